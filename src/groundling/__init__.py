@@ -1,0 +1,1 @@
+"""Learn what words mean from scenes and sentences."""

@@ -1,0 +1,60 @@
+"""The `groundling` command. Commands import PyTorch only when they run."""
+
+import logging
+import os
+import sys
+
+import typer
+
+from groundling.cli import (
+    describe,
+    generate,
+    import_boxes,
+    import_corpora,
+    inspect,
+    microworld,
+    serve,
+)
+from groundling.errors import GroundlingError
+
+app = typer.Typer(
+    help="Learn what words mean from scenes and sentences, and see why, word by word.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+worlds = typer.Typer(help="Generate a dataset with exact truth.", no_args_is_help=True)
+worlds.add_typer(generate.commands)
+worlds.add_typer(microworld.worlds)
+formats = typer.Typer(help="Convert outside data to a dataset.", no_args_is_help=True)
+formats.add_typer(import_boxes.commands)
+formats.add_typer(import_corpora.commands)
+app.add_typer(worlds, name="generate")
+app.add_typer(formats, name="import")
+for module in (describe, inspect, microworld, serve):
+    app.add_typer(module.commands)
+
+
+class _Notices(logging.Handler):
+    """Writes to whatever standard error is now, so that a progress bar can redirect it."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "warning: " if record.levelno >= logging.WARNING else ""
+        print(prefix + record.getMessage(), file=sys.stderr)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    logger = logging.getLogger("groundling")
+    logger.handlers = [_Notices()]
+    logger.setLevel(logging.INFO)
+    try:
+        try:
+            app(arguments, prog_name="groundling")
+        finally:
+            sys.stdout.flush()
+    except BrokenPipeError:
+        # Otherwise Python complains again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (GroundlingError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        raise SystemExit(2) from None

@@ -1,0 +1,15 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Data = Annotated[
+    Path, typer.Argument(help="A .jsonl file, a table, or a folder that holds examples.jsonl.")
+]
+Model = Annotated[Path, typer.Argument(help="A model folder, as written by `train`.")]
+Out = Annotated[Path, typer.Option("--out", help="The folder to write.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace an existing output.")]
+Seed = Annotated[int, typer.Option("--seed", min=0, max=2**32 - 1, help="The random seed.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]

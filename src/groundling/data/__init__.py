@@ -1,0 +1,1 @@
+"""Scenes and examples: reading, writing, validation and splits."""

@@ -1,0 +1,84 @@
+"""Outputs that are written whole or not at all."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from groundling.errors import GroundlingError
+
+
+@contextmanager
+def staged_folder(destination: Path, *, marker: str, force: bool = False) -> Iterator[Path]:
+    """Yield an empty folder that becomes `destination` if the block succeeds.
+
+    Entering checks the destination, so enter before the work starts. `force` replaces only a
+    folder that holds the file `marker`: a mistyped path must not cost anyone their photographs.
+    The folder is a sibling of `destination`, so relative paths written into it stay right.
+    """
+    destination = destination.resolve()
+    if destination.exists() and not _is_empty_folder(destination):
+        if not force:
+            raise GroundlingError(f"{destination} already exists; pass --force to replace it")
+        if not (destination / marker).is_file():
+            raise GroundlingError(
+                f"{destination} exists and has no {marker}, so it is not an earlier output "
+                "and will not be replaced; choose another path"
+            )
+    stage = _sibling_folder(destination)
+    try:
+        yield stage
+        _swap_in(stage, destination)
+    finally:
+        shutil.rmtree(stage, ignore_errors=True)
+
+
+@contextmanager
+def staged_file(destination: Path, *, force: bool = False) -> Iterator[Path]:
+    """Yield a path to write, which becomes `destination` if the block succeeds."""
+    destination = destination.resolve()
+    if destination.is_dir():
+        raise GroundlingError(f"{destination} is a folder; give a file name")
+    if destination.exists() and not force:
+        raise GroundlingError(f"{destination} already exists; pass --force to replace it")
+    stage = _sibling_folder(destination)
+    try:
+        yield stage / destination.name
+        (stage / destination.name).replace(destination)
+    finally:
+        shutil.rmtree(stage, ignore_errors=True)
+
+
+def _is_empty_folder(path: Path) -> bool:
+    return path.is_dir() and not any(path.iterdir())
+
+
+def _sibling_folder(destination: Path) -> Path:
+    try:
+        destination.parent.mkdir(parents=True, exist_ok=True)
+        stage = Path(tempfile.mkdtemp(prefix=f".{destination.name}.", dir=destination.parent))
+    except OSError as error:
+        raise GroundlingError(
+            f"cannot write {destination}: {error.strerror}; choose another path"
+        ) from error
+    # mkdtemp makes the folder private, but an output should get the user's usual permissions.
+    umask = os.umask(0)
+    os.umask(umask)
+    stage.chmod(0o777 & ~umask)
+    return stage
+
+
+def _swap_in(stage: Path, destination: Path) -> None:
+    if not destination.exists():
+        stage.rename(destination)
+        return
+    earlier = stage.with_name(stage.name + ".earlier")
+    destination.rename(earlier)
+    try:
+        stage.rename(destination)
+    except BaseException:
+        earlier.rename(destination)
+        raise
+    shutil.rmtree(earlier)

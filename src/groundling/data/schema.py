@@ -1,0 +1,218 @@
+"""`Scene` and `Example`, checked when they are made."""
+
+import math
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from numbers import Integral, Real
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from groundling.errors import GroundlingError
+
+ImageSource: TypeAlias = str | os.PathLike[str] | Image.Image | NDArray[Any]
+Box: TypeAlias = Sequence[float]
+"""x0, y0, x1, y1 in pixels from the top left, after EXIF rotation."""
+Attributes: TypeAlias = Mapping[str, str | bool | float | Sequence[float]]
+
+SPLITS = ("train", "validation", "test")
+_SPLIT_ALIASES = {"val": "validation", "valid": "validation", "dev": "validation"}
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Scene:
+    """What a sentence is about: one `image` with `boxes`, several `images`, or `objects`.
+
+    `names` gives a class name for each region, for display. A model never sees it.
+    """
+
+    image: ImageSource | None = None
+    boxes: Sequence[Box] | None = None
+    images: Sequence[ImageSource] | None = None
+    objects: Sequence[Attributes] | None = None
+    names: Sequence[str] | None = None
+
+    def __post_init__(self) -> None:
+        given = [name for name in ("image", "images", "objects") if getattr(self, name) is not None]
+        if len(given) != 1:
+            raise GroundlingError(
+                "a scene needs exactly one of `image`, `images` and `objects`, "
+                f"but has {' and '.join(given) or 'none'}"
+            )
+        if self.image is not None:
+            _check_image(self.image, "image")
+        if self.boxes is not None:
+            if self.image is None:
+                raise GroundlingError("`boxes` needs an `image`")
+            boxes = _as_list(self.boxes, "`boxes`")
+            object.__setattr__(self, "boxes", tuple(_box(box, i) for i, box in enumerate(boxes)))
+        if self.images is not None:
+            object.__setattr__(self, "images", tuple(_as_list(self.images, "`images`")))
+            for image in self.images:
+                _check_image(image, "images")
+        if self.objects is not None:
+            objects = _as_list(self.objects, "`objects`")
+            object.__setattr__(self, "objects", tuple(_object(o, i) for i, o in enumerate(objects)))
+        if self.names is not None:
+            self._check_names(_as_list(self.names, "`names`"))
+
+    def _check_names(self, names: list[Any]) -> None:
+        if not all(isinstance(name, str) for name in names):
+            raise GroundlingError("`names` must be a list of strings")
+        if len(names) != self.region_count:
+            raise GroundlingError(
+                f"`names` has {len(names)} entries for {self.region_count or 0} boxes or objects; "
+                "give one name for each"
+            )
+        object.__setattr__(self, "names", tuple(names))
+
+    @property
+    def region_count(self) -> int | None:
+        """The number of candidates, or None for a picture whose regions are yet to be found."""
+        for regions in (self.boxes, self.images, self.objects):
+            if regions is not None:
+                return len(regions)
+        return None
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    """One sentence about one scene, with a `label` or a `target` if it is for learning.
+
+    An integer `target` is a forced choice. A list is the complete set of referents.
+    `source` says where the example came from, for error messages.
+    """
+
+    scene: Scene
+    text: str | None = None
+    label: bool | None = None
+    target: int | Sequence[int] | None = None
+    split: str | None = None
+    group: str | int | None = None
+    id: str | int | None = None
+    tags: Sequence[str] = ()
+    annotations: Mapping[str, Any] = field(default_factory=dict)
+    source: str | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.scene, Scene):
+            raise GroundlingError(f"`scene` must be a Scene, not {type(self.scene).__name__}")
+        if self.text is not None:
+            check_text(self.text)
+        self._check_supervision()
+        if self.split is not None:
+            object.__setattr__(self, "split", split_name(self.split))
+        for name in ("group", "id"):
+            value = getattr(self, name)
+            if isinstance(value, bool) or not isinstance(value, str | int | None):
+                raise GroundlingError(f"`{name}` must be a string or an integer, not {value!r}")
+        tags = [self.tags] if isinstance(self.tags, str) else _as_list(self.tags, "`tags`")
+        if not all(isinstance(tag, str) for tag in tags):
+            raise GroundlingError("`tags` must be a list of strings")
+        object.__setattr__(self, "tags", tuple(tags))
+        if not isinstance(self.annotations, Mapping):
+            raise GroundlingError("`annotations` must map names to values")
+
+    def _check_supervision(self) -> None:
+        if self.label is not None and self.target is not None:
+            raise GroundlingError("give `label` or `target`, not both")
+        if self.supervised and self.text is None:
+            raise GroundlingError("a `label` or `target` needs a `text`")
+        if self.label is not None:
+            if not isinstance(self.label, bool | np.bool_):
+                raise GroundlingError(f"`label` must be true or false, not {self.label!r}")
+            object.__setattr__(self, "label", bool(self.label))
+        if self.target is not None:
+            object.__setattr__(self, "target", _target(self.target, self.scene.region_count))
+
+    @property
+    def supervised(self) -> bool:
+        return self.label is not None or self.target is not None
+
+
+def check_text(text: object) -> None:
+    if not isinstance(text, str):
+        raise GroundlingError(f"`text` must be a string, not {text!r}")
+    if not text.strip():
+        raise GroundlingError("the sentence is empty; give `text` at least one word")
+
+
+def split_name(name: object) -> str:
+    """The canonical name of a split."""
+    folded = str(name).strip().lower()
+    folded = _SPLIT_ALIASES.get(folded, folded)
+    if folded not in SPLITS:
+        raise GroundlingError(f"unknown split {name!r}; use train, validation or test")
+    return folded
+
+
+def _as_list(value: object, what: str) -> list[Any]:
+    if isinstance(value, list | tuple):
+        return list(value)
+    if isinstance(value, np.ndarray) and value.ndim:
+        return list(value)
+    raise GroundlingError(f"{what} must be a list, not {value!r:.60}")
+
+
+def _check_image(image: object, name: str) -> None:
+    if not isinstance(image, str | os.PathLike | Image.Image | np.ndarray) or (
+        isinstance(image, str) and not image.strip()
+    ):
+        raise GroundlingError(f"`{name}` takes a path, a PIL image or an array, not {image!r:.60}")
+
+
+def _number(value: object, what: str) -> float:
+    if type(value) is not float and (isinstance(value, bool) or not isinstance(value, Real)):
+        raise GroundlingError(f"{what} must be a number, not {value!r:.60}")
+    # Models compute in 32 bits, where anything larger is infinite.
+    if not -1e38 < value < 1e38:  # type: ignore[operator]
+        kind = "too large" if isinstance(value, int) or math.isfinite(value) else "not finite"
+        raise GroundlingError(f"{what} is {kind} ({value!r:.30}); give a finite number")
+    return float(value)
+
+
+def _box(box: object, index: int) -> tuple[float, ...]:
+    what = f"box {index}"
+    corners = tuple(_number(value, f"a corner of {what}") for value in _as_list(box, what))
+    if len(corners) != 4:
+        raise GroundlingError(f"{what} has {len(corners)} numbers; give x0, y0, x1, y1")
+    if corners[2] <= corners[0] or corners[3] <= corners[1]:
+        raise GroundlingError(
+            f"{what} {list(corners)} is empty or has reversed corners; "
+            "give x0, y0, x1, y1 with x0 < x1 and y0 < y1"
+        )
+    return corners
+
+
+def _object(attributes: object, index: int) -> dict[str, Any]:
+    if not isinstance(attributes, Mapping):
+        raise GroundlingError(f"object {index} must map attribute names to values")
+    checked: dict[str, Any] = {}
+    for name, value in attributes.items():
+        what = f"`{name}` of object {index}"
+        if isinstance(value, str | bool):
+            checked[str(name)] = value
+        elif isinstance(value, list | tuple | np.ndarray):
+            checked[str(name)] = tuple(_number(item, what) for item in _as_list(value, what))
+        elif value is not None:
+            checked[str(name)] = _number(value, what)
+    return checked
+
+
+def _target(target: object, region_count: int | None) -> int | tuple[int, ...]:
+    forced_choice = isinstance(target, Integral)
+    indices = list(target) if isinstance(target, list | tuple | np.ndarray) else [target]
+    for index in indices:
+        if isinstance(index, bool) or not isinstance(index, Integral):
+            raise GroundlingError(f"`target` must be an index or a list of them, not {target!r}")
+        if region_count is None:
+            raise GroundlingError("a `target` needs `boxes` to point into")
+        if not 0 <= int(index) < region_count:
+            raise GroundlingError(
+                f"target {index} is out of range: the scene has {region_count} candidates, "
+                "counted from 0"
+            )
+    return int(indices[0]) if forced_choice else tuple(sorted({int(i) for i in indices}))

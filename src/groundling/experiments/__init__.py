@@ -1,0 +1,1 @@
+"""Recipes for `groundling reproduce`."""

@@ -1,0 +1,94 @@
+"""An explanation: a tree of operators with their words, bindings and scores."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+from groundling.data.schema import Scene
+
+EXPLANATION_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Predicate:
+    """One word as a classifier.
+
+    `arguments` are the variables that it reads: none for a word that only guides the routing.
+    `routing` has, for each argument slot, the weight of each variable and of "background".
+    `score` is the word's factor in the conjunction, after any negation.
+    """
+
+    word: str
+    position: int
+    score: float
+    arguments: tuple[str, ...]
+    negated: bool
+    routing: tuple[dict[str, float], ...]
+    known: bool
+    operator: Literal["predicate"] = "predicate"
+
+
+@dataclass(frozen=True)
+class Conjunction:
+    score: float
+    operands: tuple[Predicate, ...]
+    operator: Literal["and"] = "and"
+
+
+@dataclass(frozen=True)
+class Exists:
+    """The best assignment. A variable is bound to None if the scene has no region left for it."""
+
+    score: float
+    bindings: dict[str, int | None]
+    body: Conjunction
+    operator: Literal["exists"] = "exists"
+
+
+@dataclass(frozen=True)
+class Alternative:
+    """Another assignment, with each word's score under it."""
+
+    score: float
+    bindings: dict[str, int | None]
+    word_scores: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """The computation behind an answer. Its scores are the model's own, before calibration.
+
+    `failing_word` is the position of the word to blame if the text is false or fits nothing.
+    `scene` holds the regions that the bindings point to, given or found.
+    """
+
+    text: str
+    tree: Exists
+    alternatives: tuple[Alternative, ...]
+    failing_word: int | None
+    scene: Scene = field(repr=False, compare=False)
+
+    @property
+    def words(self) -> tuple[Predicate, ...]:
+        return self.tree.body.operands
+
+    @property
+    def logical_form(self) -> str:
+        """For example `∃ e1 e2. red(e1) ∧ above(e1, e2) ∧ ¬square(e2)`."""
+        terms = [
+            f"{'¬' * word.negated}{word.word}({', '.join(word.arguments)})"
+            for word in self.words
+            if word.arguments
+        ]
+        body = " ∧ ".join(terms) or "⊤"
+        return f"∃ {' '.join(self.tree.bindings)}. {body}" if self.tree.bindings else body
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "version": EXPLANATION_VERSION,
+            "text": self.text,
+            "logical_form": self.logical_form,
+            "tree": asdict(self.tree),
+            "alternatives": [asdict(alternative) for alternative in self.alternatives],
+            "failing_word": self.failing_word,
+            "boxes": self.scene.boxes,
+        }

@@ -1,0 +1,1 @@
+"""Generalised LSTM and its local learning rule (Monner and Reggia)."""

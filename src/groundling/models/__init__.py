@@ -1,0 +1,1 @@
+"""Models by name, saved and loaded."""

@@ -1,0 +1,1 @@
+"""Neural event semantics (Buch, Fei-Fei and Goodman, 2021)."""

@@ -1,0 +1,1 @@
+"""Explanations and reports as text, HTML and plots."""

@@ -1,0 +1,1 @@
+"""Regions, and the encoders that turn them into event values."""

@@ -1,0 +1,1 @@
+"""Generators of scenes and sentences with exact truth."""
