@@ -1,0 +1,163 @@
+"""What every view says of an answer, in words, so that the terminal and the pages agree."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from groundling.data.schema import Scene
+from groundling.explain.answer import Answer
+from groundling.explain.tree import Explanation, Predicate
+
+Question: TypeAlias = Literal["verify", "find"]
+Tone: TypeAlias = Literal["yes", "no", "several"]
+
+# Light enough for dark lettering, and far apart in the common kinds of colour blindness.
+VARIABLE_COLOURS = ("#ffb020", "#b69cff", "#3ddbc4", "#ff8fb8")
+MARKS: dict[Tone, str] = {"yes": "✓", "no": "✗", "several": "≡"}
+_SHOWN_CANDIDATES = 5
+_BOX_SOURCES = {
+    "given": "Boxes were given.",
+    "proposed": "Boxes were proposed from the plain background.",
+    "detected": "Boxes were detected.",
+}
+# Control characters, line separators, direction overrides and lone surrogates.
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """`text` on one line, with anything that could steer a terminal spelt out."""
+    return _UNPRINTABLE.sub(
+        lambda found: " " if found[0] in "\t\r\n" else ascii(found[0])[1:-1], text
+    )
+
+
+@dataclass(frozen=True)
+class Headline:
+    tone: Tone
+    title: str
+    detail: str
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """Regions for the variables, and the word that fits them least."""
+
+    bindings: dict[str, int | None]
+    score: float
+    weakest_word: str | None
+    weakest_score: float
+
+
+@dataclass(frozen=True)
+class Candidate:
+    region: int
+    probability: float | None
+    fit: float | None
+    chosen: bool
+
+
+def headline(answer: Answer, question: Question) -> Headline:
+    if question == "verify":
+        if answer.verdict is None or answer.probability is None:
+            return Headline("several", "No verdict", "this model gives none")
+        detail = f"probability of being true {answer.probability:.2f}"
+        if answer.verdict:
+            return Headline("yes", "True", detail)
+        return Headline("no", "False", detail)
+    if answer.referent is None:
+        return Headline("no", "None", "the scene has no regions")
+    if answer.referents is None or answer.candidate_fits is None:
+        chances = answer.candidate_probabilities
+        detail = f", with probability {chances[answer.referent]:.2f}" if chances else ""
+        return Headline("yes", f"Region {answer.referent}", f"the best choice{detail}")
+    fits = answer.candidate_fits
+    match answer.referents:
+        case []:
+            nearest = f"region {answer.referent} comes nearest, at {fits[answer.referent]:.2f}"
+            return Headline("no", "None", f"nothing fits; {nearest}")
+        case [only]:
+            return Headline("yes", f"Region {only}", f"the only one that fits, at {fits[only]:.2f}")
+        case several:
+            return Headline("several", "Several", f"regions {', '.join(map(str, several))} fit")
+
+
+def chosen_regions(answer: Answer, question: Question) -> list[int]:
+    """The regions that answer a `find`."""
+    if question == "verify":
+        return []
+    if answer.referents is not None:
+        return answer.referents
+    return [] if answer.referent is None else [answer.referent]
+
+
+def leading_candidates(answer: Answer, question: Question) -> list[Candidate]:
+    chances, fits = answer.candidate_probabilities, answer.candidate_fits
+    ranking = chances or fits
+    if question == "verify" or not ranking:
+        return []
+    chosen = chosen_regions(answer, question)
+    regions = sorted(range(len(ranking)), key=lambda region: -ranking[region])
+    return [
+        Candidate(r, chances[r] if chances else None, fits[r] if fits else None, r in chosen)
+        for r in regions[:_SHOWN_CANDIDATES]
+    ]
+
+
+def failing_word(explanation: Explanation) -> Predicate | None:
+    return next((w for w in explanation.words if w.position == explanation.failing_word), None)
+
+
+def failure(explanation: Explanation, word: Predicate) -> str:
+    """Why `word` is to blame: the rest of a sentence that starts with the word."""
+    regions = [explanation.tree.bindings.get(variable) for variable in word.arguments]
+    if None in regions:
+        return f"fails: no region is left for {word.arguments[regions.index(None)]}."
+    if not regions:
+        return f"fails: it scores {word.score:.2f}."
+    place = f"region{'s' * (len(regions) > 1)} {' and '.join(map(str, regions))}"
+    return f"fails: {'negated, ' * word.negated}it scores {word.score:.2f} on {place}."
+
+
+def assignments(explanation: Explanation) -> list[Assignment]:
+    """The best assignment, then the nearest others."""
+    words, tree = explanation.words, explanation.tree
+    rows = [(tree.bindings, tree.score, tuple(word.score for word in words))]
+    rows += [(other.bindings, other.score, other.word_scores) for other in explanation.alternatives]
+    ranked = []
+    for bindings, score, word_scores in rows:
+        lowest = min(word_scores, default=1.0)
+        weakest = words[word_scores.index(lowest)].word if word_scores else None
+        ranked.append(Assignment(bindings, score, weakest, lowest))
+    return ranked
+
+
+def variable_indices(explanation: Explanation) -> dict[str, int]:
+    """Each variable's place in `VARIABLE_COLOURS`."""
+    names = explanation.tree.bindings
+    return {name: index % len(VARIABLE_COLOURS) for index, name in enumerate(names)}
+
+
+def region_label(scene: Scene, region: int | None) -> str:
+    if region is None:
+        return "no region"
+    return f"region {region}" + (f" ({scene.names[region]})" if scene.names else "")
+
+
+def attribute_text(value: object) -> str:
+    """One attribute of an object, short enough for a card."""
+    if isinstance(value, tuple):
+        if len(value) > 4:
+            return f"{len(value)} numbers"
+        return " ".join(map(attribute_text, value))
+    if isinstance(value, float):
+        return f"{value:.0f}" if 1e3 <= abs(value) < 1e7 else f"{value:.3g}"
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def notes(answer: Answer) -> list[str]:
+    said = [] if answer.box_source is None else [_BOX_SOURCES[answer.box_source]]
+    if answer.explanation is None:
+        said.append("This answer has no word-by-word explanation.")
+    elif answer.explanation.scene.region_count == 0:
+        said.append("The scene is empty.")
+    return said

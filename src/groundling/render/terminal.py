@@ -1,0 +1,203 @@
+"""An answer in the terminal. Users' text is always a `Text`, so Rich never reads it as markup."""
+
+import io
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from PIL import Image, ImageOps
+from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
+from rich.segment import Segment
+from rich.table import Table
+from rich.text import Text
+
+from groundling.data.images import load_image
+from groundling.data.schema import Box, Scene
+from groundling.explain.answer import Answer
+from groundling.explain.tree import Explanation, Predicate
+from groundling.render import summary
+from groundling.render.half_blocks import Outline, half_block_picture
+from groundling.render.summary import Question, printable
+
+_TONES = {"yes": "bold green", "no": "bold red", "several": "bold yellow"}
+_PICTURE_COLUMNS = 36
+_BAR_CELLS = 10
+_ASCII = str.maketrans("✓✗≡∃∧¬⊤━─←→★“”…", 'vx=E&~T#.<>*"".')
+
+
+def answer_view(answer: Answer, question: Question) -> RenderableType:
+    """For `Console.print`. A terminal with colour also gets a small picture."""
+    return _AnswerView(answer, question)
+
+
+def answer_text(answer: Answer, question: Question) -> str:
+    """The same view as plain text."""
+    buffer = io.StringIO()
+    console = Console(file=buffer, width=100, color_system=None, force_jupyter=False)
+    console.print(answer_view(answer, question))
+    return "\n".join(line.rstrip() for line in buffer.getvalue().splitlines())
+
+
+@dataclass(frozen=True)
+class _AnswerView:
+    answer: Answer
+    question: Question
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        colour = console.color_system in ("256", "truecolor") and not console.no_color
+        with_picture = colour and not options.ascii_only
+        blocks = self._blocks(min(_PICTURE_COLUMNS, options.max_width) if with_picture else 0)
+        spaced = [part for block in blocks for part in (Text(), block)][1:]
+        for segment in console.render(Group(*spaced), options):
+            if options.ascii_only:
+                encoded = segment.text.translate(_ASCII).encode(options.encoding, "replace")
+                segment = Segment(encoded.decode(options.encoding), segment.style)
+            yield segment
+
+    def _blocks(self, picture_columns: int) -> Iterator[RenderableType]:
+        answer, explanation = self.answer, self.answer.explanation
+        yield Group(*self._opening())
+        if explanation is not None:
+            chosen = summary.chosen_regions(answer, self.question)
+            if picture_columns and (picture := _picture(explanation, chosen, picture_columns)):
+                yield picture
+            yield Group(_logical_form(explanation), *_bindings(explanation))
+            yield _word_table(explanation)
+        if candidates := summary.leading_candidates(answer, self.question):
+            yield _candidate_table(candidates)
+        if explanation is not None and explanation.alternatives:
+            yield Group(Text("Nearest other assignments", "bold"), _alternatives(explanation))
+        if notes := summary.notes(answer):
+            yield Text(" ".join(notes), "dim")
+
+    def _opening(self) -> Iterator[Text]:
+        headline = summary.headline(self.answer, self.question)
+        title = f"{summary.MARKS[headline.tone]} {headline.title}"
+        yield Text.assemble((title, _TONES[headline.tone]), "  ", (headline.detail, "dim"))
+        if (explanation := self.answer.explanation) is not None:
+            yield Text(printable(explanation.text))
+            if (word := summary.failing_word(explanation)) is not None:
+                blame = f"“{printable(word.word)}” {summary.failure(explanation, word)}"
+                yield Text(blame, "red")
+        if unknown := self.answer.unknown_words:
+            yield Text(f"Unknown words: {printable(', '.join(unknown))}", "yellow")
+
+
+def _colour(explanation: Explanation, variable: str) -> str:
+    return summary.VARIABLE_COLOURS[summary.variable_indices(explanation).get(variable, 0)]
+
+
+def _variable(explanation: Explanation, name: str) -> Text:
+    return Text.assemble((name, f"#000000 on {_colour(explanation, name)}"))
+
+
+def _logical_form(explanation: Explanation) -> Text:
+    return Text(printable(explanation.logical_form), "bold")
+
+
+def _bindings(explanation: Explanation) -> Iterator[Text]:
+    scene = explanation.scene
+    for name, region in explanation.tree.bindings.items():
+        label = printable(summary.region_label(scene, region))
+        detail = "" if region is None else printable(_region_detail(scene, region))
+        yield Text.assemble(_variable(explanation, name), f" = {label}  ", (detail, "dim"))
+
+
+def _region_detail(scene: Scene, region: int) -> str:
+    if scene.boxes is not None:
+        return f"[{', '.join(f'{corner:.0f}' for corner in scene.boxes[region])}]"
+    if scene.objects is not None:
+        attributes = scene.objects[region].items()
+        return ", ".join(f"{name} {summary.attribute_text(value)}" for name, value in attributes)
+    return ""
+
+
+def _table(*headers: str) -> Table:
+    table = Table(box=None, pad_edge=False, header_style="dim")
+    for header in headers:
+        table.add_column(Text(header), overflow="fold")
+    return table
+
+
+def _bar(score: float | None, style: str = "") -> Text:
+    if score is None:
+        return Text()
+    filled = round(_BAR_CELLS * score)
+    return Text.assemble(
+        (f"{score:.2f} {'━' * filled}", style), ("─" * (_BAR_CELLS - filled), "dim")
+    )
+
+
+def _word_table(explanation: Explanation) -> Table:
+    table = _table("word", "score", "reads", "regions", "")
+    for word in explanation.words:
+        fails = word.position == explanation.failing_word
+        style = "bold red" if fails else "" if word.arguments else "dim"
+        regions = (explanation.tree.bindings.get(name) for name in word.arguments)
+        table.add_row(
+            Text(printable(word.word), style),
+            _bar(word.score, style),
+            Text(" ").join(_variable(explanation, name) for name in word.arguments),
+            Text(", ".join("none" if region is None else str(region) for region in regions)),
+            _remarks(word, fails),
+        )
+    return table
+
+
+def _remarks(word: Predicate, fails: bool) -> Text:
+    remarks = [
+        (fails, Text("← fails", "bold red")),
+        (word.negated, Text("negated")),
+        (not word.known, Text("unknown", "yellow")),
+    ]
+    return Text(", ").join(remark for applies, remark in remarks if applies)
+
+
+def _candidate_table(candidates: list[summary.Candidate]) -> Table:
+    with_fits = candidates[0].fit is not None
+    table = _table("candidate", "best choice", *["fits"] * with_fits)
+    for candidate in candidates:
+        table.add_row(
+            Text(f"region {candidate.region}{' ★' * candidate.chosen}"),
+            _bar(candidate.probability),
+            *[_bar(candidate.fit)] * with_fits,
+        )
+    return table
+
+
+def _alternatives(explanation: Explanation) -> Table:
+    variables = list(explanation.tree.bindings)
+    table = _table(*variables, "score", "weakest word")
+    for other in summary.assignments(explanation)[1:]:
+        regions = (other.bindings.get(name) for name in variables)
+        table.add_row(
+            *(Text("none" if region is None else str(region)) for region in regions),
+            _bar(other.score),
+            Text(f"{printable(other.weakest_word or '')} {other.weakest_score:.2f}"),
+        )
+    return table
+
+
+def _picture(explanation: Explanation, chosen: list[int], columns: int) -> Text | None:
+    scene = explanation.scene
+    outlines = {region: Outline(f"★{region}", "#ffffff") for region in chosen}
+    for name, region in explanation.tree.bindings.items():
+        if region is not None:
+            outlines[region] = Outline(name + "★" * (region in chosen), _colour(explanation, name))
+    if scene.image is not None:
+        return half_block_picture(load_image(scene.image), scene.boxes or (), outlines, columns)
+    if scene.images:
+        sheet, boxes = _side_by_side([load_image(image) for image in scene.images])
+        return half_block_picture(sheet, boxes, outlines, columns)
+    return None
+
+
+def _side_by_side(images: list[Image.Image]) -> tuple[Image.Image, list[Box]]:
+    side, gap, across = 64, 8, min(len(images), 4)
+    step, down = side + gap, -(-len(images) // across)
+    sheet = Image.new("RGB", (across * step + gap, down * step + gap))
+    boxes: list[Box] = []
+    for index, image in enumerate(images):
+        x, y = gap + index % across * step, gap + index // across * step
+        sheet.paste(ImageOps.pad(image, (side, side)), (x, y))
+        boxes.append((x, y, x + side, y + side))
+    return sheet, boxes
