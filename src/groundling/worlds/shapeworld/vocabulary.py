@@ -1,0 +1,56 @@
+"""Every shape, colour and relation of the world, with its words."""
+
+from typing import Literal, NamedTuple, TypeAlias
+
+Family: TypeAlias = Literal["directions", "depth", "size", "shade", "same", "proximity"]
+Kind: TypeAlias = Literal["existential", "relational", "chain", "referring"]
+
+SHAPES = ("square", "rectangle", "triangle", "pentagon", "cross", "circle", "semicircle", "ellipse")
+COLORS = {
+    "red": (1.0, 0.0, 0.0),
+    "green": (0.0, 1.0, 0.0),
+    "blue": (0.0, 0.0, 1.0),
+    "yellow": (1.0, 1.0, 0.0),
+    "magenta": (1.0, 0.0, 1.0),
+    "cyan": (0.0, 1.0, 1.0),
+    "gray": (0.5, 0.5, 0.5),
+}
+ANY_SHAPE = "shape"
+FUNCTION_WORDS = ("a", "the", "is", "there", "that", "not", "than", ANY_SHAPE)
+
+
+class Pair(NamedTuple):
+    color: str
+    shape: str
+
+
+class Relation(NamedTuple):
+    """`sign` is +1 where the subject has more of the `quantity`, or the same category."""
+
+    name: str
+    family: Family
+    quantity: str
+    sign: int
+    words: str
+    head: str
+    """The word that takes the relation's variables."""
+
+
+RELATIONS = (
+    Relation("left", "directions", "x", -1, "to the left of", "left"),
+    Relation("right", "directions", "x", 1, "to the right of", "right"),
+    Relation("above", "directions", "y", -1, "above", "above"),
+    Relation("below", "directions", "y", 1, "below", "below"),
+    Relation("behind", "depth", "layer", -1, "behind", "behind"),
+    Relation("front", "depth", "layer", 1, "in front of", "front"),
+    Relation("smaller", "size", "area", -1, "smaller than", "smaller"),
+    Relation("bigger", "size", "area", 1, "bigger than", "bigger"),
+    Relation("darker", "shade", "shade", -1, "darker than", "darker"),
+    Relation("lighter", "shade", "shade", 1, "lighter than", "lighter"),
+    Relation("different-shape", "same", "shape", -1, "a different shape from", "different"),
+    Relation("same-shape", "same", "shape", 1, "the same shape as", "same"),
+    Relation("different-color", "same", "color", -1, "a different color from", "different"),
+    Relation("same-color", "same", "color", 1, "the same color as", "same"),
+    Relation("closer", "proximity", "distance", -1, "closer to", "closer"),
+    Relation("farther", "proximity", "distance", 1, "farther from", "farther"),
+)
