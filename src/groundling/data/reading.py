@@ -1,27 +1,141 @@
-"""Datasets from disk."""
+"""Datasets, scenes and boxes from disk."""
 
-import json
+import marshal
+import os
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
-from groundling.data.rows import SCENE_FIELDS, example_from_row, scene_from_row
-from groundling.data.schema import Example
+from groundling.data.checks import check_examples, check_pictures, checked
+from groundling.data.columns import table_rows
+from groundling.data.files import located, parse_json, read_json, read_lines
+from groundling.data.metadata import METADATA_FILE, ROWS_FILE, read_metadata
+from groundling.data.paths import is_file
+from groundling.data.rows import SCENE_FIELDS, canonical_row, example_from_row, scene_from_row
+from groundling.data.schema import Box, Example, Scene, check_boxes
+from groundling.data.tables import TABLE_SUFFIXES
 from groundling.errors import GroundlingError
 
+__all__ = [
+    "check_examples",
+    "examples_from_rows",
+    "iter_examples",
+    "parse_boxes",
+    "read_examples",
+    "read_metadata",
+    "read_scene",
+]
 
-def read_examples(data: Path) -> list[Example]:
-    """Every row of DATA, checked. Neighbouring rows about one scene share a `Scene`."""
-    path = data / "examples.jsonl" if data.is_dir() else data
-    examples = []
-    previous = None
-    with path.open(encoding="utf-8-sig") as lines:
-        for number, line in enumerate(lines, start=1):
-            source = f"{path}, row {number}"
+PathLike = str | os.PathLike[str]
+
+
+def read_examples(data: PathLike) -> list[Example]:
+    """Every row of DATA, checked. Rows about the same scene share one `Scene`."""
+    path = _rows_file(Path(data))
+    return list(examples_from_rows(_rows(path), path))
+
+
+def iter_examples(data: PathLike) -> Iterator[Example]:
+    """`read_examples` one row at a time. Only neighbouring rows share a `Scene`."""
+    path = _rows_file(Path(data))
+    return examples_from_rows(_rows(path), path, remember_scenes=False)
+
+
+def examples_from_rows(
+    rows: Iterable[tuple[int, Any]], path: Path, *, remember_scenes: bool = True
+) -> Iterator[Example]:
+    """Checked examples from the numbered rows of the file at `path`."""
+    return checked(_examples(rows, path, _Scenes(path.parent, remember_scenes)))
+
+
+def read_scene(path: PathLike) -> Scene:
+    """The scene in a `.json` file that holds one row of the data format."""
+    path = Path(path)
+    row = read_json(path)
+    with located(path):
+        scene = scene_from_row(row, path.parent)
+        check_pictures(scene)
+    return scene
+
+
+def parse_boxes(text_or_path: PathLike) -> tuple[Box, ...]:
+    """The boxes in a JSON list, given inline or as the path of a file."""
+    text = os.fspath(text_or_path)
+    if is_file(Path(text)):
+        boxes = read_json(Path(text))
+        with located(text):
+            return check_boxes(boxes)
+    with located("--boxes"):
+        if not text.lstrip().startswith("["):
+            raise GroundlingError(
+                f"{text!r:.80} is neither a file nor a JSON list such as [[10, 20, 60, 90]]"
+            )
+        return check_boxes(parse_json(text))
+
+
+def _rows_file(data: Path) -> Path:
+    path = data / ROWS_FILE if data.is_dir() else data
+    if data.is_dir() and not path.exists():
+        raise GroundlingError(
+            f"{data} holds no {ROWS_FILE}; name a .jsonl file or a table, "
+            "or convert a labelling tool's export with `groundling import`"
+        )
+    if not path.exists():
+        raise GroundlingError(f"{path} does not exist")
+    if not path.is_file():
+        raise GroundlingError(f"{path} is not a regular file; save the rows to one")
+    if path.name == METADATA_FILE:
+        raise GroundlingError(f"{path} holds no rows; name its folder instead")
+    read_metadata(path)
+    return path
+
+
+def _rows(path: Path) -> Iterator[tuple[int, Any]]:
+    return table_rows(path) if path.suffix.lower() in TABLE_SUFFIXES else _json_rows(path)
+
+
+def _json_rows(path: Path) -> Iterator[tuple[int, Any]]:
+    for number, line in enumerate(read_lines(path), start=1):
+        if text := line.strip():
             try:
-                row = json.loads(line)
-                fields = [row.get(name) for name in SCENE_FIELDS]
-                if fields != previous:
-                    scene, previous = scene_from_row(row, path.parent), fields
-                examples.append(example_from_row(row, scene, source))
-            except ValueError as error:
-                raise GroundlingError(f"{source}: {error}") from error
-    return examples
+                yield number, parse_json(line.rstrip())
+            except GroundlingError as error:
+                hint = "; JSON Lines has one whole object on each line" if len(text) == 1 else ""
+                raise GroundlingError(f"{path}, row {number}: {error}{hint}") from error
+
+
+class _Scenes:
+    """Builds and checks each distinct scene once."""
+
+    def __init__(self, folder: Path, remember: bool) -> None:
+        self.folder = folder
+        self.remember = remember
+        self.known: dict[Hashable, Scene] = {}
+
+    def of(self, row: Mapping[str, Any]) -> Scene:
+        # A quick key that, unlike ==, tells true from 1. Version 2 ignores object identity.
+        as_written = marshal.dumps([*map(row.get, SCENE_FIELDS)], 2)
+        if as_written not in self.known:
+            if not self.remember:
+                self.known.clear()
+            scene = scene_from_row(row, self.folder)
+            # The same scene may be written in two ways: 4 and 4.0, or keys in another order.
+            objects = marshal.dumps([sorted(item.items()) for item in scene.objects or ()], 2)
+            content = (scene.image, scene.boxes, scene.images, objects, scene.names)
+            if self.known.setdefault(content, scene) is scene:
+                check_pictures(scene)
+            self.known[as_written] = self.known[content]
+        return self.known[as_written]
+
+
+def _examples(rows: Iterable[tuple[int, Any]], path: Path, scenes: _Scenes) -> Iterator[Example]:
+    source = None
+    for number, written in rows:
+        source = f"{path}, row {number}"
+        try:
+            row = canonical_row(written)
+            yield example_from_row(row, scenes.of(row), source)
+        except GroundlingError as error:
+            raise GroundlingError(f"{source}: {error}") from error
+    if source is None:
+        raise GroundlingError(f"{path} has no rows")

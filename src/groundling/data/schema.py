@@ -19,7 +19,13 @@ Box: TypeAlias = Sequence[float]
 Attributes: TypeAlias = Mapping[str, str | bool | float | Sequence[float]]
 
 SPLITS = ("train", "validation", "test")
-_SPLIT_ALIASES = {"val": "validation", "valid": "validation", "dev": "validation"}
+_SPLIT_ALIASES = {
+    "training": "train",
+    "val": "validation",
+    "valid": "validation",
+    "dev": "validation",
+    "testing": "test",
+}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -47,8 +53,7 @@ class Scene:
         if self.boxes is not None:
             if self.image is None:
                 raise GroundlingError("`boxes` needs an `image`")
-            boxes = _as_list(self.boxes, "`boxes`")
-            object.__setattr__(self, "boxes", tuple(_box(box, i) for i, box in enumerate(boxes)))
+            object.__setattr__(self, "boxes", check_boxes(self.boxes))
         if self.images is not None:
             object.__setattr__(self, "images", tuple(_as_list(self.images, "`images`")))
             for image in self.images:
@@ -107,8 +112,11 @@ class Example:
             object.__setattr__(self, "split", split_name(self.split))
         for name in ("group", "id"):
             value = getattr(self, name)
-            if isinstance(value, bool) or not isinstance(value, str | int | None):
-                raise GroundlingError(f"`{name}` must be a string or an integer, not {value!r}")
+            if value is None or isinstance(value, str):
+                continue
+            if isinstance(value, bool) or not isinstance(value, int | np.integer):
+                raise GroundlingError(f"`{name}` must be a string or an integer, not {value!r:.60}")
+            object.__setattr__(self, name, int(value))
         tags = [self.tags] if isinstance(self.tags, str) else _as_list(self.tags, "`tags`")
         if not all(isinstance(tag, str) for tag in tags):
             raise GroundlingError("`tags` must be a list of strings")
@@ -120,7 +128,9 @@ class Example:
         if self.label is not None and self.target is not None:
             raise GroundlingError("give `label` or `target`, not both")
         if self.supervised and self.text is None:
-            raise GroundlingError("a `label` or `target` needs a `text`")
+            raise GroundlingError(
+                "the sentence is empty or missing; a `label` or `target` needs a `text`"
+            )
         if self.label is not None:
             if not isinstance(self.label, bool | np.bool_):
                 raise GroundlingError(f"`label` must be true or false, not {self.label!r}")
@@ -133,9 +143,18 @@ class Example:
         return self.label is not None or self.target is not None
 
 
+def check_boxes(boxes: object) -> tuple[Box, ...]:
+    listed = _as_list(boxes, "`boxes`")
+    if listed and isinstance(listed[0], Real):
+        raise GroundlingError(
+            "`boxes` must be a list of boxes; write even one as [[x0, y0, x1, y1]]"
+        )
+    return tuple(_box(box, index) for index, box in enumerate(listed))
+
+
 def check_text(text: object) -> None:
     if not isinstance(text, str):
-        raise GroundlingError(f"`text` must be a string, not {text!r}")
+        raise GroundlingError(f"`text` must be a string, not {text!r:.60}")
     if not text.strip():
         raise GroundlingError("the sentence is empty; give `text` at least one word")
 
@@ -145,7 +164,7 @@ def split_name(name: object) -> str:
     folded = str(name).strip().lower()
     folded = _SPLIT_ALIASES.get(folded, folded)
     if folded not in SPLITS:
-        raise GroundlingError(f"unknown split {name!r}; use train, validation or test")
+        raise GroundlingError(f"unknown split {name!r:.60}; use train, validation or test")
     return folded
 
 
@@ -165,7 +184,7 @@ def _check_image(image: object, name: str) -> None:
 
 
 def _number(value: object, what: str) -> float:
-    if type(value) is not float and (isinstance(value, bool) or not isinstance(value, Real)):
+    if type(value) not in (float, int) and (isinstance(value, bool) or not isinstance(value, Real)):
         raise GroundlingError(f"{what} must be a number, not {value!r:.60}")
     # Models compute in 32 bits, where anything larger is infinite.
     if not -1e38 < value < 1e38:  # type: ignore[operator]
@@ -176,7 +195,8 @@ def _number(value: object, what: str) -> float:
 
 def _box(box: object, index: int) -> tuple[float, ...]:
     what = f"box {index}"
-    corners = tuple(_number(value, f"a corner of {what}") for value in _as_list(box, what))
+    corner = f"a corner of {what}"
+    corners = tuple([_number(value, corner) for value in _as_list(box, what)])
     if len(corners) != 4:
         raise GroundlingError(f"{what} has {len(corners)} numbers; give x0, y0, x1, y1")
     if corners[2] <= corners[0] or corners[3] <= corners[1]:
@@ -195,6 +215,8 @@ def _object(attributes: object, index: int) -> dict[str, Any]:
         what = f"`{name}` of object {index}"
         if isinstance(value, str | bool):
             checked[str(name)] = value
+        elif isinstance(value, np.bool_):
+            checked[str(name)] = bool(value)
         elif isinstance(value, list | tuple | np.ndarray):
             checked[str(name)] = tuple(_number(item, what) for item in _as_list(value, what))
         elif value is not None:
@@ -204,10 +226,13 @@ def _object(attributes: object, index: int) -> dict[str, Any]:
 
 def _target(target: object, region_count: int | None) -> int | tuple[int, ...]:
     forced_choice = isinstance(target, Integral)
-    indices = list(target) if isinstance(target, list | tuple | np.ndarray) else [target]
+    listed = isinstance(target, list | tuple | np.ndarray)
+    indices: list[Any] = _as_list(target, "`target`") if listed else [target]
     for index in indices:
         if isinstance(index, bool) or not isinstance(index, Integral):
-            raise GroundlingError(f"`target` must be an index or a list of them, not {target!r}")
+            raise GroundlingError(
+                f"`target` must be an index or a list of them, not {target!r:.60}"
+            )
         if region_count is None:
             raise GroundlingError("a `target` needs `boxes` to point into")
         if not 0 <= int(index) < region_count:

@@ -2,16 +2,22 @@
 
 import json
 import os
+import shutil
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
+import numpy as np
+
+from groundling.data.checks import checked
+from groundling.data.files import read_json
 from groundling.data.images import load_image
+from groundling.data.metadata import DATASET_VERSION, METADATA_FILE, ROWS_FILE, SAVED_PICTURES
 from groundling.data.outputs import staged_folder
 from groundling.data.rows import EXAMPLE_FIELDS
 from groundling.data.schema import Example, ImageSource, Scene
-
-DATASET_VERSION = 1
+from groundling.errors import GroundlingError
 
 
 def write_dataset(
@@ -24,39 +30,118 @@ def write_dataset(
     """Write a dataset folder, whole or not at all, and return the number of rows.
 
     Pictures held in memory are saved as PNG files; those on disk are referred to where they are.
-    Neighbouring examples that share a `Scene` share its pictures.
+    Examples that share a `Scene` share its pictures. `force` replaces only what an earlier call
+    wrote, and keeps even the pictures that it saved if any new row points to one of them.
     """
+    out = Path(out).resolve()
     count = 0
-    with staged_folder(out, marker="dataset.json", force=force) as folder:
-        pictures = _Pictures(folder)
-        scene, scene_fields = None, {}
-        with (folder / "examples.jsonl").open("w", encoding="utf-8", newline="\n") as lines:
-            for example in examples:
-                if example.scene is not scene:
-                    scene, scene_fields = example.scene, _scene_fields(example.scene, pictures)
-                row = scene_fields | _example_fields(example)
-                lines.write(json.dumps(row, ensure_ascii=False, separators=(",", ":")) + "\n")
-                count += 1
+    with staged_folder(out, marker=METADATA_FILE, force=force) as stage:
+        pictures = _Pictures(stage, out)
+        fields_by_scene: WeakKeyDictionary[Scene, dict[str, Any]] = WeakKeyDictionary()
+        with (stage / ROWS_FILE).open("wb") as lines:
+            for count, example in enumerate(checked(examples), start=1):
+                try:
+                    if example.scene not in fields_by_scene:
+                        fields_by_scene[example.scene] = _scene_fields(example.scene, pictures)
+                    row = fields_by_scene[example.scene] | _example_fields(example)
+                    lines.write(_encode(row, separators=(",", ":")))
+                except GroundlingError as error:
+                    place = example.source or f"row {count}"
+                    raise GroundlingError(f"{place}: {error}") from error
         header = {"format_version": DATASET_VERSION, **(metadata or {})}
-        (folder / "dataset.json").write_text(
-            json.dumps(header, ensure_ascii=False, indent=2) + "\n", encoding="utf-8"
-        )
+        header["format_version"] = DATASET_VERSION
+        header.pop(SAVED_PICTURES, None)
+        if saved := max(pictures.saved, pictures.saved_earlier * pictures.reuses_earlier):
+            header[SAVED_PICTURES] = saved
+        (stage / METADATA_FILE).write_bytes(_encode(header, indent=2))
+        if out.is_dir():
+            _carry_over(out, pictures)
     return count
 
 
 class _Pictures:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    """Gives each picture its path in the rows, and knows which ones an earlier call saved."""
+
+    def __init__(self, stage: Path, out: Path) -> None:
+        self.stage = stage
+        self.out = out
         self.saved = 0
+        self.saved_earlier = _count_saved(out)
+        self.reuses_earlier = False
 
     def relative_path(self, image: ImageSource) -> str:
         if isinstance(image, str | os.PathLike):
-            return Path(os.path.relpath(Path(image).resolve(), self.folder)).as_posix()
-        name = f"images/{self.saved:06d}.png"
-        (self.folder / "images").mkdir(exist_ok=True)
-        load_image(image).save(self.folder / name, compress_level=1)
+            path = Path(image).resolve()
+            self.reuses_earlier = self.reuses_earlier or self.was_saved_earlier(path)
+            if path.drive != self.out.drive:
+                return path.as_posix()
+            return Path(os.path.relpath(path, self.out)).as_posix()
+        name = self._name(self.saved)
+        (self.stage / name).parent.mkdir(exist_ok=True)
+        load_image(image).save(self.stage / name, compress_level=1)
         self.saved += 1
         return name
+
+    def was_saved_earlier(self, path: Path) -> bool:
+        number = int(path.stem) if path.stem.isdecimal() else self.saved_earlier
+        return number < self.saved_earlier and path == self.out / self._name(number)
+
+    @staticmethod
+    def _name(number: int) -> str:
+        return f"images/{number:06d}.png"
+
+
+def _count_saved(out: Path) -> int:
+    try:
+        count = read_json(out / METADATA_FILE)[SAVED_PICTURES]
+    except (GroundlingError, KeyError, TypeError):
+        return 0
+    return count if isinstance(count, int) else 0
+
+
+def _carry_over(folder: Path, pictures: _Pictures) -> None:
+    """Link into the new dataset everything under `folder` that is not ours to replace."""
+    for path in folder.iterdir():
+        name = path.relative_to(pictures.out)
+        kept = pictures.stage / name
+        if str(name) in (ROWS_FILE, METADATA_FILE):
+            continue
+        if pictures.was_saved_earlier(path) and not pictures.reuses_earlier:
+            continue
+        if path.is_dir() and not path.is_symlink():
+            kept.mkdir(exist_ok=True)
+            shutil.copymode(path, kept)
+            _carry_over(path, pictures)
+        elif kept.exists():
+            raise GroundlingError(
+                f"a new picture would overwrite {path}, which is in use or is not from an "
+                "earlier output; choose another folder"
+            )
+        elif path.is_symlink():
+            kept.symlink_to(path.readlink())
+        else:
+            try:
+                kept.hardlink_to(path)
+            except OSError:  # The file system has no hard links.
+                shutil.copy2(path, kept)
+
+
+def _encode(value: object, **layout: Any) -> bytes:
+    try:
+        text = json.dumps(value, ensure_ascii=False, allow_nan=False, default=_plain, **layout)
+        return (text + "\n").encode()
+    except (TypeError, ValueError) as error:
+        raise GroundlingError(f"a value cannot be saved as JSON: {error}") from error
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    raise TypeError(f"it is a {type(value).__name__}")
 
 
 def _scene_fields(scene: Scene, pictures: _Pictures) -> dict[str, Any]:

@@ -1,0 +1,144 @@
+"""A table's columns as the fields of the data format."""
+
+import ast
+import difflib
+import json
+import logging
+import re
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from groundling.data.files import located, parse_json
+from groundling.data.rows import FIELDS, field_name
+from groundling.data.tables import read_table
+from groundling.errors import GroundlingError
+
+logger = logging.getLogger(__name__)
+
+_OTHER_HEADINGS = {
+    "image": ("image_name", "image_path", "image_file", "file", "filename", "file_name", "photo"),
+    "text": ("sentence", "caption"),
+}
+_NO_VALUE = ("NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null")
+_FORMULA_ERRORS = ("#NAME?", "#REF!", "#VALUE!", "#DIV/0!", "#NUM!", "#ERROR!", "#N/A")
+_MAPPING_HINT = "groundling import table --column"
+
+
+@dataclass(frozen=True)
+class TableOptions:
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """The heading that holds a field, where it is not the field's name. "" leaves it unread."""
+    encoding: str | None = None
+    sheet: str | None = None
+
+    def __post_init__(self) -> None:
+        for name in self.columns.keys() - FIELDS:
+            raise GroundlingError(f"`{name}` is not a field; the fields are {', '.join(FIELDS)}")
+
+
+def table_rows(
+    path: Path, options: TableOptions | None = None, fields: Sequence[str] = FIELDS
+) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Numbered rows as JSON Lines would give them. An empty cell is an absent field."""
+    options = options or TableOptions()
+    headings = {
+        name: [field_name(options.columns[name])]
+        if name in options.columns
+        else [name, *_OTHER_HEADINGS.get(name, ())]
+        for name in fields
+        if options.columns.get(name) != ""
+    }
+    known = {heading for choices in headings.values() for heading in choices}
+    table = read_table(
+        path, lambda cell: field_name(cell) in known, encoding=options.encoding, sheet=options.sheet
+    )
+    with located(f"{path}, row {table.header_row}"):
+        columns = _match_columns(table.header, headings, options)
+    if unread := [h for i, h in enumerate(table.header) if h and i not in columns.values()]:
+        logger.warning("%s: these columns are not read: %s", path, ", ".join(unread))
+    for number, cells in table.rows:
+        try:
+            values = {name: _value(name, cells[index]) for name, index in columns.items()}
+        except GroundlingError as error:
+            raise GroundlingError(f"{path}, row {number}: {error}") from error
+        yield number, {name: value for name, value in values.items() if value is not None}
+
+
+def _match_columns(
+    header: Sequence[str], headings: Mapping[str, Sequence[str]], options: TableOptions
+) -> dict[str, int]:
+    written = [field_name(heading) for heading in header]
+    shown = f"the columns are {', '.join(filter(None, header)):.300}"
+    mapped = {field_name(heading) for heading in options.columns.values()}
+    columns: dict[str, int] = {}
+    for name, choices in headings.items():
+        free = [h for h in choices if name in options.columns or h not in mapped]
+        accepted = [name] if name in free and name in written else free
+        matches = [index for index, heading in enumerate(written) if heading in accepted]
+        if len(matches) > 1:
+            raise GroundlingError(
+                f"the columns {' and '.join(header[index] for index in matches)} could each be "
+                f"`{name}`; rename or remove one"
+            )
+        if matches:
+            columns[name] = matches[0]
+        elif name in options.columns:
+            raise GroundlingError(f"there is no column {options.columns[name]!r}; {shown}")
+    absent = [name for name in headings if name not in columns]
+    for index, heading in enumerate(written):
+        close = difflib.get_close_matches(heading, absent, n=1, cutoff=0.75)
+        # A table has one kind of scene, so `image_id` beside `image` is no misspelt `images`.
+        second_scene = close in (["image"], ["images"]) and columns.keys() & {"image", "images"}
+        if close and index not in columns.values() and not second_scene:
+            raise GroundlingError(
+                f"unknown column `{header[index]}`; did you mean `{close[0]}`? If not, rename it, "
+                f"or leave it unread with: {_MAPPING_HINT} {close[0]}="
+            )
+    if not columns.keys() & {"image", "images", "objects"}:
+        raise GroundlingError(
+            f"no column is headed `image`; {shown}. Add a header row, rename a column, "
+            f"or map one with: {_MAPPING_HINT} image=HEADING"
+        )
+    return columns
+
+
+def _value(name: str, cell: str) -> Any:
+    if not cell or (cell in _NO_VALUE and name not in ("text", "group", "id", "image")):
+        return None
+    if cell in _FORMULA_ERRORS:
+        raise GroundlingError(f"`{name}` holds the spreadsheet error {cell}; type the value again")
+    if name in ("group", "id"):
+        # Leading zeros are kept: 007 is a name. Data frames write whole numbers as 7.0.
+        whole = re.fullmatch(r"(0|-?[1-9][0-9]{0,17})([.,]0)?", cell)
+        return int(whole[1]) if whole else cell
+    if name in ("boxes", "objects", "annotations") or (
+        name in ("target", "images", "names", "tags") and cell.startswith("[")
+    ):
+        with located(f"in `{name}`"):
+            return _structure(name, cell)
+    if name in ("images", "names", "tags"):
+        delimiter = next((d for d in "|;\n" if d in cell), ",")
+        return [item.strip() for item in cell.split(delimiter) if item.strip()]
+    return cell
+
+
+def _structure(name: str, cell: str) -> Any:
+    """A list or a mapping in one cell."""
+    if name in ("boxes", "target") and re.search(r"\d\s*;", cell):
+        # Numbers parted by semicolons have decimal commas.
+        cell = re.sub(r"(?<=\d),(?=\d)", ".", cell).replace(";", ",")
+    try:
+        return parse_json(cell)
+    except GroundlingError as error:
+        # pandas writes lists as Python does, with single quotes and tuples.
+        if len(cell) < 1_000_000 and ("'" in cell or "(" in cell):
+            try:
+                with warnings.catch_warnings(action="ignore"):
+                    return parse_json(json.dumps(ast.literal_eval(cell)))
+            except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+                pass
+        example = "; write [[x0, y0, x1, y1], ...]" if name == "boxes" else ""
+        raise GroundlingError(f"{error}{example}") from error

@@ -1,0 +1,136 @@
+"""Text and JSON from files, with errors that say where the fault is."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NoReturn
+
+from groundling.data import limits
+from groundling.errors import GroundlingError
+
+_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+
+
+@contextmanager
+def located(place: object) -> Iterator[None]:
+    """Put `place` in front of any error that the block raises about its input."""
+    try:
+        yield
+    except GroundlingError as error:
+        raise GroundlingError(f"{place}: {error}") from error
+
+
+def read_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
+    """The lines of a Unicode file, or of one in `encoding`, each ending in a plain newline."""
+    try:
+        with path.open("rb") as start:
+            encoding = encoding or json.detect_encoding(start.read(4))
+        # Undecodable bytes are let through so that the error can name their line.
+        with path.open(encoding=encoding, errors="surrogateescape") as file:
+            lines = iter(lambda: file.readline(limits.MAX_LINE_CHARACTERS + 1), "")
+            for number, line in enumerate(lines, start=1):
+                if len(line) > limits.MAX_LINE_CHARACTERS:
+                    raise GroundlingError(
+                        f"{path}, row {number}: the line is longer than the limit of "
+                        f"{limits.MAX_LINE_CHARACTERS:,} characters"
+                    )
+                if "\0" in line or (not line.isascii() and _NOT_TEXT.search(line)):
+                    raise _not_text(f"{path}, row {number}", encoding)
+                # Files joined end to end have a byte-order mark at each seam.
+                yield line.removeprefix("\ufeff")
+    except UnicodeError as error:
+        raise _not_text(path, encoding) from error
+    except LookupError as error:
+        raise GroundlingError(f"unknown encoding {encoding!r}; try cp1252, say") from error
+    except OSError as error:
+        raise GroundlingError(f"cannot read {path}: {error.strerror}") from error
+
+
+def read_bytes(path: Path, limit: int | None = None) -> bytes:
+    """A whole file, unless it is too large to parse in memory."""
+    limit = limit or limits.MAX_DOCUMENT_BYTES
+    try:
+        if path.stat().st_size > limit:
+            raise GroundlingError(f"{path} is larger than the limit of {limit:,} bytes")
+        return path.read_bytes()
+    except OSError as error:
+        raise GroundlingError(f"cannot read {path}: {error.strerror}") from error
+
+
+def read_json(path: Path) -> Any:
+    content = read_bytes(path)
+    try:
+        text = content.decode(json.detect_encoding(content))
+    except UnicodeError as error:
+        raise _not_text(path, None) from error
+    with located(path):
+        return parse_json(text)
+
+
+def parse_json(text: str) -> Any:
+    """Strict JSON: no repeated key, no NaN or Infinity, and bounded nesting."""
+    try:
+        value = _DECODER.decode(text)
+    except json.JSONDecodeError as error:
+        line = f"line {error.lineno}, " if "\n" in text.strip() else ""
+        ended = error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated")
+        cause = "it ends too early, so it may be cut off" if ended else error.msg
+        raise GroundlingError(f"not valid JSON at {line}column {error.colno}: {cause}") from error
+    except RecursionError as error:
+        raise too_deep() from error
+    except GroundlingError:
+        raise
+    except ValueError as error:
+        raise GroundlingError("a number has too many digits") from error
+    if text.count("[") + text.count("{") > limits.MAX_NESTING:
+        _check_nesting(value)
+    if ("\\ud" in text or "\\uD" in text) and re.search(
+        "[\ud800-\udfff]", json.dumps(value, ensure_ascii=False)
+    ):
+        raise GroundlingError("a string holds half of a character (a lone \\ud800-\\udfff escape)")
+    return value
+
+
+def too_deep() -> GroundlingError:
+    return GroundlingError(f"nesting is deeper than the limit of {limits.MAX_NESTING} levels")
+
+
+def _not_text(place: object, encoding: str | None) -> GroundlingError:
+    # Windows code pages cannot be told apart reliably, and a wrong one would garble words silently.
+    return GroundlingError(
+        f"{place}: this is not text in the {encoding or 'utf-8'} encoding. Save the file as UTF-8 "
+        '("CSV UTF-8" in Excel) or, for a table, name its encoding: '
+        "groundling import table --encoding cp1252"
+    )
+
+
+def _check_nesting(value: Any) -> None:
+    level = [value]
+    for _ in range(limits.MAX_NESTING + 1):
+        containers = [item for item in level if type(item) in (list, dict)]
+        if not containers:
+            return
+        level = [
+            child
+            for item in containers
+            for child in (item.values() if type(item) is dict else item)
+        ]
+    raise too_deep()
+
+
+def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    mapping = dict(pairs)
+    if len(mapping) < len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise GroundlingError(f"the key {key!r:.60} is repeated; keep one")
+    return mapping
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise GroundlingError(f"{name} is not a finite number; give a number, or null for no value")
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_unique_keys, parse_constant=_refuse_constant)
