@@ -1,5 +1,6 @@
 """Pictures as upright 8-bit RGB, whatever form they come in."""
 
+import io
 import struct
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -59,10 +60,17 @@ def image_size(source: ImageSource) -> tuple[int, int]:
         return (image.height, image.width) if _orientation(image) >= 5 else image.size
 
 
-def exif_orientation(path: Path) -> int:
+def exif_orientation(source: Path | Image.Image) -> int:
     """The EXIF code, 1 to 8, of the turn that `load_image` applies. 1 is none."""
-    with _opened(path) as image:
+    with _opened(source) as image:
         return _orientation(image)
+
+
+def open_bytes(content: bytes) -> Image.Image:
+    """A picture file held in memory, checked in full but kept compressed until it is loaded."""
+    with _opened(io.BytesIO(content)) as image:
+        image.load()
+    return Image.open(io.BytesIO(content))
 
 
 def clip_boxes(boxes: Iterable[Box], size: tuple[int, int]) -> list[Corners]:
@@ -86,8 +94,8 @@ def part_inside(box: Box, size: tuple[int, int]) -> Corners | None:
 
 
 @contextmanager
-def _opened(source: ImageSource) -> Iterator[Image.Image]:
-    name = "the image" if isinstance(source, Image.Image) else f"the image {source}"
+def _opened(source: ImageSource | io.BytesIO) -> Iterator[Image.Image]:
+    name = "the image" if isinstance(source, Image.Image | io.BytesIO) else f"the image {source}"
     try:
         if isinstance(source, Image.Image):
             _check_size(*source.size)

@@ -32,20 +32,30 @@ PathLike = str | os.PathLike[str]
 def read_examples(data: PathLike) -> list[Example]:
     """Every row of DATA, checked. Rows about the same scene share one `Scene`."""
     path = _rows_file(Path(data))
-    return list(examples_from_rows(_rows(path), path))
+    return check_examples(examples_from_rows(_rows(path), path))
 
 
 def iter_examples(data: PathLike) -> Iterator[Example]:
     """`read_examples` one row at a time. Only neighbouring rows share a `Scene`."""
     path = _rows_file(Path(data))
-    return examples_from_rows(_rows(path), path, remember_scenes=False)
+    return checked(examples_from_rows(_rows(path), path, remember_scenes=False))
 
 
 def examples_from_rows(
     rows: Iterable[tuple[int, Any]], path: Path, *, remember_scenes: bool = True
 ) -> Iterator[Example]:
-    """Checked examples from the numbered rows of the file at `path`."""
-    return checked(_examples(rows, path, _Scenes(path.parent, remember_scenes)))
+    """Examples from the numbered rows of the file at `path`, each checked on its own."""
+    scenes = _Scenes(path.parent, remember_scenes)
+    source = None
+    for number, written in rows:
+        source = f"{path}, row {number}"
+        try:
+            row = canonical_row(written)
+            yield example_from_row(row, scenes.of(row), source)
+        except GroundlingError as error:
+            raise GroundlingError(f"{source}: {error}") from error
+    if source is None:
+        raise GroundlingError(f"{path} has no rows")
 
 
 def read_scene(path: PathLike) -> Scene:
@@ -126,16 +136,3 @@ class _Scenes:
                 check_pictures(scene)
             self.known[as_written] = self.known[content]
         return self.known[as_written]
-
-
-def _examples(rows: Iterable[tuple[int, Any]], path: Path, scenes: _Scenes) -> Iterator[Example]:
-    source = None
-    for number, written in rows:
-        source = f"{path}, row {number}"
-        try:
-            row = canonical_row(written)
-            yield example_from_row(row, scenes.of(row), source)
-        except GroundlingError as error:
-            raise GroundlingError(f"{source}: {error}") from error
-    if source is None:
-        raise GroundlingError(f"{path} has no rows")
