@@ -1,1 +1,1 @@
-"""Generalised LSTM and its local learning rule (Monner and Reggia)."""
+"""LSTM-g (Monner and Reggia 2012): networks, their learning rule, and the grounding task."""

@@ -1,0 +1,83 @@
+"""The grounding network's settings, which include all that the paper leaves open."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from groundling.errors import GroundlingError
+from groundling.lstmg.network import Recurrence
+from groundling.worlds.microworld.language import first_problem
+
+_Positive = Annotated[float, Field(gt=0)]
+
+
+class _Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class LayerConfig(_Settings):
+    cells: Annotated[int, Field(ge=1, le=2048)]
+    recurrence: Recurrence
+    initial_scale: Annotated[float, Field(ge=0, le=100)]
+    forget_bias: float
+    input_bias: float = 0.0
+    rate_factor: _Positive = 1.0
+
+
+class Config(_Settings):
+    """Make one with `configure`, which fills in the chosen trainer's defaults."""
+
+    trainer: Literal["lstmg", "bptt"]
+    trials: Annotated[int, Field(ge=1)]
+    learning_rate: _Positive
+    warm_down: Annotated[float, Field(ge=0, le=1)]
+    batch_size: Annotated[int, Field(ge=1, le=1024)] = 64
+    visual: LayerConfig
+    lexical: LayerConfig
+    phrasal: LayerConfig
+    integration: LayerConfig
+    output_scale: Annotated[float, Field(ge=0, le=100)] = 0.3
+    output_rate_factor: _Positive = 1.0
+    connection_probability: Annotated[float, Field(gt=0, le=1)] = 0.7
+    phoneme_coding: Literal["binary", "signed"] = "binary"
+    schedule: Literal["staged", "listening", "continuous"] = "staged"
+    teacher_forcing: bool = True
+    defer_paused: bool = True
+    fresh_trials: bool = True
+    checkpoint_trials: Annotated[int, Field(ge=1)] = 100_000
+
+
+def _layer(cells: int, recurrence: Recurrence, scale: float, forget_bias: float) -> dict[str, Any]:
+    return {
+        "cells": cells,
+        "recurrence": recurrence,
+        "initial_scale": scale,
+        "forget_bias": forget_bias,
+    }
+
+
+_LAYERS = {
+    "visual": _layer(64, "peephole", 1.0, 3.0),
+    "lexical": _layer(32, "ungated", 1.0, 0.0),
+    "phrasal": _layer(48, "ungated", 0.5, 2.0),
+    "integration": _layer(112, "peephole", 0.5, 0.0),
+}
+_DEFAULTS: dict[str, dict[str, Any]] = {
+    "lstmg": {"trials": 3_000_000, "learning_rate": 0.04, "warm_down": 0.6, **_LAYERS},
+    "bptt": {"trials": 1_000_000, "learning_rate": 0.01, "warm_down": 0.6, **_LAYERS},
+}
+
+
+def configure(overrides: Mapping[str, Any] | None = None) -> Config:
+    """The defaults with these changes. A layer's settings can be changed one at a time."""
+    overrides = dict(overrides or {})
+    trainer = str(overrides.get("trainer", "lstmg"))
+    settings = {"trainer": trainer, **_DEFAULTS.get(trainer, {})}
+    for name, value in overrides.items():
+        partial = isinstance(settings.get(name), dict) and isinstance(value, Mapping)
+        settings[name] = {**settings[name], **value} if partial else value
+    try:
+        return Config.model_validate(settings)
+    except ValidationError as error:
+        raise GroundlingError(f"in the LSTM-g configuration, {first_problem(error)}") from error
