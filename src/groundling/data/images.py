@@ -145,7 +145,8 @@ def _from_array(array: NDArray[Any]) -> Image.Image:
     if array.ndim == 3 and array.shape[2] == 1:
         array = array[:, :, 0]
     if array.dtype != np.uint8:
-        array = np.rint(array.astype(np.float32) * (255 / _white_level(array))).clip(0, 255)
+        scale = 255 / _white_level(array)
+        array = np.rint(array.astype(np.float32) * scale).clip(0, 255)
     return Image.fromarray(np.ascontiguousarray(array, dtype=np.uint8))
 
 

@@ -1,5 +1,6 @@
 """Datasets, scenes and boxes from disk."""
 
+import gc
 import marshal
 import os
 from collections.abc import Hashable, Iterable, Iterator, Mapping
@@ -32,7 +33,14 @@ PathLike = str | os.PathLike[str]
 def read_examples(data: PathLike) -> list[Example]:
     """Every row of DATA, checked. Rows about the same scene share one `Scene`."""
     path = _rows_file(Path(data))
-    return check_examples(examples_from_rows(_rows(path), path))
+    # Nothing here is garbage, yet collecting would rescan the growing list again and again.
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return check_examples(examples_from_rows(_rows(path), path))
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def iter_examples(data: PathLike) -> Iterator[Example]:

@@ -19,6 +19,7 @@ Box: TypeAlias = Sequence[float]
 Attributes: TypeAlias = Mapping[str, str | bool | float | Sequence[float]]
 
 SPLITS = ("train", "validation", "test")
+_NO_TAGS = ()
 _SPLIT_ALIASES = {
     "training": "train",
     "val": "validation",
@@ -98,7 +99,7 @@ class Example:
     split: str | None = None
     group: str | int | None = None
     id: str | int | None = None
-    tags: Sequence[str] = ()
+    tags: Sequence[str] = _NO_TAGS
     annotations: Mapping[str, Any] = field(default_factory=dict)
     source: str | None = field(default=None, repr=False)
 
@@ -112,16 +113,14 @@ class Example:
             object.__setattr__(self, "split", split_name(self.split))
         for name in ("group", "id"):
             value = getattr(self, name)
-            if value is None or isinstance(value, str):
+            if value is None or type(value) is int or isinstance(value, str):
                 continue
             if isinstance(value, bool) or not isinstance(value, int | np.integer):
                 raise GroundlingError(f"`{name}` must be a string or an integer, not {value!r:.60}")
             object.__setattr__(self, name, int(value))
-        tags = [self.tags] if isinstance(self.tags, str) else _as_list(self.tags, "`tags`")
-        if not all(isinstance(tag, str) for tag in tags):
-            raise GroundlingError("`tags` must be a list of strings")
-        object.__setattr__(self, "tags", tuple(tags))
-        if not isinstance(self.annotations, Mapping):
+        if self.tags is not _NO_TAGS:
+            object.__setattr__(self, "tags", _tags(self.tags))
+        if type(self.annotations) is not dict and not isinstance(self.annotations, Mapping):
             raise GroundlingError("`annotations` must map names to values")
 
     def _check_supervision(self) -> None:
@@ -131,8 +130,8 @@ class Example:
             raise GroundlingError(
                 "the sentence is empty or missing; a `label` or `target` needs a `text`"
             )
-        if self.label is not None:
-            if not isinstance(self.label, bool | np.bool_):
+        if self.label is not None and type(self.label) is not bool:
+            if not isinstance(self.label, np.bool_):
                 raise GroundlingError(f"`label` must be true or false, not {self.label!r}")
             object.__setattr__(self, "label", bool(self.label))
         if self.target is not None:
@@ -161,6 +160,8 @@ def check_text(text: object) -> None:
 
 def split_name(name: object) -> str:
     """The canonical name of a split."""
+    if isinstance(name, str) and name in SPLITS:
+        return name
     folded = str(name).strip().lower()
     folded = _SPLIT_ALIASES.get(folded, folded)
     if folded not in SPLITS:
@@ -174,6 +175,13 @@ def _as_list(value: object, what: str) -> list[Any]:
     if isinstance(value, np.ndarray) and value.ndim:
         return list(value)
     raise GroundlingError(f"{what} must be a list, not {value!r:.60}")
+
+
+def _tags(tags: object) -> tuple[str, ...]:
+    listed = [tags] if isinstance(tags, str) else _as_list(tags, "`tags`")
+    if not all(isinstance(tag, str) for tag in listed):
+        raise GroundlingError("`tags` must be a list of strings")
+    return tuple(listed)
 
 
 def _check_image(image: object, name: str) -> None:

@@ -211,5 +211,5 @@ def _unreadable(path: Path, error: Exception) -> GroundlingError:
         return GroundlingError(f"cannot read {path}: {error.strerror}")
     return GroundlingError(
         f"{path} is damaged, protected by a password, or not an xlsx workbook "
-        f"({str(error.__cause__ or error):.100}); save it again as .xlsx or CSV"
+        f"({error.__cause__ or error!s:.100}); save it again as .xlsx or CSV"
     )

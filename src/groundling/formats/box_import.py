@@ -2,7 +2,6 @@
 
 import base64
 import math
-import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -53,7 +52,8 @@ def import_boxes(
             scene = _scene(listing, path, tally)
             if scene is None:
                 continue
-            path = path or listing.file.parent / listing.image_names[0].replace("\\", "/")
+            # An embedded picture goes by the name of its annotation file.
+            path = path or listing.file.with_suffix(".png")
             split = listing.split or export.split_of(listing.file) or export.split_of(path)
             example = Example(scene, split=split, source=str(listing.file))
             first = by_picture.setdefault(path, example)
@@ -64,8 +64,8 @@ def import_boxes(
                 )
     if not by_picture:
         raise GroundlingError(
-            f"{source}: there is no picture to import ({'; '.join(tally.lines()) or 'none listed'})"
-            "; if the pictures are elsewhere, name their folder with --images"
+            f"{source}: there is no picture to import; if the pictures are elsewhere, name their "
+            "folder with --images" + "".join(f"\n  {line}" for line in tally.lines())
         )
     examples = list(by_picture.values())
     if splits is not None:
@@ -90,7 +90,7 @@ class _Finder:
         for name in listing.image_names:
             path = locate(name, self.images or listing.file.parent)
             if path.suffix.lower() in IMAGE_SUFFIXES and is_file(path):
-                return Path(os.path.normpath(path))
+                return path.parent.resolve() / path.name if ".." in path.parts else path
             if found := only(self._nearest(self.index.candidates(name), listing), name):
                 return found
         return None

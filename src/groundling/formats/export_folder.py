@@ -41,7 +41,7 @@ class Export:
 
     def split_of(self, path: Path) -> str | None:
         """The split that the folders from the root down to `path` name."""
-        if not path.is_relative_to(self.root):
+        if not path.parent.is_relative_to(self.root):
             return split_in([path.parent.name])
         return split_in([self.root.name, *path.parent.relative_to(self.root).parts])
 

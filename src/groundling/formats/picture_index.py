@@ -1,8 +1,8 @@
 """Finding a picture from the name that some tool or person gave it."""
 
-import os
 import re
 from collections.abc import Iterable
+from itertools import takewhile
 from pathlib import Path
 
 from groundling.data.paths import fold, path_parts
@@ -62,4 +62,5 @@ def _stem(name: str) -> str:
 
 def _shared_tail(folders: list[str], path: Path) -> int:
     actual = [fold(part) for part in reversed(path.parent.parts)]
-    return len(os.path.commonprefix([folders[::-1], actual]))
+    pairs = zip(reversed(folders), actual, strict=False)
+    return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
