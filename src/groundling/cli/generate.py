@@ -11,7 +11,7 @@ from groundling.cli.options import Force, Out, Seed
 from groundling.data.schema import Example
 from groundling.data.writing import write_dataset
 from groundling.errors import GroundlingError
-from groundling.worlds import shapeworld
+from groundling.worlds import shapeworld, sqoop
 
 commands = typer.Typer()
 
@@ -21,6 +21,7 @@ ValidationScenes = Annotated[int, typer.Option(help="The number of validation sc
 TestScenes = Annotated[int, typer.Option(help="The number of test scenes.")]
 
 _SHAPES = shapeworld.ShapeWorldOptions()
+_SQOOP = sqoop.SqoopOptions()
 
 
 @commands.command("shapeworld")
@@ -81,6 +82,25 @@ def generate_shapeworld(
     if options.language == "invented":
         metadata["invented_words"] = shapeworld.invented_words(options.seed)
     _write(shapeworld.generate(options), out, metadata, force=force)
+
+
+@commands.command("sqoop")
+def generate_sqoop(
+    context: typer.Context,
+    out: Out,
+    seed: Seed = _SQOOP.seed,
+    k: Annotated[
+        int, typer.Option(help="The right-hand glyphs that training pairs with each glyph.")
+    ] = _SQOOP.k,
+    scenes: Scenes = _SQOOP.scenes,
+    validation_scenes: ValidationScenes = _SQOOP.validation_scenes,
+    test_scenes: TestScenes = _SQOOP.test_scenes,
+    force: Force = False,
+) -> None:
+    """Where one glyph is from another, tested on pairs that training never asks about."""
+    options = _options(sqoop.SqoopOptions, context.params)
+    metadata = {"world": "sqoop", "options": options.model_dump()}
+    _write(sqoop.generate(options), out, metadata, force=force)
 
 
 def _options(kind: type[Options], flags: Mapping[str, Any]) -> Options:

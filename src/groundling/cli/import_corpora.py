@@ -1,6 +1,6 @@
 """`import` for published corpora."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -25,7 +25,21 @@ def colors(
     _convert("colors", lambda: read_colors(source), out, force=force)
 
 
-def _convert(name: str, read: Callable[[], list[Example]], out: Path, *, force: bool) -> None:
+@commands.command()
+def shapeworld(
+    source: Annotated[
+        Path, typer.Argument(help="A specification (.json), a folder of data, or one shard.")
+    ],
+    out: Out,
+    force: Force = False,
+) -> None:
+    """Agreement data made by the original ShapeWorld, in its managed or unmanaged layout."""
+    from groundling.formats.shapeworld import iter_shapeworld
+
+    _convert("shapeworld", lambda: iter_shapeworld(source), out, force=force)
+
+
+def _convert(name: str, read: Callable[[], Iterable[Example]], out: Path, *, force: bool) -> None:
     def examples() -> Iterator[Example]:  # lazy, so that `out` is checked before the reading
         yield from read()
 

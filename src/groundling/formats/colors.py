@@ -1,7 +1,6 @@
 """Colors in Context (Monroe, Hawkins, Goodman and Potts 2017; in Chinese, Monroe et al. 2018)."""
 
 import colorsys
-import csv
 import logging
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from groundling.data.schema import Example, Scene
+from groundling.data.tables import read_table
 from groundling.errors import GroundlingError
 
 logger = logging.getLogger(__name__)
@@ -22,6 +22,7 @@ _REQUIRED = (
     "contents",
     *(chip + part for chip in _CHIPS for part in ("Status", "ColH", "ColS", "ColL", "LocS")),
 )
+_OPTIONAL = ("role", "sender", "clkTime", "condition")
 _CHINESE_ROLES = ("演说者", "倾听者")
 _SPEAKERS = ("speaker", _CHINESE_ROLES[0])
 _ROLES = ("speaker", "listener", *_CHINESE_ROLES)
@@ -95,34 +96,24 @@ def _find_file(path: Path) -> Path:
 
 
 def _messages(path: Path) -> Iterator[_Message]:
-    try:
-        with path.open(encoding="utf-8-sig", newline="") as lines:
-            rows = csv.reader(lines)
-            header = [name.strip() for name in next(rows, [])]
-            missing = [name for name in _REQUIRED if name not in header]
-            if "role" not in header and "sender" not in header:
-                missing.append("role")
-            if missing:
-                raise GroundlingError(
-                    f"{path}, row 1: there is no column `{missing[0]}`; "
-                    f"give a comma-separated file with the header of {_FILE_NAME}"
-                )
-            for row in rows:
-                source = f"{path}, row {rows.line_num}"
-                if not any(cell.strip() for cell in row):
-                    continue
-                if len(row) != len(header):
-                    raise GroundlingError(
-                        f"{source}: there are {len(row)} cells for {len(header)} columns; "
-                        "mend or remove the row"
-                    )
-                yield _message(source, dict(zip(header, map(str.strip, row), strict=True)))
-    except (UnicodeDecodeError, csv.Error) as error:
-        raise GroundlingError(f"{path} is not CSV in UTF-8 ({error}); save it as that") from error
+    known = {name.lower(): name for name in (*_REQUIRED, *_OPTIONAL)}
+    table = read_table(path, lambda heading: heading.lower() in known)
+    header = [known.get(heading.lower(), heading) for heading in table.header]
+    for name in (*_REQUIRED, "sender" if "sender" in header else "role"):
+        if header.count(name) != 1:
+            raise GroundlingError(
+                f"{path}, row {table.header_row}: there are {header.count(name)} columns named "
+                f"`{name}`; give a file with the header of {_FILE_NAME}"
+            )
+    for number, row in table.rows:
+        yield _message(f"{path}, row {number}", dict(zip(header, row, strict=True)))
 
 
 def _message(source: str, cells: Mapping[str, str]) -> _Message:
-    sender = cells["role"] if "role" in cells else cells["sender"]
+    for column in ("gameid", "roundNum"):
+        if not cells[column]:
+            raise GroundlingError(f"{source}: `{column}` is empty; fill it in, or remove the row")
+    sender = cells["sender"] if "sender" in cells else cells["role"]
     role = next((role for role in _ROLES if sender.lower().startswith(role)), None)
     if role is None:
         raise GroundlingError(f"{source}: the role is {sender!r}; use speaker or listener")

@@ -4,6 +4,7 @@ import cmath
 import math
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import pairwise
 from typing import TypeAlias
 
 import numpy as np
@@ -134,7 +135,7 @@ def _distance(
         distance = -half_height - y
         hull = [complex(p.real * half_width, p.imag * half_height) for p in _HULLS[shape]]
         # The polygon is symmetric, so the sloping edges of one side serve for both.
-        for upper, lower in zip(hull, hull[1 : len(hull) // 2 + 1], strict=False):
+        for upper, lower in pairwise(hull[: len(hull) // 2 + 1]):
             edge = (lower - upper) / abs(lower - upper)
             beyond = -edge.imag * (x + upper.real) - edge.real * (y - upper.imag)
             distance = np.maximum(distance, beyond)

@@ -3,7 +3,7 @@
 import random
 from typing import Any, Literal, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
 from groundling.worlds.shapeworld.vocabulary import COLORS, SHAPES, Family, Kind, Pair
 
@@ -35,7 +35,7 @@ class ShapeWorldOptions(BaseModel):
 
     @field_validator("relations", "kinds", "held_out", mode="before")
     @classmethod
-    def _split_lists(cls, value: Any, info: Any) -> Any:
+    def _split_lists(cls, value: Any, info: ValidationInfo) -> Any:
         items = [value] if isinstance(value, str) else value
         if not isinstance(items, list | tuple) or not all(isinstance(i, str) for i in items):
             return value

@@ -125,7 +125,7 @@ class SentenceSampler:
             witnesses = [objects for objects in witnesses if any(map(self._is_held_out, objects))]
         for _ in range(_TRIES if witnesses else 0):
             objects = rng.choice(witnesses)
-            relations = () if topic.relation is None else (topic.relation,)
+            relations: tuple[Relation, ...] = (topic.relation,) if topic.relation else ()
             if topic.kind == "chain":
                 onward = [
                     (relation, last)
