@@ -38,8 +38,12 @@ class ArrayCache:
     """
 
     def __init__(self, identity: str) -> None:
-        self.folder = cache_folder() / hashlib.sha256(identity.encode()).hexdigest()[:16]
+        self._name = hashlib.sha256(identity.encode()).hexdigest()[:16]
         self._warned = False
+
+    @property
+    def folder(self) -> Path:
+        return cache_folder() / self._name
 
     def get(self, key: str) -> NDArray[np.float32] | None:
         try:

@@ -17,7 +17,10 @@ from groundling.errors import GroundlingError
 from groundling.vision.cache import ArrayCache, image_digest
 from groundling.vision.checkpoints import Checkpoint
 
-DEFAULT_ENCODER = "facebook/dinov2-small"
+RESNET = "microsoft/resnet-50"
+DINOV2 = "facebook/dinov2-small"
+DEFAULT_ENCODER = RESNET
+"""It names as many pieces as DINOv2 in the probe of `reproduce chess`, in half the time."""
 CROP_PIXELS = 112
 """Half the usual 224 and a quarter of the work. Both DINOv2's 14 and conv4's 16 divide it."""
 _CROPS_PER_BATCH = 16
@@ -38,7 +41,7 @@ class PretrainedFeatures:
         if self._checkpoint.model_type not in ("dinov2", "resnet"):
             raise GroundlingError(
                 f"{name} is a {self._checkpoint.model_type!r} model, but an encoder must be a "
-                f"DINOv2 or a ResNet, such as {DEFAULT_ENCODER} or microsoft/resnet-50"
+                f"DINOv2 or a ResNet, such as {DINOV2} or {RESNET}"
             )
         config = self._checkpoint.config
         try:

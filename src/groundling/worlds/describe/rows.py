@@ -64,8 +64,7 @@ def describe(
         yield from rows
     if silent == len(scenes):
         raise GroundlingError(
-            "nothing can be said both truly and falsely of these scenes; they need at least two "
-            "different `names`, or several boxes in a picture"
+            "no sentence can be made: every name is blank or held out; give the boxes class names"
         )
     if silent:
         logger.warning(f"{silent} of {len(scenes)} scenes got no sentence and are left out")

@@ -1,0 +1,96 @@
+"""`groundling inspect`: a dataset's counts, vocabulary, problems and leaks."""
+
+import json
+import logging
+from collections.abc import Iterator
+from contextlib import nullcontext
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from groundling.cli.options import Data, Force, Json
+from groundling.data.outputs import staged_file
+from groundling.errors import GroundlingError
+
+if TYPE_CHECKING:
+    from groundling.data.inspection import Finding, Inspection
+
+logger = logging.getLogger(__name__)
+commands = typer.Typer()
+
+_ENTRIES_SHOWN = 25
+_CASES_SHOWN = 3
+
+
+@commands.command()
+def inspect(
+    data: Data,
+    sheet: Annotated[
+        Path | None, typer.Option(help="Draw some pictures with their boxes, as .png or .jpg.")
+    ] = None,
+    as_json: Json = False,
+    force: Force = False,
+) -> None:
+    """Count rows and words, and look for problems and for leaks between splits."""
+    from groundling.data.inspection import inspect_examples, read_leniently
+    from groundling.render.contact_sheet import contact_sheet, sample_tiles
+    from groundling.text.tokens import tokenize
+
+    if sheet is not None and sheet.suffix.lower() not in (".png", ".jpg", ".jpeg"):
+        raise GroundlingError(f"--sheet {sheet}: give a name that ends in .png or .jpg")
+    with nullcontext() if sheet is None else staged_file(sheet, force=force) as staged:
+        examples, bad_rows = read_leniently(data)
+        if staged is not None:
+            contact_sheet(sample_tiles(examples)).save(staged)
+    if sheet is not None:
+        logger.info(f"Wrote the contact sheet to {sheet}")
+    inspection = inspect_examples(examples, tokenize, bad_rows)
+    if as_json:
+        typer.echo(json.dumps(asdict(inspection), ensure_ascii=False, indent=2))
+    else:
+        typer.echo("\n".join(map(_printable, _lines(inspection))))
+    findings = inspection.problems + inspection.leaks
+    for finding in findings:
+        if finding.kind == "near-duplicates":
+            logger.warning(f"{finding.count:,} picture(s) have a near duplicate in another split")
+    if errors := [finding for finding in findings if finding.severity == "error"]:
+        raise GroundlingError(f"{data} has {errors[0].message}: {errors[0].cases[0]}")
+
+
+def _lines(inspection: "Inspection") -> Iterator[str]:
+    columns = [name for name, count in asdict(inspection.total).items() if count]
+    yield f"{'split':<10}" + "".join(
+        f"{name.replace('_', ' '):>{_width(name)}}" for name in columns
+    )
+    for split, counts in {**inspection.splits, "all": inspection.total}.items():
+        yield f"{split:<10}" + "".join(f"{getattr(counts, c):>{_width(c)},}" for c in columns)
+    yield ""
+    tallies = {"Words": inspection.vocabulary, "Names": inspection.names, "Tags": inspection.tags}
+    for title, tally in tallies.items():
+        if tally:
+            shown = [f"{key} {count:,}" for key, count in list(tally.items())[:_ENTRIES_SHOWN]]
+            more = ", ..." if len(tally) > _ENTRIES_SHOWN else ""
+            yield f"{title} ({len(tally):,}): {', '.join(shown)}{more}"
+    if not inspection.vocabulary:
+        yield "No sentences yet. `groundling describe` writes them for boxes that have names."
+    yield from _section("Problems", inspection.problems)
+    yield from _section("Leaks between splits", inspection.leaks)
+
+
+def _width(column: str) -> int:
+    return max(len(column), 7) + 2
+
+
+def _section(title: str, findings: list["Finding"]) -> Iterator[str]:
+    yield ""
+    yield f"{title}:" if findings else f"{title}: none found"
+    for finding in findings:
+        yield f"  {finding.severity}: {finding.message} ({finding.count:,})"
+        yield from (f"    {case}" for case in finding.cases[:_CASES_SHOWN])
+
+
+def _printable(line: str) -> str:
+    """Names come from other people's files, and must not steer the terminal."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in line)
