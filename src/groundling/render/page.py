@@ -17,5 +17,15 @@ def answer_fragment(answer: Answer, question: Question) -> str:
     return f'<style>{stylesheet()}</style><div class="gl">{card}</div>'
 
 
+def answer_card(answer: Answer, question: Question, art: SceneArt) -> str:
+    """For the playground, which has the styles and draws a picture's boxes itself."""
+    with_scene = art.scene.image is None
+    return fill("card.html", answer=answer, question=question, art=art, with_scene=with_scene)
+
+
+def scene_figure(art: SceneArt) -> str:
+    return fill("figure.html", art=art)
+
+
 def _art(answer: Answer) -> SceneArt | None:
     return None if answer.explanation is None else SceneArt(answer.explanation.scene)

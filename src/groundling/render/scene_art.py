@@ -1,6 +1,7 @@
 """A scene made ready for a page: pictures as data URLs, and places as percentages."""
 
 import base64
+import copy
 import io
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +12,7 @@ from groundling.data.images import load_image
 from groundling.data.schema import Scene
 
 _CROP_SIDE = 72
+_CROP_MARGIN = 0.08
 _CANDIDATE_SIDE = 256
 # Smaller pictures are stored exactly, and shown with square pixels.
 _PIXELATED_UP_TO = 160
@@ -37,13 +39,26 @@ class SceneArt:
             self._pictures = [_shrunk(image, side)]
         self.pixelated = any(max(p.size) <= _PIXELATED_UP_TO for p in self._pictures)
 
+    def with_regions(self, scene: Scene) -> "SceneArt":
+        """The art for the same pictures with other boxes, without reading them again."""
+        art = copy.copy(self)
+        art.scene = scene
+        return art
+
+    def caption(self, region: int) -> str:
+        """A region's name, or else an object's categories."""
+        if self.scene.names:
+            return self.scene.names[region]
+        values = self.scene.objects[region].values() if self.scene.objects else ()
+        return " ".join(value for value in values if isinstance(value, str))
+
     @cached_property
     def urls(self) -> list[str]:
         return [
             _data_url(picture, max(picture.size) <= _PIXELATED_UP_TO) for picture in self._pictures
         ]
 
-    @cached_property
+    @property
     def boxes(self) -> list[Place]:
         places = []
         for box in self.scene.boxes or ():
@@ -82,9 +97,13 @@ class SceneArt:
         else:
             picture, box = self._pictures[0], self.boxes[region]
             x, y = picture.width / 100, picture.height / 100
-            left, top = round(box.left * x), round(box.top * y)
-            width, height = max(1, round(box.width * x)), max(1, round(box.height * y))
-            crop = picture.crop((left, top, left + width, top + height))
+            # A margin shows the region's outline against its background.
+            margin = 1 + _CROP_MARGIN * max(box.width * x, box.height * y)
+            left, right = box.left * x - margin, (box.left + box.width) * x + margin
+            top, bottom = box.top * y - margin, (box.top + box.height) * y + margin
+            crop = picture.crop(
+                (max(left, 0), max(top, 0), min(right, picture.width), min(bottom, picture.height))
+            )
         return _data_url(_shrunk(crop, _CROP_SIDE), self.pixelated)
 
 
