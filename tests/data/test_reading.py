@@ -55,7 +55,7 @@ def test_other_spellings_of_fields_and_values(folder):
     rows = write(
         folder,
         line(label="YES", split="Dev").replace('"text"', '"Text "'),
-        line(label=0),
+        line(label=0, group=7.0),
         line(label=None, target=0.0),
         line(label=None, target=[]),
     )
@@ -65,6 +65,7 @@ def test_other_spellings_of_fields_and_values(folder):
         (None, 0, None),
         (None, (), None),
     ]
+    assert repr(read_examples(rows)[1].group) == "7"
 
 
 FAULTS = {

@@ -36,6 +36,7 @@ QUIRKS = {
     "repeated header": CLEAN + CLEAN.splitlines()[0],
     "trailing delimiters": CLEAN.replace("\n", ",,\n"),
     "notes": CLEAN.replace("\n", ",notes\n"),
+    "typed elsewhere": CLEAN.replace("the cup", "the\xa0cup").replace(",,1", ",,１"),
     "yes": CLEAN.replace("true", "Yes"),
     "data frame": CLEAN.replace("true,,1", "1.0,NA,1.0").replace(",0,", ",0.0,"),
     "tuples": CLEAN.replace("[[", "[(").replace("]]", ")]"),
@@ -76,9 +77,11 @@ FAULTS = {
     "row 3: the target '1,0' could be one number or several": CLEAN.replace(",0,", ',"1,0",'),
     "row 3: the sentence is empty": CLEAN.replace("the cup", ""),
     "row 3: `text` holds the spreadsheet error": CLEAN.replace("the cup", "#NAME?"),
-    "row 2: in `boxes`: NaN": CLEAN.replace("4.5", "NaN"),
+    "row 2: in `boxes`: .*NaN": CLEAN.replace("4.5", "NaN"),
     "row 2: box 0 has 5 numbers": CLEAN.replace("4.5", "4,5"),
     "row 5: target 3": "Title\n" + CLEAN.replace(", left", "\nleft").replace(",0,", ",3,"),
+    "row 4: `image` is empty.*merged cell": CLEAN + ",,Total,,,2",
+    "row 3: there is a NUL": CLEAN.replace("cup", "cup\0"),
     "has no rows": CLEAN.splitlines()[0],
 }
 
@@ -88,6 +91,12 @@ def test_faults_name_the_row_that_an_editor_shows(folder, message):
     (folder / "t.csv").write_text(FAULTS[message], encoding="utf-8")
     with pytest.raises(GroundlingError, match=rf"t\.csv,? {message}"):
         read_examples(folder / "t.csv")
+
+
+def test_a_partly_empty_group_column_gets_a_warning(folder, caplog):
+    (folder / "t.csv").write_text("image,group\npics/a.png,1\npics/a.png,\n")
+    assert [example.group for example in read_examples(folder / "t.csv")] == [1, None]
+    assert "`group` is empty in some rows (first: row 3)" in caplog.text
 
 
 def test_lists_in_cells(folder):

@@ -79,7 +79,8 @@ def test_a_failed_write_changes_nothing(out, tmp_path):
         assert contents(tmp_path) == before
 
 
-def test_force_does_not_replace_a_folder_of_something_else(tmp_path):
-    (tmp_path / "photo.jpg").write_text("mine")
+@pytest.mark.parametrize("name", ["photo.jpg", "dataset.json"])
+def test_force_does_not_replace_a_folder_of_something_else(tmp_path, name):
+    (tmp_path / name).write_text('{"images": []}')
     with pytest.raises(GroundlingError, match="not an earlier output"):
         write_dataset(greys(5), tmp_path, force=True)

@@ -59,6 +59,12 @@ LAYOUTS = {
         "images/val/a.jpg",
         {"labels/val/a.txt": "4 .1 .4 .3 .4 .2 .8", "pets.yml": "names:\n  4: cup"},
     ),
+    "yolo pose": (
+        "yolo",
+        ".",
+        "val/a.jpg",
+        {"val/a.txt": "0 .2 .6 .2 .4 .9 .9", "data.yaml": "kpt_shape: [1, 2]\nnames: [' cup']"},
+    ),
     "darknet": (
         "yolo",
         ".",
@@ -178,6 +184,16 @@ def test_pictures_of_another_size_than_stated(tmp_path, size, box, report):
     assert (imported.examples[0].scene.boxes, imported.tally.counts) == ((box,), {report: 1})
 
 
+def test_names_that_look_alike_are_one_class(tmp_path):
+    picture(tmp_path / "a.jpg")
+    document = labelme()
+    names = ["café cup", "cafe\u0301\xa0cup ", " "]
+    document["shapes"] = [document["shapes"][0] | {"label": name} for name in names]
+    imported = import_boxes(read_labelme, put(tmp_path / "a.json", document))
+    assert imported.examples[0].scene.names == ("café cup", "café cup")
+    assert imported.tally.counts == {box_import.UNNAMED: 1}
+
+
 def test_an_empty_yolo_file_is_an_empty_scene(tmp_path):
     picture(tmp_path / "a.jpg")
     put(tmp_path / "classes.txt", "cup")
@@ -218,6 +234,7 @@ FAULTS = [
     ("coco", "c.json", coco("a.jpg", boxes=[(1, 2, "x", 4)]), "`annotations[0].bbox[2]`"),
     ("coco", "c.json", coco("a.jpg", boxes=[(1, 2, 3)]), "annotations[0]: `bbox` must be four"),
     ("coco", "c.json", coco("a.jpg") | {"categories": []}, "category 7 is not in"),
+    ("coco", "c.json", '{"a": "NaN",\n"b": NaN}', "line 2, column 6: NaN is not a finite"),
     ("coco", "c.json", labelme(), "not valid COCO at `images`"),
     ("voc", "a.xml", voc(xmin="nan"), "number 1: <xmin> of <bndbox> is not finite"),
     ("voc", "a.xml", voc(xmin="1,200"), "decimals or thousands"),

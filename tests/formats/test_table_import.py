@@ -29,6 +29,7 @@ def test_sentences_join_imported_boxes_by_image_name(tmp_path, cli, run):
     }
     assert "pass --all-true" in run(table, "--scenes", tmp_path / "boxes").err
     assert read_examples(tmp_path / "out")[0].label is None
+    assert "has no sentences" in run(table, "--scenes", tmp_path / "boxes", "--column=text=").err
 
 
 def test_mapped_columns_in_a_windows_encoding(tmp_path, run):
@@ -49,12 +50,14 @@ def test_a_chosen_sheet_with_a_splits_file(tmp_path, run):
     book = openpyxl.Workbook()
     for name in ("one", "two"):
         sheet = book.create_sheet(name)
-        sheet.append(["image", "text", "label", "split"])
-        sheet.append(["a.jpg", name, False, "train"])
+        sheet.append(["image", "text", "label", "split", "group"])
+        sheet.append(["a.jpg", name, False, "train", 4])
     book.save(tmp_path / "s.xlsx")
     splits = put(tmp_path / "splits.csv", "image,split\na.jpg,test")
     run(tmp_path / "s.xlsx", "--sheet", "two", "--splits", splits)
-    assert [(e.text, e.split) for e in read_examples(tmp_path / "out")] == [("two", "test")]
+    assert [(e.text, e.split, e.group) for e in read_examples(tmp_path / "out")] == [
+        ("two", "test", 4)
+    ]
 
 
 @pytest.mark.parametrize(

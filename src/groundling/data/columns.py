@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from groundling.data.files import located, parse_json
 from groundling.data.rows import FIELDS, field_name
@@ -24,6 +25,9 @@ _OTHER_HEADINGS = {
 }
 _NO_VALUE = ("NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null")
 _FORMULA_ERRORS = ("#NAME?", "#REF!", "#VALUE!", "#DIV/0!", "#NUM!", "#ERROR!", "#N/A")
+_SCENE_COLUMNS = ("image", "images", "objects")
+_OFTEN_MERGED = ("split", "group")
+_MERGED_HINT = "a merged cell fills only its first row"
 _MAPPING_HINT = "groundling import table --column"
 
 
@@ -59,12 +63,32 @@ def table_rows(
         columns = _match_columns(table.header, headings, options)
     if unread := [h for i, h in enumerate(table.header) if h and i not in columns.values()]:
         logger.warning("%s: these columns are not read: %s", path, ", ".join(unread))
+    first_row: dict[tuple[str, bool], int] = {}
     for number, cells in table.rows:
         try:
-            values = {name: _value(name, cells[index]) for name, index in columns.items()}
+            row = _row(cells, columns)
         except GroundlingError as error:
             raise GroundlingError(f"{path}, row {number}: {error}") from error
-        yield number, {name: value for name, value in values.items() if value is not None}
+        for name in _OFTEN_MERGED:
+            first_row.setdefault((name, name in row), number)
+        yield number, row
+    for name in _OFTEN_MERGED:
+        if (name, True) in first_row and (name, False) in first_row:
+            logger.warning(
+                "%s: `%s` is empty in some rows (first: row %d); %s",
+                *(path, name, first_row[name, False], _MERGED_HINT),
+            )
+
+
+def _row(cells: Sequence[str], columns: Mapping[str, int]) -> dict[str, Any]:
+    values = {name: _value(name, cells[index]) for name, index in columns.items()}
+    row = {name: value for name, value in values.items() if value is not None}
+    if not row.keys() & _SCENE_COLUMNS:
+        name = next(name for name in _SCENE_COLUMNS if name in columns)
+        raise GroundlingError(
+            f"`{name}` is empty; fill it in ({_MERGED_HINT}), or remove a row of notes or totals"
+        )
+    return row
 
 
 def _match_columns(
@@ -97,7 +121,7 @@ def _match_columns(
                 f"unknown column `{header[index]}`; did you mean `{close[0]}`? If not, rename it, "
                 f"or leave it unread with: {_MAPPING_HINT} {close[0]}="
             )
-    if not columns.keys() & {"image", "images", "objects"}:
+    if not columns.keys() & _SCENE_COLUMNS:
         raise GroundlingError(
             f"no column is headed `image`; {shown}. Add a header row, rename a column, "
             f"or map one with: {_MAPPING_HINT} image=HEADING"
@@ -112,7 +136,7 @@ def _value(name: str, cell: str) -> Any:
         raise GroundlingError(f"`{name}` holds the spreadsheet error {cell}; type the value again")
     if name in ("group", "id"):
         # Leading zeros are kept: 007 is a name. Data frames write whole numbers as 7.0.
-        whole = re.fullmatch(r"(0|-?[1-9][0-9]{0,17})([.,]0)?", cell)
+        whole = re.fullmatch(r"(0|-?[1-9][0-9]{0,17})([.,]0)?", normalize("NFKC", cell))
         return int(whole[1]) if whole else cell
     if name in ("boxes", "objects", "annotations") or (
         name in ("target", "images", "names", "tags") and cell.startswith("[")

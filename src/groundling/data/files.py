@@ -11,7 +11,8 @@ from typing import Any, NoReturn
 from groundling.data import limits
 from groundling.errors import GroundlingError
 
-_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_STRING_OR_CONSTANT = re.compile(r'"(?:[^"\\]|\\.)*+"|(-?Infinity|NaN)')
 
 
 @contextmanager
@@ -37,7 +38,12 @@ def read_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
                         f"{path}, row {number}: the line is longer than the limit of "
                         f"{limits.MAX_LINE_CHARACTERS:,} characters"
                     )
-                if "\0" in line or (not line.isascii() and _NOT_TEXT.search(line)):
+                if "\0" in line:
+                    raise GroundlingError(
+                        f"{path}, row {number}: there is a NUL character, so the file is damaged "
+                        "or is not text"
+                    )
+                if not line.isascii() and _SURROGATE.search(line):
                     raise _not_text(f"{path}, row {number}", encoding)
                 # Files joined end to end have a byte-order mark at each seam.
                 yield line.removeprefix("\ufeff")
@@ -73,7 +79,7 @@ def read_json(path: Path) -> Any:
 def parse_json(text: str) -> Any:
     """Strict JSON: no repeated key, no NaN or Infinity, and bounded nesting."""
     try:
-        value = _DECODER.decode(text)
+        value = _decode(text)
     except json.JSONDecodeError as error:
         line = f"line {error.lineno}, " if "\n" in text.strip() else ""
         ended = error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated")
@@ -87,8 +93,8 @@ def parse_json(text: str) -> Any:
         raise GroundlingError("a number has too many digits") from error
     if text.count("[") + text.count("{") > limits.MAX_NESTING:
         _check_nesting(value)
-    if ("\\ud" in text or "\\uD" in text) and re.search(
-        "[\ud800-\udfff]", json.dumps(value, ensure_ascii=False)
+    if ("\\ud" in text or "\\uD" in text) and _SURROGATE.search(
+        json.dumps(value, ensure_ascii=False)
     ):
         raise GroundlingError("a string holds half of a character (a lone \\ud800-\\udfff escape)")
     return value
@@ -129,8 +135,18 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return mapping
 
 
+def _decode(text: str) -> Any:
+    try:
+        return _DECODER.decode(text)
+    except FloatingPointError:
+        # The decoder does not say where it met the constant.
+        found = next(match for match in _STRING_OR_CONSTANT.finditer(text) if match[1])
+        cause = f"{found[1]} is not a finite number; give a number, or null for no value"
+        raise json.JSONDecodeError(cause, text, found.start()) from None
+
+
 def _refuse_constant(name: str) -> NoReturn:
-    raise GroundlingError(f"{name} is not a finite number; give a number, or null for no value")
+    raise FloatingPointError(name)
 
 
 _DECODER = json.JSONDecoder(object_pairs_hook=_unique_keys, parse_constant=_refuse_constant)

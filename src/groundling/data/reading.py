@@ -3,7 +3,7 @@
 import gc
 import marshal
 import os
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -128,7 +128,7 @@ class _Scenes:
     def __init__(self, folder: Path, remember: bool) -> None:
         self.folder = folder
         self.remember = remember
-        self.known: dict[Hashable, Scene] = {}
+        self.known: dict[object, Scene] = {}
 
     def of(self, row: Mapping[str, Any]) -> Scene:
         # A quick key that, unlike ==, tells true from 1. Version 2 ignores object identity.

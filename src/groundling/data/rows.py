@@ -24,7 +24,7 @@ _LABELS = dict.fromkeys(_TRUE.split(), True) | dict.fromkeys(_FALSE.split(), Fal
 
 def field_name(written: str) -> str:
     """A key or a column heading, with case, spacing and punctuation settled."""
-    return re.sub(r"[\W_]+", "_", _plain(written)).strip("_")
+    return re.sub(r"[\W_]+", "_", _plain(written)).strip("_") or _plain(written)
 
 
 def canonical_row(row: object) -> Mapping[str, Any]:
@@ -60,6 +60,12 @@ def scene_from_row(row: Mapping[str, Any], folder: Path) -> Scene:
 
 def example_from_row(row: Mapping[str, Any], scene: Scene, source: str) -> Example:
     fields = {name: row[name] for name in EXAMPLE_FIELDS if row.get(name) is not None}
+    if type(text := fields.get("text")) is str:
+        fields["text"] = text.replace("\N{NO-BREAK SPACE}", " ")
+    for name in ("group", "id"):
+        # Data frames write whole numbers as 7.0.
+        if type(key := fields.get(name)) is float and key.is_integer():
+            fields[name] = int(key)
     if type(fields.get("label", True)) is not bool:
         fields["label"] = _label(fields["label"])
     if type(target := fields.get("target", 0)) is not int:

@@ -2,6 +2,7 @@
 
 import math
 import os
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral, Real
@@ -162,7 +163,7 @@ def split_name(name: object) -> str:
     """The canonical name of a split."""
     if isinstance(name, str) and name in SPLITS:
         return name
-    folded = str(name).strip().lower()
+    folded = unicodedata.normalize("NFKC", str(name)).strip().lower()
     folded = _SPLIT_ALIASES.get(folded, folded)
     if folded not in SPLITS:
         raise GroundlingError(f"unknown split {name!r:.60}; use train, validation or test")
@@ -191,11 +192,11 @@ def _check_image(image: object, name: str) -> None:
         raise GroundlingError(f"`{name}` takes a path, a PIL image or an array, not {image!r:.60}")
 
 
-def _number(value: object, what: str) -> float:
+def _number(value: Any, what: str) -> float:
     if type(value) not in (float, int) and (isinstance(value, bool) or not isinstance(value, Real)):
         raise GroundlingError(f"{what} must be a number, not {value!r:.60}")
     # Models compute in 32 bits, where anything larger is infinite.
-    if not -1e38 < value < 1e38:  # type: ignore[operator]
+    if not -1e38 < value < 1e38:
         kind = "too large" if isinstance(value, int) or math.isfinite(value) else "not finite"
         raise GroundlingError(f"{what} is {kind} ({value!r:.30}); give a finite number")
     return float(value)

@@ -36,7 +36,7 @@ def write_dataset(
     out = Path(out).resolve()
     count = 0
     with staged_folder(out, marker=METADATA_FILE, force=force) as stage:
-        pictures = _Pictures(stage, out)
+        pictures = _Pictures(stage, out, _count_saved(out))
         fields_by_scene: WeakKeyDictionary[Scene, dict[str, Any]] = WeakKeyDictionary()
         with (stage / ROWS_FILE).open("wb") as lines:
             for count, example in enumerate(checked(examples), start=1):
@@ -62,11 +62,11 @@ def write_dataset(
 class _Pictures:
     """Gives each picture its path in the rows, and knows which ones an earlier call saved."""
 
-    def __init__(self, stage: Path, out: Path) -> None:
+    def __init__(self, stage: Path, out: Path, saved_earlier: int) -> None:
         self.stage = stage
         self.out = out
         self.saved = 0
-        self.saved_earlier = _count_saved(out)
+        self.saved_earlier = saved_earlier
         self.reuses_earlier = False
 
     def relative_path(self, image: ImageSource) -> str:
@@ -92,10 +92,20 @@ class _Pictures:
 
 
 def _count_saved(out: Path) -> int:
-    try:
-        count = read_json(out / METADATA_FILE)[SAVED_PICTURES]
-    except (GroundlingError, KeyError, TypeError):
+    """The number of pictures that an earlier call saved in `out`."""
+    if not (out / METADATA_FILE).exists():
         return 0
+    try:
+        earlier = read_json(out / METADATA_FILE)
+    except GroundlingError:
+        earlier = None
+    # Labelling tools also name their exports dataset.json.
+    if not isinstance(earlier, dict) or "format_version" not in earlier:
+        raise GroundlingError(
+            f"{out / METADATA_FILE} has no `format_version`, so the folder is not an earlier "
+            "output and will not be replaced; choose another path"
+        )
+    count = earlier.get(SAVED_PICTURES)
     return count if isinstance(count, int) else 0
 
 

@@ -25,6 +25,7 @@ ABSENT = "listed images that are absent, left out"
 UNREADABLE = "images that cannot be read, left out"
 EMPTY = "empty boxes, left out"
 OUTSIDE = "boxes wholly outside their picture, left out"
+UNNAMED = "boxes without a class, left out"
 TURNED = "pictures whose stated size ignores EXIF rotation; their boxes were turned with them"
 NOT_TURNED = "pictures whose stated size ignores EXIF rotation; their boxes fit upright and stay"
 RESIZED = "pictures resized since they were labelled; their boxes were scaled to match"
@@ -126,6 +127,8 @@ def _scene(listing: Listing, path: Path | None, tally: Tally) -> Scene | None:
         rounded = [round(value, 2) for value in xyxy]
         if _is_empty(box.xyxy) or _is_empty(rounded):
             tally.add(EMPTY, f"{box.name} in {name}")
+        elif not box.name:
+            tally.add(UNNAMED, name)
         elif (inside := part_inside(rounded, size)) is None:
             tally.add(OUTSIDE, f"{box.name} in {name}")
         else:

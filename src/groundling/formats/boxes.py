@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from unicodedata import normalize
 
 from groundling.data.images import Corners
 from groundling.errors import GroundlingError
@@ -15,6 +16,10 @@ class NamedBox:
     name: str
     xyxy: Corners
     """As the file gives it: not clipped, and possibly empty."""
+
+    def __post_init__(self) -> None:
+        # Names that look the same must be one class.
+        object.__setattr__(self, "name", " ".join(normalize("NFC", self.name).split()))
 
 
 @dataclass(frozen=True)

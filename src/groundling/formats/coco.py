@@ -70,7 +70,7 @@ def read_coco(export: Export, tally: Tally) -> Iterator[Listing]:
 def _listings(document: _Document, path: Path, export: Export, tally: Tally) -> Iterator[Listing]:
     names: dict[str, str] = {}
     for category in document.categories:
-        if names.setdefault(category.id, category.name.strip()) != category.name.strip():
+        if names.setdefault(category.id, category.name) != category.name:
             raise GroundlingError(f"{path}: two categories have the id {category.id}; renumber one")
     boxes: dict[str, list[NamedBox]] = {}
     for image in document.images:

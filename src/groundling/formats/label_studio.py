@@ -103,10 +103,8 @@ def _listing(
     for result in results:
         value = result.value
         names = value.rectanglelabels or value.polygonlabels or separate.get(result.id)
-        if result.type in shapes and names:
-            boxes.append(NamedBox(" ".join(names).strip(), _corners(value, size, place)))
-        elif result.type in shapes:
-            tally.add("shapes without a class, left out", place)
+        if result.type in shapes:
+            boxes.append(NamedBox(" ".join(names or ()), _corners(value, size, place)))
         elif result.type != "labels":
             tally.add(f"results of the type {result.type:.40}, left out", place)
     return Listing(path, _image_names(task, place), boxes, size, in_fractions=size is None)

@@ -23,12 +23,18 @@ def apply_splits(
     for picture in dict.fromkeys(real):
         if picture not in listed:
             tally.add("pictures not in the splits file, whose split is unchanged", picture)
+        elif listed[picture].split is None:
+            tally.add("pictures that the splits file leaves without a split", picture)
     return [
-        replace(example, split=entry.split, group=entry.group)
+        replace(example, split=entry.split, group=_either(entry.group, example.group))
         if (entry := listed.get(picture))
         else example
         for example, picture in zip(examples, real, strict=True)
     ]
+
+
+def _either(group: str | int | None, fallback: str | int | None) -> str | int | None:
+    return fallback if group is None else group
 
 
 def _read_entries(
@@ -40,8 +46,8 @@ def _read_entries(
     for number, row in table_rows(table, fields=("image", "split", "group")):
         place = f"{table}, row {number}"
         with located(place):
-            if "image" not in row or not row.keys() & {"split", "group"}:
-                raise GroundlingError("give each row an `image`, and a `split` or a `group`")
+            if not row.keys() & {"split", "group"}:
+                raise GroundlingError("the row has neither a `split` nor a `group`; give it one")
             entry = Example(
                 Scene(image=row["image"]),
                 split=row.get("split"),

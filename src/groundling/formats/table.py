@@ -55,6 +55,10 @@ def import_table(
             f"{source}: there is no row to import ({'; '.join(tally.lines())})"
             + ("" if scenes else "; name the pictures' folder with --images")
         )
+    if rows and (scenes or all_true) and not any("text" in row for _, row in rows):
+        raise GroundlingError(
+            f"{source} has no sentences; name their column with --column text=HEADING"
+        )
     for number, row in rows:
         if "text" in row and not row.keys() & {"label", "target"}:
             if all_true:

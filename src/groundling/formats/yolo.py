@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
@@ -21,6 +22,13 @@ _FOLDERS_SEARCHED_FOR_NAMES = 4
 _LARGEST_FRACTION = 2.0
 
 
+@dataclass(frozen=True)
+class _Classes:
+    names: dict[int, str]
+    has_keypoints: bool = False
+    """Whether the values after a box are keypoints, which would otherwise pass for a polygon."""
+
+
 def read_yolo(export: Export, tally: Tally) -> Iterator[Listing]:
     names_near = cache(_class_names)
     named = None
@@ -34,14 +42,14 @@ def read_yolo(export: Export, tally: Tally) -> Iterator[Listing]:
         raise export.nothing_found("YOLO label file")
     splits = listed_splits(export.root)
     for path in files:
-        names = named or names_near(path.parent)
-        if names is None:
+        classes = named or names_near(path.parent)
+        if classes is None:
             tally.add("label files with no data.yaml or classes.txt; classes are numbers", path)
         boxes = []
         for row, line in enumerate(read_lines(path), start=1):
             if values := line.partition("#")[0].split():
                 with located(f"{path}, row {row}"):
-                    boxes.append(_box(values, names))
+                    boxes.append(_box(values, classes))
         split = export.split_of(path) or splits.get(fold(path.stem))
         yield Listing(path, [_image_name(path, export)], boxes, in_fractions=True, split=split)
 
@@ -65,7 +73,10 @@ def _image_name(path: Path, export: Export) -> str:
     return "/".join([*folders, path.stem])
 
 
-def _box(values: list[str], names: dict[int, str] | None) -> NamedBox:
+def _box(values: list[str], classes: _Classes | None) -> NamedBox:
+    names = None if classes is None else classes.names
+    if classes is not None and classes.has_keypoints:
+        values = values[:5]
     index, *fractions = (number(value, "each value") for value in values)
     if not index.is_integer() or index < 0:
         raise GroundlingError(f"a row starts with a class number, not {values[0]!r}")
@@ -89,7 +100,7 @@ def _box(values: list[str], names: dict[int, str] | None) -> NamedBox:
     return NamedBox(name, (x - width / 2, y - height / 2, x + width / 2, y + height / 2))
 
 
-def _class_names(folder: Path) -> dict[int, str] | None:
+def _class_names(folder: Path) -> _Classes | None:
     """From the nearest file that has them. Its paths are not used, since they are often dead."""
     for parent in [folder, *folder.parents][:_FOLDERS_SEARCHED_FOR_NAMES]:
         lists = [parent / "data.yaml", parent / "dataset.yaml", *(parent / n for n in _NAME_LISTS)]
@@ -101,14 +112,14 @@ def _class_names(folder: Path) -> dict[int, str] | None:
     return None
 
 
-def _read_names(path: Path) -> dict[int, str]:
+def _read_names(path: Path) -> _Classes:
     if path.suffix.lower() not in (".yaml", ".yml"):
         lines = "".join(read_lines(path)).strip().split("\n")
         if not all(line.strip() for line in lines):
             raise GroundlingError(
                 f"{path}: an empty line leaves class numbers in doubt; give one name on each line"
             )
-        return {index: line.strip() for index, line in enumerate(lines)}
+        return _Classes(dict(enumerate(lines)))
     try:
         # BaseLoader leaves every value as text, so a class called `no` or `1.10` keeps its name.
         document = yaml.load(read_bytes(path, limits.MAX_YAML_BYTES), yaml.BaseLoader)
@@ -124,4 +135,4 @@ def _read_names(path: Path) -> dict[int, str]:
         re.fullmatch(r"\d{1,9}", key) and isinstance(name, str) for key, name in names.items()
     ):
         raise GroundlingError(f"{path}: `names` must list the classes, or map numbers to them")
-    return {int(key): name.strip() for key, name in names.items()}
+    return _Classes({int(key): name for key, name in names.items()}, "kpt_shape" in document)
