@@ -21,7 +21,7 @@ class Scores(NamedTuple):
 
 def score(listener: Listener, trials: Trials) -> Scores:
     parts = [
-        _score(listener, Trials(*(field[start : start + 2000] for field in trials)))
+        _score(listener, trials.take(slice(start, start + 2000)))
         for start in range(0, len(trials.order), 2000)
     ]
     return Scores(*map(np.concatenate, zip(*parts, strict=True)))

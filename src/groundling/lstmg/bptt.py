@@ -32,7 +32,9 @@ class BpttTrainer:
     def learn(self, sequences: Sequences, learning_rate: float) -> None:
         logits = self.unrolled.logits(sequences, self.feedback)
         targets = torch.from_numpy(sequences.targets[sequences.has_target])
-        loss = torch.nn.functional.binary_cross_entropy_with_logits(logits, targets, reduction="sum")
+        loss = torch.nn.functional.binary_cross_entropy_with_logits(
+            logits, targets, reduction="sum"
+        )
         self.optimizer.zero_grad()
         (loss / (len(sequences.starts) - 1)).backward()
         torch.nn.utils.clip_grad_norm_(self.unrolled.parameters.values(), 1.0)

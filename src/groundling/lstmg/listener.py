@@ -9,6 +9,7 @@ from groundling.lstmg.config import Config
 from groundling.lstmg.network import Array, Input, Layer, Memory, Network, Output
 from groundling.lstmg.sequences import Sequences
 from groundling.lstmg.simd import compiled
+from groundling.worlds.microworld.intention import Predicate
 from groundling.worlds.microworld.sampling import NONE, Trials
 from groundling.worlds.microworld.world import World
 
@@ -35,7 +36,9 @@ class Listener:
         off = -1.0 if self.config.phoneme_coding == "signed" else 0.0
 
         steps = np.append(lengths, 0)[trials.words].sum(axis=1) + 1
-        steps += (trials.order != NONE).sum(axis=1) + (trials.predicates[..., 0] != NONE).sum(axis=1)
+        steps += (trials.order != NONE).sum(axis=1) + (trials.predicates[..., 0] != NONE).sum(
+            axis=1
+        )
         total = steps.sum()
         sequences = Sequences(
             starts=np.append(0, steps.cumsum()),
@@ -55,6 +58,25 @@ class Listener:
         rounded = self.config.teacher_forcing
         outputs = kernel.run(self.network, sequences, feedback="rounded" if rounded else "output")
         return np.asarray(outputs[sequences.has_target])
+
+    def parse(self, trials: Trials) -> list[list[Predicate]]:
+        """Each trial's predicates, up to the first step that names none."""
+        # Placeholders keep the network answering for long enough. It never reads its targets.
+        placeholders = np.zeros_like(trials.predicates)
+        outputs = self.respond(self.encode(trials._replace(predicates=placeholders)))
+        names = self.world.language.predicates
+        streams: list[list[Predicate]] = []
+        for steps in outputs.reshape(len(placeholders), -1, outputs.shape[1]):
+            streams.append([])
+            for units in steps:
+                if not units[: len(names)].max() > 0.5:
+                    break
+                sets = (units[len(names) :] > 0.5).reshape(2, -1)
+                first, second = (tuple(np.flatnonzero(own).tolist()) for own in sets)
+                name = names[units[: len(names)].argmax()]
+                related = bool(second) or name in self.world.language.relations
+                streams[-1].append(Predicate(name, (first, second) if related else (first,)))
+        return streams
 
     def _firing(self) -> tuple[int, int, int]:
         """Which layers fire while the network sees, hears and answers."""
@@ -124,6 +146,8 @@ def _encode(
         has_target[step : starts[trial + 1]] = True
         for position in range(starts[trial + 1] - step - 1):
             targets[step + position, predicates[trial, position, 0]] = 1
-            arguments = predicates[trial, position, 1] | predicates[trial, position, 2] << identifiers
+            arguments = (
+                predicates[trial, position, 1] | predicates[trial, position, 2] << identifiers
+            )
             for unit in range(2 * identifiers):
                 targets[step + position, first_argument + unit] = arguments >> unit & 1

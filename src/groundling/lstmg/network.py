@@ -119,6 +119,10 @@ class Network:
         """The bit set for a step at which these layers fire. Without names, all of them."""
         return sum(1 << self.index[name] for name in set(names or self.index))
 
+    def arrays(self) -> dict[str, Array]:
+        """The weights and masks themselves, by name."""
+        return self.weights | {f"{key}.mask": mask for key, mask in self.masks.items()}
+
     def is_finite(self) -> bool:
         return all(np.isfinite(values).all() for values in self.weights.values())
 

@@ -7,11 +7,11 @@ A set of objects is a bit set, in which bit k stands for the object with identif
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar, cast
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from groundling.data.schema import SPLITS
+from groundling.errors import require
 from groundling.worlds.microworld.world import CONDITIONS, World
 
 Array = NDArray[Any]
@@ -32,6 +32,9 @@ class Trials(NamedTuple):
     words: Array  # [trial, position], into `Language.words`
     predicates: Array  # [trial, position, 3]: into `Language.predicates`, then two sets
     candidates: Array  # [trial], the set that the subject's own words fit
+
+    def take(self, which: slice | Array) -> "Trials":
+        return Trials(*(field[which] for field in self))
 
 
 class _Rules(NamedTuple):
@@ -62,7 +65,7 @@ def _rules(world: World) -> _Rules:
 
 
 def _compiled(function: Function) -> Function:
-    return cast(Function, numba.njit(cache=True, nogil=True)(function))
+    return cast(Function, require("numba", "lstmg").njit(cache=True, nogil=True)(function))
 
 
 @_compiled
@@ -195,7 +198,11 @@ def _mean(name: int, first: int, second: int, predicates: Array, ends: Array) ->
 @_compiled
 def _sample(rules: _Rules, testing: bool, stream: np.uint64, first: int, trials: Trials) -> None:
     counts = rules.value_counts
-    random, phrases, ends = np.zeros(1, np.uint64), np.zeros((2, 3), np.int64), np.zeros(2, np.int64)
+    random, phrases, ends = (
+        np.zeros(1, np.uint64),
+        np.zeros((2, 3), np.int64),
+        np.zeros(2, np.int64),
+    )
     for trial in range(len(trials.objects)):
         random[0] = _mix(stream + np.uint64(first + trial))
         # These are drawn once, so that rejection does not change their proportions.

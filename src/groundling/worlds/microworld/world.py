@@ -1,5 +1,6 @@
 """A micro-world's options."""
 
+from collections.abc import Iterable
 from typing import Annotated, Literal, Self, TypeAlias
 
 import numpy as np
@@ -55,5 +56,5 @@ def read_object(text: str, language: Language) -> tuple[int, ...]:
     return tuple(values[0] for values in found)
 
 
-def describe_object(values: tuple[int, ...], language: Language) -> str:
-    return " ".join(own[value] for own, value in zip(language.values, values, strict=True))
+def object_words(values: Iterable[int], language: Language) -> list[str]:
+    return [own[value] for own, value in zip(language.values, values, strict=True)]

@@ -1,0 +1,55 @@
+import pytest
+from groundling.experiments.runs import Settings
+
+from groundling.errors import GroundlingError
+from groundling.experiments import systematicity
+from groundling.experiments.systematicity_tables import interval, tables
+from groundling.models.lstmg import load_lstmg
+
+
+def runs(*right):
+    return [
+        {
+            "correct": [count, 1000],
+            "predicates": [999, 1000],
+            "referents": [1470, 1500],
+            "by_objects": {"2": [500, 500], "3": [970, 1000]},
+            "by_referents": {"1": [1470, 1500]},
+            "weights": 60_000,
+            "cpu_seconds": 120,
+            "history": [{"trials": 3_000_000}],
+        }
+        for count in right
+    ]
+
+
+def test_the_tables_give_means_intervals_and_welch_tests():
+    rows = {"weak": runs(940, 950, 960), "descriptive": runs(930), "strong": runs(960, 970, 980)}
+    accuracy, welch, parts, referents = ([*map(list, table.rows)] for table in tables(rows))
+    # The standard error is 0.01 / √3, and Student's t with 2 degrees of freedom is 4.303.
+    assert accuracy[0][:5] == ["weak", "95%", "95.0%", "92.5% to 97.5%", "3"]
+    assert [line[2] for line in welch[:2]] == [
+        "needs 3 networks each",
+        "t = -2.4, df = 4.0, p = 0.07",
+    ]
+    assert parts[1][:3] == ["weak", "1.0 (3 of 3,000)", "98.0% of 4,500"]
+    assert referents[1] == ["3 in the scene", "97.0% of 7,000"]
+
+
+def test_networks_that_agree_still_leave_an_interval():
+    low, high = interval(runs(1000, 1000))
+    assert 0.99 < low < 0.999 < high
+
+
+def test_a_quick_run_saves_models_and_plots_and_marks_the_other_task(tmp_path):
+    only = ("strong", "6-objects", "narrowing-weak")
+    result = systematicity.run(Settings(out=tmp_path, quick=True, jobs=1, only=only))
+    assert [row[0] for row in result.tables[0].rows] == ["strong", "6-objects", "narrowing-weak *"]
+    assert result.data["strong"][0]["correct"][1] == 50
+    assert load_lstmg(tmp_path / "6-objects-0-quick").world.max_objects == 6
+    assert (tmp_path / "figure4.png").is_file() and (tmp_path / "learning_curves.png").is_file()
+
+
+def test_an_unknown_row_is_named(tmp_path):
+    with pytest.raises(GroundlingError, match="no row 'hard'"):
+        systematicity.run(Settings(out=tmp_path, quick=True, only=("hard",)))
