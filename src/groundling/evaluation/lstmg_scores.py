@@ -48,9 +48,9 @@ def compare(outputs: Array, targets: Array, trials: Trials) -> Scores:
     missed = ((sets[:, None] == phrases[..., None, None]) & by_argument[:, None]).any(axis=(2, 3))
     exists = phrases > 0
     return Scores(
-        correct=~wrong.any(axis=(1, 2)),
-        predicates_right=~wrong[..., : -2 * identifiers].any(axis=(1, 2)),
-        phrase_right=~missed[exists],
+        correct=np.logical_not(wrong.any(axis=(1, 2))),
+        predicates_right=np.logical_not(wrong[..., : -2 * identifiers].any(axis=(1, 2))),
+        phrase_right=np.logical_not(missed)[exists],
         phrase_referents=np.bitwise_count(phrases[exists]),
         phrase_objects=np.repeat((trials.order != NONE).sum(axis=1), exists.sum(axis=1)),
     )

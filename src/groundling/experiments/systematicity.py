@@ -27,7 +27,7 @@ NES_ROWS = {
     for narrowing in (False, True)
     for condition in CONDITIONS
 }
-_GROUPS = {
+_GROUPS: dict[str, list[str]] = {
     "figure4": list(CONDITIONS),
     "nes": [f"nes-{condition}" for condition in CONDITIONS],
     "narrowing": [f"narrowing-{condition}" for condition in CONDITIONS],

@@ -4,15 +4,21 @@ LLVM maps one to a 512-bit register where there is one, and to several narrower 
 Nothing here uses fast-math, so a NaN stays a NaN. Pointers are unchecked: callers check sizes.
 """
 
+import importlib
 import math
 import operator
+import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
-from llvmlite import ir
-from numba.core import cgutils, types
+from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
+
+# Neither module has usable type stubs.
+ir: Any = importlib.import_module("llvmlite.ir")
+types: Any = importlib.import_module("numba.core.types")
 
 LANES = 16
 
@@ -22,6 +28,10 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def compiled(function: Function) -> Function:
+    # Numba's cache notices a change only in the function's own file, not in those that it inlines.
+    parts = ("simd.py", "layout.py", "forward.py", "backward.py")
+    sources = b"".join(Path(__file__).with_name(name).read_bytes() for name in parts)
+    function.__qualname__ += f"_{zlib.crc32(sources):08x}"
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 

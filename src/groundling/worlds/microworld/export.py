@@ -71,7 +71,7 @@ def _example(
     if world.condition != "weak" and split == "test":
         novel = any(tuple(objects[index]) == world.novel_object for index in subjects)
         tags.append("novel:subject" if novel else "novel:object")
-    scene = [
+    scene: list[dict[str, Any]] = [
         {**dict(zip(ATTRIBUTES, object_words(values, language), strict=True)), "x": x, "y": y}
         for values, (x, y) in zip(objects, points, strict=False)
     ]
