@@ -6,7 +6,7 @@ from PIL import Image
 
 from groundling.errors import GroundlingError
 from groundling.vision.checkpoints import Checkpoint
-from groundling.vision.detectors import Detector, _without_timm, overlaps, suppress_overlaps
+from groundling.vision.detectors import Detector, OwlVit, _without_timm, overlaps, suppress_overlaps
 from tests import tiny_models
 
 PICTURE = Image.fromarray(np.random.default_rng(0).integers(0, 256, (30, 300, 3), np.uint8))
@@ -73,3 +73,15 @@ def test_repeats_and_halves_are_suppressed_but_not_things_on_a_table():
     assert overlaps(boxes, boxes)[0, 1] == pytest.approx(160 / 240)
     assert suppress_overlaps(boxes, np.array([0.5, 0.8, 0.4, 0.9, 0.3])) == [3, 1, 4]
     assert suppress_overlaps(boxes[:0], np.array([])) == []
+
+
+def test_owl_vits_towers_apart_score_as_the_whole_model_does(tmp_path):
+    checkpoint = Checkpoint(tiny_models.owl_vit(tmp_path / "model"))
+    picture, towers = PICTURE.resize((96, 96)), OwlVit(checkpoint)
+    patches, _ = towers.encode(picture)
+    tokens = towers._tokenizer("the rook", padding="max_length", max_length=16, return_tensors="pt")
+    whole = checkpoint.load("OwlViTForObjectDetection")(
+        pixel_values=checkpoint.pixels(picture)[None], **tokens
+    )
+    np.testing.assert_allclose(towers.logits(patches, "the rook"), whole.logits[0, :, 0], atol=1e-4)
+    assert not np.allclose(towers.logits(patches, "a pawn"), whole.logits[0, :, 0], atol=1e-4)

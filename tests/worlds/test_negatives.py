@@ -65,3 +65,17 @@ def test_scripts_without_spaces_are_handled():
 
 def test_one_sentence_gives_nothing_to_work_from():
     assert make_negatives(true_rows(1)[:1], tokenize, seed=0) == []
+
+
+def test_a_word_that_most_sentences_have_is_not_swapped():
+    texts = [f"{'ba' if i % 5 else 'be'} {KINDS[i % 12]}" for i in range(60)]
+    rows = [Example(Scene(image=f"{i}.png"), text, label=True) for i, text in enumerate(texts)]
+    kind_in = {row.scene: row.text[3:] for row in rows}
+    assert all(row.text[3:] != kind_in[row.scene] for row in make_negatives(rows, tokenize, 0))
+
+
+def test_a_scene_of_which_little_is_said_does_not_draw_all_the_negatives():
+    rows = [row for row in true_rows() if row.split == "train"]
+    quiet = [Example(Scene(image=f"{i}.png"), "nix", label=True, split="train") for i in range(30)]
+    made = make_negatives(rows + quiet, tokenize, seed=0)
+    assert sum(row.scene.image is not None for row in made) <= 2 * len(quiet)

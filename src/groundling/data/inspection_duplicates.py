@@ -54,8 +54,10 @@ def near_duplicates(pictures: Sequence[Picture]) -> Iterator[tuple[Picture, Pict
     )
     for split, earlier in (("validation", ["train"]), ("test", ["train", "validation"])):
         later, known = np.flatnonzero(splits == split), np.flatnonzero(np.isin(splits, earlier))
-        for index, shortlist in zip(later, _nearest(sketches[later], sketches[known]), strict=True):
-            for other in known[shortlist]:
+        for index, shortlist in zip(
+            later.tolist(), _nearest(sketches[later], sketches[known]), strict=True
+        ):
+            for other in known[shortlist].tolist():
                 alike = _look_alike(pixels[index] - background, pixels[other] - background)
                 if alike and _share_names(pictures[index].names, pictures[other].names):
                     yield pictures[index], pictures[other]

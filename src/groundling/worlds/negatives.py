@@ -4,14 +4,16 @@ Each true sentence gets one negative, in one of two ways:
 
 - A swap changes one word to another that the data has between the same two neighbours. Words that
   behave as synonyms, by turning up in the same sentence about the same scene, are not swapped.
+  Nor is a word that most sentences have, which says little about any scene.
 - A move gives the sentence to another scene: of a few drawn at random, the one that shares the
-  fewest sentences with its own, and then the fewest of its word pairs.
+  fewest sentences with its own, and then the fewest of its word pairs. A scene that already
+  has more made rows than true ones comes last, or the emptiest scenes would take them all.
 
 Neither makes a sentence that the data says is true of that scene. Some are true all the same,
 since the data does not list everything that is.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -24,6 +26,7 @@ TAG = "made-negative"
 _SCENES_DRAWN = 8
 _SWAPS_TRIED = 12
 _SYNONYM_LIFT = 1.5
+_COMMON_SHARE = 0.6
 
 _Sentence = tuple[str, ...]
 
@@ -77,6 +80,9 @@ class _Corpus:
                 self.fillers[_neighbours(sentence, place)].append(word)
                 self.frames[word][hash((sentence[:place], sentence[place + 1 :]))].add(scene)
         self.scenes = list(scenes.values())
+        sentences = [sentence for scene in self.scenes for sentence in scene.texts]
+        uses = Counter(word for sentence in sentences for word in set(sentence))
+        self.common = {word for word, n in uses.items() if n > _COMMON_SHARE * len(sentences)}
 
     def negatives(self) -> list[Example]:
         for scene in self.scenes:
@@ -97,6 +103,7 @@ class _Corpus:
         target = min(
             (scene for scene in drawn if not scene.has(sentence)),
             key=lambda scene: (
+                len(scene.made) > len(scene.texts),
                 len(scene.texts.keys() & home.texts.keys()) / len(scene.texts),
                 len(pairs & scene.word_pairs),
             ),
@@ -111,7 +118,9 @@ class _Corpus:
             place = self.rng.randrange(len(sentence))
             word = self.rng.choice(self.fillers[_neighbours(sentence, place)])
             swapped = (*sentence[:place], word, *sentence[place + 1 :])
-            if scene.has(swapped) or self._are_synonyms(word, sentence[place]):
+            if scene.has(swapped) or self.common & {word, sentence[place]}:
+                continue
+            if self._are_synonyms(word, sentence[place]):
                 continue
             text = " ".join(swapped)
             if tuple(self.tokenize(text)) == swapped:

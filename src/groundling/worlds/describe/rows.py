@@ -1,7 +1,7 @@
 """Examples for named boxes, split by split."""
 
 import logging
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from os import PathLike
 from random import Random
 
@@ -72,7 +72,7 @@ def describe(
 
 def _named_scenes(examples: Iterable[Example]) -> list[Example]:
     """The first row about each scene that has named boxes."""
-    scenes: dict[Hashable, Example] = {}
+    scenes: dict[object, Example] = {}
     for example in examples:
         scene = example.scene
         picture = scene.image if isinstance(scene.image, str | PathLike) else id(scene.image)
