@@ -40,3 +40,24 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the outside datasets are not beside this checkout")
     return folder
+
+
+@pytest.fixture(scope="session")
+def pixel_data(tmp_path_factory):
+    from groundling.data.writing import write_dataset
+    from groundling.worlds.shapeworld import ShapeWorldOptions, generate
+
+    folder = tmp_path_factory.mktemp("pixel") / "data"
+    options = ShapeWorldOptions(scenes=200, validation_scenes=20, test_scenes=20, max_objects=4)
+    write_dataset(generate(options), folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def pixel_model(pixel_data):
+    """Briefly trained: good for shapes of answers, not for their accuracy."""
+    from groundling import Grounder
+
+    folder = pixel_data.parent / "model"
+    Grounder.train(pixel_data, config={"steps": 60, "attempts": 1, "batch_size": 64}).save(folder)
+    return folder

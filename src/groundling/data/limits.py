@@ -9,3 +9,7 @@ MAX_NESTING = 100
 MAX_WORKBOOK_BYTES = 300_000_000
 """An xlsx file, once unzipped."""
 MAX_WORKBOOK_ROWS = 1_048_576
+MAX_REGIONS = 300
+MAX_WORDS = 300
+MAX_WORD_SCORES = 100_000_000
+"""For one sentence: its words times the assignments of regions to variables."""

@@ -1,0 +1,22 @@
+"""The kinds of scene and of supervision."""
+
+from typing import Literal, get_args
+
+from groundling.data.schema import Example, Scene
+
+Kind = Literal["label", "choice", "set"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+InputKind = Literal["image", "images", "objects"]
+
+
+def kind_of(example: Example) -> Kind:
+    """The supervision of an example that has some."""
+    if example.target is None:
+        return "label"
+    return "choice" if isinstance(example.target, int) else "set"
+
+
+def input_kind(scene: Scene) -> InputKind:
+    if scene.objects is not None:
+        return "objects"
+    return "images" if scene.images is not None else "image"

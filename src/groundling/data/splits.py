@@ -1,0 +1,80 @@
+"""Which rows train, which validate and which are scored."""
+
+import logging
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+from os import PathLike
+from random import Random
+
+from groundling.data.schema import Example, Scene, split_name
+from groundling.errors import GroundlingError
+
+logger = logging.getLogger(__name__)
+
+_VALIDATION_SHARE = 0.1
+
+
+def scene_keys(examples: Sequence[Example]) -> list[Hashable]:
+    """For each row, a key that is equal where the pictures or the objects are."""
+    keys = {scene: scene_key(scene) for scene in {example.scene for example in examples}}
+    return [keys[example.scene] for example in examples]
+
+
+def scene_key(scene: Scene) -> Hashable:
+    if scene.objects is not None:
+        return repr(scene.objects)
+    pictures = [scene.image] if scene.images is None else scene.images
+    return tuple(str(p) if isinstance(p, str | PathLike) else id(p) for p in pictures)
+
+
+def for_training(examples: Sequence[Example], seed: int) -> list[Example]:
+    """The supervised rows that are not for testing, each marked `train` or `validation`.
+
+    Without a validation split, one is carved from the training rows, by group or else by scene.
+    """
+    rows = [example for example in examples if example.supervised and example.split != "test"]
+    if all(row.split == "validation" for row in rows):
+        raise GroundlingError(
+            "there is nothing to train on: no training row has a `text` with a `label` or a "
+            "`target`. For boxes with names, `groundling describe` writes sentences"
+        )
+    splits = [row.split or "train" for row in rows]
+    if "validation" not in splits:
+        splits = _carve(rows, Random(seed))
+    return [
+        row if row.split == split else replace(row, split=split)
+        for row, split in zip(rows, splits, strict=True)
+    ]
+
+
+def for_scoring(examples: Sequence[Example], split: str | None) -> tuple[str, list[Example]]:
+    """The name and supervised rows of a split: by default test, else validation, else all."""
+    rows = [example for example in examples if example.supervised]
+    if not rows:
+        raise GroundlingError("no row has a `label` or a `target` to score; use `predict`")
+    present = {row.split for row in rows}
+    if split is None:
+        split = next((name for name in ("test", "validation") if name in present), "all")
+    if split == "all":
+        return split, rows
+    split = split_name(split)
+    if split not in present:
+        choices = ", ".join([*sorted(name for name in present if name), "all"])
+        raise GroundlingError(f"there are no {split} rows to score; the splits are: {choices}")
+    return split, [row for row in rows if row.split == split]
+
+
+def _carve(rows: Sequence[Example], random: Random) -> list[str]:
+    scenes = scene_keys(rows)
+    groups = [
+        scene if row.group is None else ("group", row.group)
+        for row, scene in zip(rows, scenes, strict=True)
+    ]
+    by_group = "group" if any(row.group is not None for row in rows) else "scene"
+    for unit, keys in ((by_group, groups), ("scene", scenes), ("row", range(len(rows)))):
+        distinct = list(dict.fromkeys(keys))
+        if len(distinct) > 1:
+            held = set(random.sample(distinct, max(round(_VALIDATION_SHARE * len(distinct)), 1)))
+            logger.info(f"No validation split: holding out {len(held)} of {len(distinct)} {unit}s")
+            return ["validation" if key in held else "train" for key in keys]
+    raise GroundlingError("one row is too few to train on, since some must validate")

@@ -1,0 +1,131 @@
+"""Answers marked against their examples, and summed up."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from groundling.data.kinds import kind_of
+from groundling.data.schema import Example
+from groundling.data.splits import scene_keys
+from groundling.errors import GroundlingError
+from groundling.evaluation.statistics import clustered_interval
+from groundling.explain.answer import Answer
+
+_BINS = 10
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`confidence` is the probability that the model gave to its own answer."""
+
+    example: Example
+    answer: Answer
+    correct: bool
+    confidence: float
+
+
+@dataclass(frozen=True)
+class Score:
+    n: int
+    accuracy: float
+    interval: tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Bin:
+    confidence: float
+    accuracy: float
+    n: int
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Intervals are 95%, over scenes. A set of referents is right only if it is exact."""
+
+    split: str
+    n: int
+    accuracy: float
+    interval: tuple[float, float]
+    by_kind: dict[str, Score]
+    by_tag: dict[str, Score]
+    calibration_error: float
+    reliability: list[Bin]
+    rows_with_unknown_words: int
+    outcomes: list[Outcome] = field(repr=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        values = {name: value for name, value in vars(self).items() if name != "outcomes"}
+        return values | {
+            "by_kind": {name: asdict(score) for name, score in self.by_kind.items()},
+            "by_tag": {name: asdict(score) for name, score in self.by_tag.items()},
+            "reliability": [asdict(one) for one in self.reliability],
+        }
+
+
+def evaluate(split: str, examples: Sequence[Example], answers: Iterable[Answer]) -> Evaluation:
+    outcomes = [_mark(example, answer) for example, answer in zip(examples, answers, strict=True)]
+    scenes = scene_keys(examples)
+    overall = _scores(outcomes, scenes, lambda _: ["all"])["all"]
+    reliability = _reliability(outcomes)
+    gaps = sum(one.n * abs(one.accuracy - one.confidence) for one in reliability)
+    return Evaluation(
+        split=split,
+        n=overall.n,
+        accuracy=overall.accuracy,
+        interval=overall.interval,
+        by_kind=_scores(outcomes, scenes, lambda example: [kind_of(example)]),
+        by_tag=_scores(outcomes, scenes, lambda example: set(example.tags)),
+        calibration_error=gaps / overall.n,
+        reliability=reliability,
+        rows_with_unknown_words=sum(bool(one.answer.unknown_words) for one in outcomes),
+        outcomes=outcomes,
+    )
+
+
+def _mark(example: Example, answer: Answer) -> Outcome:
+    if isinstance(example.target, int) and answer.candidate_probabilities:
+        confidence = max(answer.candidate_probabilities)
+        return Outcome(example, answer, answer.referent == example.target, confidence)
+    if answer.probability is None or answer.candidate_fits is None:
+        raise GroundlingError(
+            f"{example.source or 'a row'}: a model trained only on forced choices cannot be "
+            "scored on a label or a set of referents"
+        )
+    if example.label is not None:
+        confidence = max(answer.probability, 1 - answer.probability)
+        return Outcome(example, answer, answer.verdict == example.label, confidence)
+    confidence = math.prod(max(fit, 1 - fit) for fit in answer.candidate_fits)
+    return Outcome(example, answer, tuple(answer.referents or ()) == example.target, confidence)
+
+
+def _scores(
+    outcomes: Sequence[Outcome],
+    scenes: Sequence[Hashable],
+    names_of: Callable[[Example], Iterable[str]],
+) -> dict[str, Score]:
+    rows = defaultdict(list)
+    for row, outcome in enumerate(outcomes):
+        for name in names_of(outcome.example):
+            rows[name].append(row)
+    scores = {}
+    for name in sorted(rows):
+        correct = [outcomes[row].correct for row in rows[name]]
+        interval = clustered_interval(correct, [scenes[row] for row in rows[name]])
+        scores[name] = Score(len(correct), sum(correct) / len(correct), interval)
+    return scores
+
+
+def _reliability(outcomes: Sequence[Outcome]) -> list[Bin]:
+    bins = defaultdict(list)
+    for outcome in outcomes:
+        bins[min(int(outcome.confidence * _BINS), _BINS - 1)].append(outcome)
+    return [
+        Bin(
+            confidence=sum(one.confidence for one in members) / len(members),
+            accuracy=sum(one.correct for one in members) / len(members),
+            n=len(members),
+        )
+        for _, members in sorted(bins.items())
+    ]

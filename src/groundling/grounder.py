@@ -1,0 +1,181 @@
+"""The front door: train, save, load and ask."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache, partial
+from itertools import islice
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+import torch
+
+from groundling.data.checks import check_examples
+from groundling.data.outputs import staged_folder
+from groundling.data.reading import iter_examples, read_examples
+from groundling.data.schema import Example, Scene
+from groundling.data.splits import for_scoring
+from groundling.errors import GroundlingError
+from groundling.evaluation.report import Evaluation, evaluate
+from groundling.explain.answer import Answer
+from groundling.explain.answering import answers_from
+from groundling.explain.building import explain
+from groundling.models import storage
+from groundling.models.batching import Corpus
+from groundling.models.card import ModelCard
+from groundling.models.config import MODEL_NAMES, configure
+from groundling.models.inputs import (
+    Inputs,
+    PreparedScene,
+    check_size,
+    prepare,
+    read_inputs,
+    words_of,
+)
+from groundling.models.network import Batch, Network
+from groundling.progress import progress_bars
+from groundling.render.display import displayable
+from groundling.text.tokens import tokenize
+from groundling.text.vocabulary import Vocabulary
+from groundling.training.attempts import train
+from groundling.vision.detectors import Detector
+
+__all__ = ["Grounder", "PreparedScene"]
+
+PathLike = str | os.PathLike[str]
+Data = PathLike | Iterable[Example]
+
+_ROWS_AT_ONCE = 4096
+_NO_TEXT = Answer(None, None, None, None, None, None, unknown_words=[])
+_detector = lru_cache(maxsize=2)(Detector)
+
+
+class Grounder:
+    """A trained model. Get one from `train` or `load`. Threads may share it."""
+
+    def __init__(self, card: ModelCard, network: Network) -> None:
+        self._card = card
+        self._network = network.eval()
+        self._vocabulary = Vocabulary(card.words, card.pieces)
+
+    @classmethod
+    def train(
+        cls,
+        data: Data,
+        *,
+        model: str = "nes",
+        seed: int = 0,
+        config: Mapping[str, Any] | None = None,
+    ) -> Self:
+        """Learn from a dataset's path or from examples. Rows of the test split are never read."""
+        if model not in MODEL_NAMES:
+            raise GroundlingError(f"there is no model {model!r}; use {' or '.join(MODEL_NAMES)}")
+        if not 0 <= seed < 2**32:
+            raise GroundlingError(f"the seed must be from 0 to {2**32 - 1}, not {seed}")
+        settings = configure(config)
+        return cls(*train(_examples(data), model, seed, settings))
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        with torch.random.fork_rng(devices=[]):
+            return cls(*storage.read_model(Path(path)))
+
+    def save(self, path: PathLike, *, force: bool = False) -> None:
+        """Write the model as a folder, whole or not at all. `force` replaces an earlier model."""
+        with staged_folder(Path(path), marker=storage.CARD, force=force) as folder:
+            storage.write_model(self._card, self._network, folder)
+
+    @property
+    def info(self) -> ModelCard:
+        """What model.json holds: the configuration, the seed and the validation figures."""
+        return self._card
+
+    @property
+    def words(self) -> list[str]:
+        return list(self._card.words)
+
+    def tokenize(self, text: str) -> list[str]:
+        return tokenize(text)
+
+    def prepare(self, scene: Scene, *, detector: str | None = None) -> PreparedScene:
+        """Find and read a scene's regions once, for any number of later questions."""
+        find_boxes = None if detector is None else _detector(detector).boxes
+        return prepare(scene, self._network.encoder, self._card.input_kind, find_boxes)
+
+    def verify(self, scene: Scene | PreparedScene, text: str) -> Answer:
+        """Whether the sentence is true of the scene, and why."""
+        if not self._card.has_verdicts:
+            raise GroundlingError(
+                "this model was trained only on forced choices, so it knows which candidate fits "
+                "best but not whether a sentence is true; use `find`, or train with labels"
+            )
+        return self._explained(scene, text, "verify")
+
+    def find(self, scene: Scene | PreparedScene, text: str) -> Answer:
+        """What the phrase refers to (nothing, one thing or several), and why."""
+        return self._explained(scene, text, "find")
+
+    def predict(self, data: Data, *, detector: str | None = None) -> Iterator[Answer]:
+        """One answer for each row, in order and without explanations. Needs no labels."""
+        rows = iter_examples(data) if isinstance(data, str | os.PathLike) else iter(data)
+        while examples := list(islice(rows, _ROWS_AT_ONCE)):
+            answers = iter(self._answers([row for row in examples if row.text], detector))
+            for example in examples:
+                yield replace(next(answers) if example.text else _NO_TEXT, id=example.id)
+
+    def evaluate(
+        self, data: Data, *, split: str | None = None, detector: str | None = None
+    ) -> Evaluation:
+        """Accuracy on a split: by default test, else validation, else every row."""
+        name, examples = for_scoring(_examples(data), split)
+        return evaluate(name, examples, self.predict(examples, detector=detector))
+
+    @torch.no_grad()
+    def word_scores(self, scene: Scene | PreparedScene, word: str) -> list[float] | None:
+        """One word's score on each region. None for a word that describes no single region."""
+        if len(words := words_of(word)) != 1:
+            raise GroundlingError(f"{word!r} is {len(words)} words; give one")
+        prepared = self._prepared(scene)
+        batch = self._network.embed(self._one(prepared, words))
+        scores = self._network.model.word_scores(batch.words[0, 0], batch.events[0])
+        return None if scores is None else scores[: prepared.region_count].tolist()
+
+    def _prepared(self, scene: Scene | PreparedScene) -> PreparedScene:
+        return scene if isinstance(scene, PreparedScene) else self.prepare(scene)
+
+    def _one(self, scene: PreparedScene, words: list[str]) -> Batch:
+        check_size(len(words), scene.region_count, self._card.variables)
+        return Corpus(Inputs([words], [0], [scene]), self._vocabulary).batch(np.zeros(1, np.int64))
+
+    @torch.no_grad()
+    def _explained(
+        self, scene: Scene | PreparedScene, text: str, question: Literal["verify", "find"]
+    ) -> Answer:
+        words = words_of(text)
+        prepared, unknown = self._prepared(scene), self._vocabulary.unknown(words)
+        reading = self._network.model.read(self._network.embed(self._one(prepared, words)))
+        (answer,) = answers_from(reading.output, self._card, [prepared], [unknown])
+        fails = answer.verdict is False
+        explanation = explain(reading, text, words, unknown, prepared.scene, fails=fails)
+        return displayable(replace(answer, explanation=explanation), question)
+
+    @torch.no_grad()
+    def _answers(self, examples: Sequence[Example], detector: str | None) -> list[Answer]:
+        if not examples:
+            return []
+        with progress_bars() as bars:
+            prepare_scene = partial(self.prepare, detector=detector)
+            inputs = read_inputs(examples, prepare_scene, self._card.variables, bars)
+        corpus = Corpus(inputs, self._vocabulary)
+        answers: dict[int, Answer] = {}
+        for rows in corpus.in_batches(np.arange(len(corpus)), self._card.variables):
+            scenes = [inputs.scenes[inputs.scene_of_row[row]] for row in rows]
+            unknown = [self._vocabulary.unknown(inputs.sentences[row]) for row in rows]
+            output = self._network(corpus.batch(rows))
+            answers.update(zip(rows, answers_from(output, self._card, scenes, unknown), strict=True))
+        return [answers[row] for row in range(len(corpus))]
+
+
+def _examples(data: Data) -> list[Example]:
+    return read_examples(data) if isinstance(data, str | os.PathLike) else check_examples(data)

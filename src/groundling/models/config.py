@@ -1,0 +1,52 @@
+"""What a user may set about a model and its training."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, Self, get_args
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from groundling.errors import GroundlingError
+from groundling.nes.settings import Remedy
+
+ModelName = Literal["nes", "nes-paper"]
+MODEL_NAMES: tuple[ModelName, ...] = get_args(ModelName)
+
+
+class Config(BaseModel):
+    """None means that the value is chosen from the data. docs/commands.md describes each."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    variables: int | None = Field(default=None, ge=1, le=5)
+    slots: int | None = Field(default=None, ge=1, le=3)
+    encoder: str = "auto"
+    word_size: int = Field(default=64, ge=1, le=4096)
+    word_vectors: str | None = None
+    beta: float = Field(default=2.0, gt=0, le=16)
+    steps: int | None = Field(default=None, ge=1)
+    attempts: int = Field(default=3, ge=1)
+    batch_size: int = Field(default=128, ge=1)
+    learning_rate: float = Field(default=5e-3, gt=0)
+    weight_decay: float | None = Field(default=None, ge=0)
+    threads: int = Field(default=1, ge=1)
+    ablate: tuple[Remedy, ...] = ()
+
+    @model_validator(mode="after")
+    def _slots_need_variables(self) -> Self:
+        if self.slots and self.variables and self.slots > self.variables:
+            raise ValueError("`slots` cannot be more than `variables`")
+        return self
+
+
+def configure(values: Mapping[str, Any] | None) -> Config:
+    try:
+        return Config.model_validate(values or {})
+    except ValidationError as error:
+        keys = ", ".join(Config.model_fields)
+        raise GroundlingError(f"bad configuration: {first_problem(error)}. Keys: {keys}") from error
+
+
+def first_problem(error: ValidationError) -> str:
+    problem = error.errors()[0]
+    cause = problem["msg"].removeprefix("Value error, ")
+    return f"`{'.'.join(map(str, problem['loc']))}`: {cause}" if problem["loc"] else cause

@@ -1,0 +1,70 @@
+"""A model as a folder: model.json and weights.safetensors."""
+
+import hashlib
+from pathlib import Path
+
+from pydantic import ValidationError
+from safetensors import SafetensorError
+from safetensors import torch as safetensors
+
+from groundling.data.files import read_json
+from groundling.errors import GroundlingError
+from groundling.models.building import build_network
+from groundling.models.card import FORMAT_VERSION, ModelCard
+from groundling.models.config import first_problem
+from groundling.models.network import Network
+
+CARD = "model.json"
+WEIGHTS = "weights.safetensors"
+
+
+def write_model(card: ModelCard, network: Network, folder: Path) -> None:
+    weights = safetensors.save({k: v.contiguous() for k, v in network.state_dict().items()})
+    (folder / WEIGHTS).write_bytes(weights)
+    card = card.model_copy(update={"weights_sha256": hashlib.sha256(weights).hexdigest()})
+    (folder / CARD).write_text(card.model_dump_json(indent=1) + "\n", encoding="utf-8")
+
+
+def read_model(folder: Path) -> tuple[ModelCard, Network]:
+    card = _read_card(folder)
+    path = folder / WEIGHTS
+    if not path.is_file():
+        raise _damaged(path, "it is missing")
+    weights = path.read_bytes()
+    if hashlib.sha256(weights).hexdigest() != card.weights_sha256:
+        raise _damaged(path, "it is cut off or altered, or belongs to another model")
+    try:
+        network = build_network(card)
+        network.load_state_dict(safetensors.load(weights))
+    except (SafetensorError, RuntimeError, IndexError) as error:
+        raise _damaged(folder / CARD, f"it does not describe the network in {WEIGHTS}") from error
+    return card, network.eval()
+
+
+def _read_card(folder: Path) -> ModelCard:
+    path = folder / CARD
+    if not path.is_file():
+        cause = f"it has no {CARD}" if folder.is_dir() else "there is no such folder"
+        raise GroundlingError(f"{folder} is not a model: {cause}; give the --out of `train`")
+    try:
+        values = read_json(path)
+    except GroundlingError as error:
+        raise _damaged(path, f"it is cut off or altered ({error})") from error
+    version = values.get("format_version") if isinstance(values, dict) else None
+    if not isinstance(version, int):
+        raise _damaged(path, "it has no format_version")
+    if version > FORMAT_VERSION:
+        raise GroundlingError(
+            f"{path} has format version {version}, and this Groundling reads up to "
+            f"{FORMAT_VERSION}; upgrade Groundling"
+        )
+    if values.get("model") == "lstmg":
+        raise GroundlingError(f"{folder} is an LSTM-g model; use `evaluate` or `parse` with it")
+    try:
+        return ModelCard.model_validate(values)
+    except ValidationError as error:
+        raise _damaged(path, first_problem(error)) from error
+
+
+def _damaged(path: Path, cause: str) -> GroundlingError:
+    return GroundlingError(f"cannot load {path}: {cause}; copy the model again or retrain it")

@@ -1,0 +1,131 @@
+"""The default model: neural event semantics that routes scores where the paper routes inputs.
+
+docs/how-it-works.md lists each departure from the paper, and what it is worth.
+"""
+
+from functools import partial
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from groundling.interface import ModelInput, Sizes
+from groundling.nes.assignments import Domain, spread
+from groundling.nes.fragments import fragment_loss
+from groundling.nes.lexicon import Classifier, Lexicon
+from groundling.nes.router import Router, Routes
+from groundling.nes.semantics import Conjunctions, EventSemantics
+from groundling.nes.settings import Settings, ramp
+
+_SPARSITY = 4e-3
+_SPARSITY_BY_PLACES = (1, 2, 4)
+_PLASTICITY = 4e-4
+_FRAGMENTS = 0.03
+_LEAST_RELIANCE = 0.3
+"""A classifier whose weights are smaller than this reads nothing, and goes to the background."""
+_FLOOR = 1e-6
+
+
+class Nes(EventSemantics):
+    """A word's score is the product of its classifiers of one, two and three places.
+
+    Each is routed on its own, so a relation never has to win its second slot from its first.
+    """
+
+    def __init__(self, sizes: Sizes, settings: Settings) -> None:
+        super().__init__(settings)
+        self.lexicon = Lexicon(sizes, settings.slots)
+        self.router = Router(sizes, settings)
+
+    def conjoin(self, batch: ModelInput, domain: Domain) -> Conjunctions:
+        words = batch.words
+        routes: Routes = self.router(words, batch.word_mask)
+        classifiers = self.lexicon(batch, domain, routes.polarity, routes.facet_gates)
+        meaningful = [_is_meaningful(classifier) for classifier in classifiers]
+        weights = routes.weights
+        if not self.training:
+            weights = [w * marks[..., None] for w, marks in zip(weights, meaningful, strict=True)]
+
+        one_place = self._one_place_log_scores(classifiers[0], weights[0])
+        relations = [functional.logsigmoid(classifier.logits) for classifier in classifiers[1:]]
+        log_scores = one_place.sum(1)
+        for table, weight, roles in zip(relations, weights[1:], self.router.roles[1:], strict=True):
+            # Mixed as logs, the words add up before any table has to span all the variables.
+            factors = torch.bmm(weight.transpose(1, 2), table.flatten(2))
+            for role, factor in zip(roles, factors.unbind(1), strict=True):
+                factor = factor.view(len(table), *table.shape[2:])
+                log_scores = log_scores + spread(factor, role, self.variable_count)
+
+        penalty = self._penalty(batch, routes, classifiers)
+        if self.training and self.progress > 0.5 and "fragments" not in self.settings.ablate:
+            loss = fragment_loss(self.router, words, batch.word_mask, routes, meaningful)
+            penalty = penalty + _FRAGMENTS * loss
+        return Conjunctions(
+            log_scores=log_scores,
+            word_log_scores=partial(self._word_log_scores, one_place, relations, weights),
+            routing=partial(self._routing, weights, classifiers),
+            negated=(routes.polarity < 0) & meaningful[0],
+            penalty=penalty,
+        )
+
+    def word_scores(self, word_vector: Tensor, events: Tensor) -> Tensor | None:
+        classifier = self.lexicon.alone(word_vector, events)
+        return classifier.logits[0, 0].sigmoid() if _is_meaningful(classifier) else None
+
+    def _one_place_log_scores(self, classifier: Classifier, weights: Tensor) -> Tensor:
+        """[batch, word, region, ..., region]. The background is true.
+
+        Mixed as probabilities, a word that is unsure of its variable is true if it fits either.
+        """
+        scores = classifier.logits.sigmoid()
+        background = (1 - weights.sum(-1)).clamp(min=0) + _FLOOR
+        mixed = spread(background, [], self.variable_count)
+        for variable, weight in enumerate(weights.unbind(-1)):
+            mixed = mixed + spread(weight[..., None] * scores, [variable], self.variable_count)
+        return mixed.log()
+
+    def _penalty(self, batch: ModelInput, routes: Routes, classifiers: list[Classifier]) -> Tensor:
+        by_word = torch.zeros_like(routes.sharpness)
+        if "plasticity" not in self.settings.ablate:
+            # A saturated softmax has no gradient, so the router could never change its mind.
+            by_word = _PLASTICITY * (1 - ramp(self.progress, 0.5, 0.8)) * routes.sharpness
+        if "sparsity" not in self.settings.ablate:
+            strength = _SPARSITY * ramp(self.progress, 0.1, 0.5)
+            for classifier, cost in zip(classifiers, _SPARSITY_BY_PLACES, strict=False):
+                by_word = by_word + strength * cost * classifier.reliance.log1p().sum(-1)
+        return (by_word * batch.word_mask).sum(1).mean()
+
+    def _word_log_scores(
+        self,
+        one_place: Tensor,
+        relations: list[Tensor],
+        weights: list[Tensor],
+        sentence: int,
+        assignment: tuple[int, ...],
+    ) -> Tensor:
+        total = one_place[sentence][(..., *assignment)]
+        for table, weight, roles in zip(relations, weights[1:], self.router.roles[1:], strict=True):
+            for index, role in enumerate(roles):
+                regions = [assignment[variable] for variable in role]
+                total = total + weight[sentence, :, index] * table[sentence][(..., *regions)]
+        return total
+
+    def _routing(self, weights: list[Tensor], classifiers: list[Classifier]) -> Tensor:
+        """The routing of each word's classifiers, the one of most places first.
+
+        A classifier of fewer places adds a slot only if it takes a variable not yet listed.
+        """
+        slots = torch.cat(
+            [self.router.slots(weights[n - 1], n) for n in range(len(classifiers), 0, -1)], dim=2
+        )
+        variables = functional.one_hot(slots.argmax(-1), self.variable_count)
+        variables = variables * (slots.sum(-1, keepdim=True) > 0.5)
+        is_new = ((variables.cumsum(2) == 1) & (variables == 1)).any(-1)
+        order = (~is_new).int().argsort(dim=2, stable=True)[..., : self.variable_count]
+        slots = (slots * is_new[..., None]).take_along_dim(order[..., None], dim=2)
+        return torch.cat([slots, (1 - slots.sum(-1, keepdim=True)).clamp(min=0)], dim=-1)
+
+
+def _is_meaningful(classifier: Classifier) -> Tensor:
+    meaningful: Tensor = classifier.reliance.detach().norm(dim=-1) > _LEAST_RELIANCE
+    return meaningful

@@ -1,0 +1,94 @@
+"""Equations 3 to 8 of Buch, Fei-Fei and Goodman (2021), to the letter."""
+
+import torch
+from torch import Tensor, nn
+
+from groundling.interface import ModelInput, Sizes
+from groundling.nes.assignments import VACANCY, Domain, spread
+from groundling.nes.context import ContextEncoder
+from groundling.nes.fused import pairwise_relu_dot
+from groundling.nes.semantics import Conjunctions, EventSemantics
+from groundling.nes.settings import Settings, ramp
+
+_ROUTER_SIZE = 64
+
+
+class PaperNes(EventSemantics):
+    """The classifier's first layer is linear and routing is a weighted sum, so the two commute.
+
+    Each region is therefore projected once for each slot, and the projections are mixed.
+    """
+
+    def __init__(self, sizes: Sizes, settings: Settings, hidden_size: int = 256) -> None:
+        super().__init__(settings)
+        self.context = ContextEncoder(sizes.word, _ROUTER_SIZE)
+        self.route = nn.Sequential(
+            nn.Linear(_ROUTER_SIZE, _ROUTER_SIZE),
+            nn.ReLU(),
+            nn.Linear(_ROUTER_SIZE, settings.slots * (settings.variables + 1)),
+        )
+        # Together, the first layer of equation 5's MLP.
+        self.from_slots = nn.Linear(sizes.event, settings.slots * hidden_size, bias=False)
+        self.from_word = nn.Linear(sizes.word, hidden_size)
+        self.output = nn.Linear(hidden_size, 1)
+
+    def routing(self, batch: ModelInput) -> Tensor:
+        """Equation 4: [batch, word, slot, variable], with the background event last."""
+        logits: Tensor = self.route(self.context(batch.words, batch.word_mask))
+        return logits.view(*batch.word_mask.shape, self.settings.slots, -1).softmax(-1)
+
+    def conjoin(self, batch: ModelInput, domain: Domain) -> Conjunctions:
+        routing = self.routing(batch) * batch.word_mask[..., None, None]
+        mask = spread(batch.word_mask, [], self.variable_count)
+        word_log_scores = nn.functional.logsigmoid(self._logits(batch, domain, routing)) * mask
+        lengths = mask.sum(1, keepdim=True)
+        if domain.has_vacancies:
+            word_log_scores = word_log_scores + lengths * self._vacancies(batch, domain, routing)
+        return Conjunctions(
+            log_scores=(word_log_scores / lengths).sum(1),  # equation 6
+            word_log_scores=lambda row, assignment: word_log_scores[row][(..., *assignment)],
+            routing=lambda: routing,
+        )
+
+    def word_scores(self, word_vector: Tensor, events: Tensor) -> Tensor | None:
+        """The word with each region in the slot that it fills most, and the background elsewhere."""
+        first = torch.zeros(1, 1, dtype=torch.long)
+        mask = torch.ones(1, len(events), dtype=torch.bool)
+        alone = ModelInput(word_vector[None], first, first == 0, events[None], mask, first[0])
+        slot = int(self.routing(alone)[0, 0, :, -1].argmin())
+        projections = self.from_slots(events).unflatten(-1, (self.settings.slots, -1))[:, slot]
+        logits: Tensor = self.output((projections + self.from_word(word_vector)).relu())
+        return logits[:, 0].sigmoid()
+
+    def _logits(self, batch: ModelInput, domain: Domain, routing: Tensor) -> Tensor:
+        """Equation 5 before its sigmoid: [batch, word, region, ..., region]."""
+        sentences, words, slots, _ = routing.shape
+        regions = domain.real.shape[1]
+        projections = self.from_slots(domain.events).unflatten(-1, (slots, -1)).transpose(1, 2)
+        projections = projections.flatten(2).index_select(0, batch.scene_index)
+        # The background event is zero, so its share of a slot adds nothing.
+        *earlier, last = (
+            torch.bmm(routing[..., variable], projections).view(sentences * words, regions, -1)
+            for variable in range(self.variable_count)
+        )
+        left = batch.at_words(self.from_word(batch.word_vectors)).flatten(0, 1)[:, None]
+        for mixed in earlier:
+            left = (left[:, :, None] + mixed[:, None]).flatten(1, 2)
+        logits = pairwise_relu_dot(left, last, self.output.weight[0]) + self.output.bias
+        return logits.view(sentences, words, *[regions] * self.variable_count)
+
+    def _vacancies(self, batch: ModelInput, domain: Domain, routing: Tensor) -> Tensor:
+        """The paper is silent on scenes with too few regions. A used variable needs one.
+
+        Training brings the rule in late, since early on it drives all words to one variable.
+        """
+        use = routing[..., :-1].amax(2)  # [batch, word, variable]
+        if self.training:
+            cost = ramp(self.progress, 0.4, 0.7) * torch.log(1 + 1e-3 - use).clamp(max=0)
+        else:
+            cost = VACANCY * (use > 0.5).to(use)
+        vacant = ~domain.real[batch.scene_index, None]
+        total = use.new_zeros(())
+        for variable, of_variable in enumerate(cost.unbind(-1)):
+            total = total + spread(of_variable[..., None] * vacant, [variable], self.variable_count)
+        return total

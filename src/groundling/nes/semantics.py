@@ -1,0 +1,87 @@
+"""What both forms of the model share: a conjunction of word scores, closed existentially."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from groundling.interface import Model, ModelInput, ModelOutput
+from groundling.nes.assignments import IMPOSSIBLE, Domain, bounded_max, logit_of
+from groundling.nes.settings import Settings
+
+
+@dataclass(frozen=True)
+class Conjunctions:
+    """A batch of logical forms, scored under every assignment."""
+
+    log_scores: Tensor  # [batch, region, ..., region]
+    word_log_scores: Callable[[int, tuple[int, ...]], Tensor]  # (sentence, assignment) -> [word]
+    routing: Callable[[], Tensor]  # -> [batch, word, slot, variable], then the background
+    negated: Tensor | None = None  # [batch, word]
+    penalty: Tensor | float = 0.0
+
+
+@dataclass(frozen=True)
+class Reading:
+    """An output together with the computation that gave it."""
+
+    output: ModelOutput
+    conjunctions: Conjunctions
+    log_scores: Tensor  # [batch, region, ..., region], IMPOSSIBLE where no assignment is
+    subject: Tensor  # [batch]: the variable whose regions are the candidates
+
+
+class EventSemantics(Model):
+    """Candidates are the regions of the subject's variable, which targets teach to be the first.
+
+    Labels leave the variables interchangeable. For a model that saw labels, the subject is the
+    variable mentioned first or, if it also saw targets, the first variable wherever it is used.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        self.settings = settings
+        self.variable_count = settings.variables
+
+    def conjoin(self, batch: ModelInput, domain: Domain) -> Conjunctions:
+        raise NotImplementedError
+
+    def word_scores(self, word_vector: Tensor, events: Tensor) -> Tensor | None:
+        """One word alone on each of [region, event_feature]; None if it reads no single region."""
+        raise NotImplementedError
+
+    def forward(self, batch: ModelInput) -> ModelOutput:
+        return self.read(batch).output
+
+    def read(self, batch: ModelInput) -> Reading:
+        domain = Domain.of(batch.events, batch.region_mask, self.variable_count)
+        conjunctions = self.conjoin(batch, domain)
+        allowed = domain.allowed[batch.scene_index]
+        log_scores = torch.where(allowed, conjunctions.log_scores, IMPOSSIBLE)
+        subject = torch.zeros_like(batch.scene_index)
+        by_subject = log_scores
+        if not self.training and self.settings.saw_labels:
+            subject = self._subject(conjunctions.routing())
+            for variable in subject.unique().tolist():
+                chosen = (subject == variable).view(-1, *[1] * self.variable_count)
+                by_subject = torch.where(chosen, log_scores.transpose(1, 1 + variable), by_subject)
+        by_subject = by_subject.reshape(*by_subject.shape[:2], -1)  # [batch, region, the rest]
+        candidates = self._exists(by_subject)[:, : batch.region_mask.shape[1]]
+        candidates = candidates.masked_fill(~batch.region_mask[batch.scene_index], IMPOSSIBLE)
+        sentences = self._exists(by_subject.flatten(1))
+        output = ModelOutput(logit_of(sentences), logit_of(candidates), conjunctions.penalty)
+        return Reading(output, conjunctions, log_scores, subject)
+
+    def _exists(self, log_scores: Tensor) -> Tensor:
+        return bounded_max(log_scores, self.settings.beta) if self.training else log_scores.amax(-1)
+
+    def _subject(self, routing: Tensor) -> Tensor:
+        used = arguments(routing).flatten(1)  # [batch, word * slot]
+        first = used.gather(1, (used >= 0).int().argmax(1, keepdim=True))[:, 0].clamp(min=0)
+        return first.masked_fill((used == 0).any(1), 0) if self.settings.saw_targets else first
+
+
+def arguments(routing: Tensor) -> Tensor:
+    """The variable in each [..., slot], or -1 where the background has the greater share."""
+    return routing[..., :-1].argmax(-1).masked_fill(routing[..., -1] >= 0.5, -1)

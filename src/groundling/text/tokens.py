@@ -1,0 +1,26 @@
+"""Sentences to tokens, in any script."""
+
+import unicodedata
+
+import regex
+
+# These scripts put no spaces between words, so each character, with its marks, is a token.
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー]"
+_LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--{_UNSPACED}]"
+_TOKEN = regex.compile(rf"(?V1){_LETTER}+(?:(?:'|(?<=\d)[.,](?=\d)){_LETTER}+)*|(?=\S)\X")
+_INVISIBLE = regex.compile(r"[\p{Cf}\p{Cs}]")
+_SEPARATOR = regex.compile(r"[\p{Cc}\u200b]")
+
+
+def tokenize(text: str) -> list[str]:
+    """Words and punctuation marks, case-folded, with their accents in one normal form."""
+    visible = _INVISIBLE.sub("", _SEPARATOR.sub(" ", text))
+    folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", visible).casefold())
+    # Folding a dotted capital I leaves its dot behind as a separate mark.
+    tokens: list[str] = _TOKEN.findall(folded.replace("i\u0307", "i").replace("’", "'"))
+    return tokens
+
+
+def without_accents(word: str) -> str:
+    decomposed = unicodedata.normalize("NFD", word.replace("ı", "i"))
+    return regex.sub(r"[\u0300-\u036f]", "", decomposed)

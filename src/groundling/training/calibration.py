@@ -1,0 +1,56 @@
+"""Turns a model's scores into probabilities, fitted on validation (Platt scaling)."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from groundling.models.card import Calibration
+from groundling.training.supervision import CHOICE, LABEL, SET
+from groundling.training.task import Scored
+
+
+def calibrate(scored: Scored) -> Calibration:
+    """Sentences and referents share one map, so a true sentence always has a referent."""
+    truth, output, mask = scored.supervision, scored.output, scored.candidate_mask
+    labelled, chosen = truth.kind == LABEL, truth.kind == CHOICE
+    in_sets = mask & (truth.kind == SET)[:, None]
+    logits = torch.cat([output.sentence_logits[labelled], output.candidate_logits[in_sets]])
+    answers = torch.cat([truth.label[labelled], truth.referents[in_sets]]).double()
+    # Platt's targets stop short of 0 and 1, so that a flawless validation set is not certainty.
+    trues, falses = answers.sum(), (1 - answers).sum()
+    targets = torch.where(answers > 0, (trues + 1) / (trues + 2), 1 / (falses + 2))
+    log_scale, shift = _minimise(
+        lambda p: functional.binary_cross_entropy_with_logits(
+            logits.double() * p[0].exp() + p[1], targets, reduction="sum"
+        ),
+        size=2,
+    )
+    log_fits = functional.logsigmoid(output.candidate_logits[chosen].double())
+    (log_choice_scale,) = _minimise(
+        lambda p: functional.cross_entropy(
+            (log_fits * p[0].exp()).masked_fill(~mask[chosen], -1e9),
+            truth.referents[chosen].int().argmax(1),
+            reduction="sum",
+        ),
+        size=1,
+    )
+    return Calibration(
+        scale=float(log_scale.exp()), shift=float(shift), choice_scale=float(log_choice_scale.exp())
+    )
+
+
+def _minimise(loss: Callable[[Tensor], Tensor], size: int) -> Tensor:
+    """A prior at zero, which is no change, decides where the rows are few or none."""
+    parameters = torch.zeros(size, dtype=torch.float64, requires_grad=True)
+    optimiser = torch.optim.LBFGS([parameters], max_iter=100, line_search_fn="strong_wolfe")
+
+    def step() -> Tensor:
+        optimiser.zero_grad()
+        value = loss(parameters) + parameters.square().sum()
+        value.backward()
+        return value
+
+    optimiser.step(step)
+    return parameters.detach()

@@ -1,0 +1,52 @@
+"""The rows of one training run, and a network's results on them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from groundling.interface import ModelOutput
+from groundling.models.batching import Corpus, Indices
+from groundling.models.network import Network
+from groundling.training.supervision import Marks, Supervision
+
+
+@dataclass(frozen=True)
+class Scored:
+    output: ModelOutput
+    candidate_mask: Tensor  # [row, region]
+    supervision: Supervision
+
+    def marks(self) -> Marks:
+        return self.supervision.mark(self.output, self.candidate_mask)
+
+
+@dataclass(frozen=True)
+class Task:
+    corpus: Corpus
+    supervision: Supervision
+    training_rows: Indices
+    validation_rows: Indices
+
+    @torch.no_grad()
+    def score(self, network: Network, rows: Indices) -> Scored:
+        """As at test time. The rows come back in another order."""
+        network.eval()
+        width = self.supervision.referents.shape[1]
+        batches = self.corpus.in_batches(rows, network.model.variable_count)
+        outputs = [network(self.corpus.batch(batch)) for batch in batches]
+        rows = np.concatenate(batches)
+        candidates = [
+            functional.pad(output.candidate_logits, (0, width - output.candidate_logits.shape[1]))
+            for output in outputs
+        ]
+        penalty = np.average([float(o.penalty) for o in outputs], weights=[*map(len, batches)])
+        sentences = torch.cat([output.sentence_logits for output in outputs])
+        counts = self.corpus.region_counts[self.corpus.scene_of_row[rows]]
+        return Scored(
+            ModelOutput(sentences, torch.cat(candidates), float(penalty)),
+            torch.from_numpy(np.arange(width) < counts[:, None]),
+            self.supervision[rows],
+        )
