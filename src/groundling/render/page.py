@@ -1,5 +1,7 @@
 """An answer as HTML, with no scripts and nothing to fetch."""
 
+from dataclasses import replace
+
 from groundling.explain.answer import Answer
 from groundling.render.scene_art import SceneArt
 from groundling.render.summary import Question
@@ -18,8 +20,8 @@ def answer_fragment(answer: Answer, question: Question) -> str:
 
 
 def answer_card(answer: Answer, question: Question, art: SceneArt) -> str:
-    """For the playground, which has the styles and draws a picture's boxes itself."""
-    with_scene = art.scene.image is None
+    """For the playground, which has the styles and shows a picture's boxes itself."""
+    answer, with_scene = replace(answer, box_source=None), art.scene.image is None
     return fill("card.html", answer=answer, question=question, art=art, with_scene=with_scene)
 
 

@@ -1,0 +1,164 @@
+"""The routes of the playground and the JSON API."""
+
+import json
+from collections.abc import Iterable
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated, Any
+
+from fastapi import FastAPI, Query, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
+from PIL import Image
+
+from groundling.data.schema import Example, Scene
+from groundling.errors import GroundlingError
+from groundling.grounder import Grounder
+from groundling.render.page import answer_card, scene_figure
+from groundling.render.summary import Question
+from groundling.render.templating import stylesheet
+from groundling.web.bodies import (
+    AnswerReply,
+    HealthReply,
+    Problem,
+    QuestionBody,
+    SceneBody,
+    SceneReply,
+)
+from groundling.web.guard import Guard
+from groundling.web.scenes import HeldScene, SceneStore, UnknownScene
+
+_STATIC = Path(__file__).parent / "static"
+_SHOWN_SENTENCES = 6
+
+# Private to the playground, which shows the same markup as a saved explanation.
+WithHtml = Annotated[bool, Query(include_in_schema=False)]
+
+
+def create_app(
+    grounder: Grounder,
+    examples: Iterable[Example] = (),
+    *,
+    host: str = "127.0.0.1",
+    detector: str | None = None,
+) -> FastAPI:
+    store = SceneStore(examples, lambda scene: grounder.prepare(scene, detector=detector))
+    _check_fit(grounder, store, detector)
+    app = FastAPI(
+        title="Groundling",
+        version=version("groundling"),
+        # These pages load their scripts from the internet.
+        docs_url=None,
+        redoc_url=None,
+        responses={"4XX": {"model": Problem, "description": "The cause and the remedy."}},
+        exception_handlers={GroundlingError: _mistake, RequestValidationError: _malformed},
+    )
+    app.add_middleware(Guard, host=host)
+
+    def answer(question: Question, body: QuestionBody, html: bool) -> Response:
+        held = store.asked_about(body)
+        prepared = held.prepared(body.boxes)
+        result = (grounder.verify if question == "verify" else grounder.find)(prepared, body.text)
+        reply = {"scene": held.key, **result.to_dict()}
+        if html:
+            reply["html"] = answer_card(result, question, held.art(prepared))
+        return _json(reply)
+
+    @app.post("/verify", response_model=AnswerReply)
+    def verify(body: QuestionBody, html: WithHtml = False) -> Response:
+        """Whether the sentence is true of the scene, and why."""
+        return answer("verify", body, html)
+
+    @app.post("/find", response_model=AnswerReply)
+    def find(body: QuestionBody, html: WithHtml = False) -> Response:
+        """The regions that the phrase refers to, and why."""
+        return answer("find", body, html)
+
+    @app.post("/scenes", response_model=SceneReply)
+    def add_scene(body: SceneBody, html: WithHtml = False) -> Response:
+        """Encode a scene ahead of the questions about it."""
+        return _json(_scene_reply(store.add(body), [], html))
+
+    @app.get("/scenes/{scene}", response_model=SceneReply)
+    def get_scene(scene: str, html: WithHtml = False) -> Response:
+        """A scene of the served data, by its number, or one that was sent earlier."""
+        return _json(_scene_reply(store.get(scene), store.examples.get(scene, []), html))
+
+    @app.get("/health")
+    async def health() -> HealthReply:
+        """What is being served."""
+        return HealthReply(
+            status="ok",
+            model=grounder.info.model,
+            input_kind=grounder.info.input_kind,
+            questions=["verify", "find"] if grounder.info.has_verdicts else ["find"],
+            scenes=len(store.examples),
+            words=grounder.words,
+        )
+
+    @app.get("/", include_in_schema=False)
+    def playground() -> Response:
+        return FileResponse(_STATIC / "index.html")
+
+    @app.get("/static/explanation.css", include_in_schema=False)
+    def explanation_styles() -> Response:
+        return Response(stylesheet(), media_type="text/css")
+
+    app.mount("/static", StaticFiles(directory=_STATIC))
+    return app
+
+
+def _check_fit(grounder: Grounder, store: SceneStore, detector: str | None) -> None:
+    """A wrong detector, or data of the wrong kind, should fail now and not in the browser."""
+    if detector is not None:
+        grounder.prepare(Scene(image=Image.new("RGB", (64, 64))), detector=detector)
+    if store.examples:
+        _scene_reply(store.get("0"), [], html=False)
+
+
+def _scene_reply(held: HeldScene, examples: list[Example], html: bool) -> dict[str, Any]:
+    is_picture = held.scene.image is not None
+    try:
+        prepared = held.prepared()
+        boxes, box_source = prepared.scene.boxes, prepared.box_source
+    except GroundlingError:
+        if held.scene.region_count is not None:
+            raise
+        # No regions can be found, as in a photograph: the boxes can come with each question.
+        prepared, boxes, box_source = held.prepared([]), None, None
+    art = held.art(prepared)
+    reply = {
+        "scene": held.key,
+        "size": art.size if is_picture else None,
+        "boxes": boxes,
+        "box_source": box_source,
+        "sentences": [
+            {"text": example.text, "question": "verify" if example.target is None else "find"}
+            for example in examples
+            if example.text is not None
+        ][:_SHOWN_SENTENCES],
+    }
+    if html:
+        reply["html"] = scene_figure(art)
+    return reply
+
+
+def _json(content: object, status: int = 200) -> Response:
+    # Escaped to ASCII, because JSON can carry a lone surrogate and UTF-8 cannot.
+    return Response(json.dumps(content), status, media_type="application/json")
+
+
+async def _mistake(request: Request, error: GroundlingError) -> Response:
+    return _json({"detail": str(error)}, 404 if isinstance(error, UnknownScene) else 422)
+
+
+async def _malformed(request: Request, error: RequestValidationError) -> Response:
+    """Unlike FastAPI's own reply, this does not send a whole picture back."""
+    first = error.errors()[0]
+    field = ".".join(map(str, first["loc"][1:]))
+    if first["type"] == "json_invalid" or not field:
+        detail = "send a JSON object, with the header Content-Type: application/json"
+    else:
+        detail = f"`{field:.80}`: {first['msg']}"
+    return _json({"detail": detail}, 422)

@@ -1,0 +1,90 @@
+"""What the HTTP API takes and returns, and how much of it."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from groundling.explain.answer import BoxSource
+from groundling.explain.tree import Alternative, Exists
+
+MAX_BODY_BYTES = 32 * 2**20
+MAX_PIXELS = 50_000_000
+MAX_TEXT_LENGTH = 500
+MAX_REGIONS = 100
+
+_Corners = Annotated[list[float], Field(min_length=4, max_length=4)]
+
+
+class SceneBody(BaseModel):
+    """One `image`, with or without `boxes`; several `images`; or `objects`."""
+
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    image: str | None = Field(None, description="A picture file as base64 or as a data URL.")
+    boxes: list[_Corners] | None = Field(
+        None, max_length=MAX_REGIONS, description="x0, y0, x1, y1 in pixels, after EXIF rotation."
+    )
+    images: list[str] | None = Field(
+        None, max_length=MAX_REGIONS, description="One candidate per picture."
+    )
+    objects: list[dict[str, Any]] | None = Field(None, max_length=MAX_REGIONS)
+
+
+class QuestionBody(SceneBody):
+    """A sentence, and either a scene or the id of one that the server holds."""
+
+    text: str = Field(max_length=MAX_TEXT_LENGTH)
+    scene: str | None = Field(
+        None, max_length=64, description="From an earlier reply. `boxes` replaces its boxes."
+    )
+
+
+class ExplanationReply(BaseModel):
+    version: int
+    text: str
+    logical_form: str
+    tree: Exists
+    alternatives: list[Alternative]
+    failing_word: int | None
+    boxes: list[_Corners] | None
+
+
+class AnswerReply(BaseModel):
+    """A field that the model cannot support is null."""
+
+    scene: str
+    verdict: bool | None
+    probability: float | None
+    referent: int | None
+    candidate_probabilities: list[float] | None
+    candidate_fits: list[float] | None
+    referents: list[int] | None
+    unknown_words: list[str]
+    box_source: BoxSource | None
+    explanation: ExplanationReply | None = None
+
+
+class Sentence(BaseModel):
+    text: str
+    question: Literal["verify", "find"]
+
+
+class SceneReply(BaseModel):
+    scene: str
+    size: tuple[int, int] | None = Field(description="The width and height of an `image`.")
+    boxes: list[_Corners] | None = Field(description="Null if none were given or could be found.")
+    box_source: BoxSource | None
+    sentences: list[Sentence] = Field(description="What the served data says of this scene.")
+
+
+class HealthReply(BaseModel):
+    status: Literal["ok"]
+    model: str
+    input_kind: str
+    questions: list[Literal["verify", "find"]]
+    scenes: int = Field(description="The served data's scenes have the ids 0 to scenes - 1.")
+    words: list[str]
+
+
+class Problem(BaseModel):
+    detail: str

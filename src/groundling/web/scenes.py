@@ -1,0 +1,110 @@
+"""The scenes that a server holds, each encoded once for each set of boxes."""
+
+import hashlib
+import json
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from cachetools import LRUCache
+from PIL import Image
+
+from groundling.data.schema import Box, Example, Scene
+from groundling.errors import GroundlingError
+from groundling.grounder import PreparedScene
+from groundling.render.scene_art import SceneArt
+from groundling.web.bodies import QuestionBody, SceneBody
+from groundling.web.uploads import uploaded_scene
+
+CACHE_BYTES = 512 * 2**20
+_BOX_SETS_PER_SCENE = 8
+# Allows for a scene's features and its preview.
+_BYTES_PER_SCENE = 4 * 2**20
+
+
+class UnknownScene(GroundlingError):
+    """The id was never given out, or its scene has left the cache."""
+
+
+class HeldScene:
+    def __init__(self, key: str, scene: Scene, prepare: Callable[[Scene], PreparedScene]) -> None:
+        self.key = key
+        self.scene = scene
+        self._prepare = prepare
+        self._prepared: LRUCache[object, PreparedScene] = LRUCache(_BOX_SETS_PER_SCENE)
+        self._art: SceneArt | None = None
+        self._lock = threading.Lock()
+
+    def prepared(self, boxes: Sequence[Box] | None = None) -> PreparedScene:
+        """The scene with `boxes`, or else with its own, or else with those that can be found."""
+        scene = self.scene if boxes is None else replace(self.scene, boxes=boxes, names=None)
+        if scene.boxes == self.scene.boxes:
+            scene = self.scene
+        with self._lock:
+            if scene.boxes not in self._prepared:
+                self._prepared[scene.boxes] = self._prepare(scene)
+            return self._prepared[scene.boxes]
+
+    def art(self, prepared: PreparedScene) -> SceneArt:
+        with self._lock:
+            self._art = self._art or SceneArt(self.scene)
+            return self._art.with_regions(prepared.scene)
+
+
+@dataclass(frozen=True)
+class _Entry:
+    held: HeldScene
+    size: int
+
+
+class SceneStore:
+    """The data's scenes go by their numbers, and uploaded ones by a hash of their content."""
+
+    def __init__(
+        self,
+        examples: Iterable[Example],
+        prepare: Callable[[Scene], PreparedScene],
+        cache_bytes: int = CACHE_BYTES,
+    ) -> None:
+        by_scene: dict[Scene, list[Example]] = {}
+        for example in examples:
+            by_scene.setdefault(example.scene, []).append(example)
+        self.examples = {str(number): rows for number, rows in enumerate(by_scene.values())}
+        self._prepare = prepare
+        self._cache: LRUCache[str, _Entry] = LRUCache(cache_bytes, lambda entry: entry.size)
+        self._lock = threading.Lock()
+
+    def get(self, key: str) -> HeldScene:
+        if (held := self._cached(key)) is not None:
+            return held
+        if key not in self.examples:
+            raise UnknownScene("the server holds no scene with that id; send the scene again")
+        return self._keep(key, self.examples[key][0].scene, 0)
+
+    def add(self, body: SceneBody) -> HeldScene:
+        content = json.dumps([body.image, body.images, body.objects, body.boxes]).encode()
+        key = hashlib.sha256(content).hexdigest()[:32]
+        if (held := self._cached(key)) is not None:
+            return held
+        scene = uploaded_scene(body)
+        pictures = [p for p in (scene.image, *(scene.images or ())) if isinstance(p, Image.Image)]
+        size = sum(4 * picture.width * picture.height for picture in pictures)
+        # A Python number takes several times the room of its JSON.
+        return self._keep(key, scene, size if pictures else 16 * len(content))
+
+    def asked_about(self, body: QuestionBody) -> HeldScene:
+        sent = any(part is not None for part in (body.image, body.images, body.objects))
+        if sent == (body.scene is not None):
+            raise GroundlingError("give exactly one of `scene`, `image`, `images` and `objects`")
+        return self.add(body) if body.scene is None else self.get(body.scene)
+
+    def _cached(self, key: str) -> HeldScene | None:
+        with self._lock:
+            entry = self._cache.get(key)
+        return None if entry is None else entry.held
+
+    def _keep(self, key: str, scene: Scene, size: int) -> HeldScene:
+        size = min(size + _BYTES_PER_SCENE, int(self._cache.maxsize))
+        with self._lock:
+            entry = _Entry(HeldScene(key, scene, self._prepare), size)
+            return self._cache.setdefault(key, entry).held
