@@ -2,9 +2,9 @@ import threading
 from contextlib import ExitStack
 
 import pytest
-from groundling.grounder import Grounder
 
 from groundling.data.reading import read_examples
+from groundling.grounder import Grounder
 from groundling.web.app import create_app
 from groundling.web.server import address, listen, server_for
 

@@ -119,7 +119,7 @@ def test_an_upload_is_turned_upright(client):
         ({"image": IMAGE[:120]}, "cannot read the picture"),
         ({"boxes": [[9, 9, 1, 1]]}, "reversed"),
         ({"boxes": [[0, 0, 1, float("nan")]]}, "finite"),
-        ({"boxes": [[0, 0, 9, 9]] * 101}, "at most 100"),
+        ({"boxes": [[0, 0, 9, 9]] * 301}, "at most 300"),
         ({"image": None, "objects": [{"a": {"b": 1}}]}, "`a` of object 0"),
         ({"image": None, "objects": [{"a": 1}]}, "objects"),
     ],

@@ -1,6 +1,7 @@
 """The routes of the playground and the JSON API."""
 
 import json
+import threading
 from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
@@ -31,6 +32,8 @@ from groundling.web.scenes import HeldScene, SceneStore, UnknownScene
 
 _STATIC = Path(__file__).parent / "static"
 _SHOWN_SENTENCES = 6
+# Decoding a picture or searching a crowded scene can take hundreds of megabytes.
+_JOBS_AT_ONCE = 4
 
 # Private to the playground, which shows the same markup as a saved explanation.
 WithHtml = Annotated[bool, Query(include_in_schema=False)]
@@ -55,6 +58,7 @@ def create_app(
         exception_handlers={GroundlingError: _mistake, RequestValidationError: _malformed},
     )
     app.add_middleware(Guard, host=host)
+    turn = threading.BoundedSemaphore(_JOBS_AT_ONCE)
 
     def answer(question: Question, body: QuestionBody, html: bool) -> Response:
         held = store.asked_about(body)
@@ -68,22 +72,26 @@ def create_app(
     @app.post("/verify", response_model=AnswerReply)
     def verify(body: QuestionBody, html: WithHtml = False) -> Response:
         """Whether the sentence is true of the scene, and why."""
-        return answer("verify", body, html)
+        with turn:
+            return answer("verify", body, html)
 
     @app.post("/find", response_model=AnswerReply)
     def find(body: QuestionBody, html: WithHtml = False) -> Response:
         """The regions that the phrase refers to, and why."""
-        return answer("find", body, html)
+        with turn:
+            return answer("find", body, html)
 
     @app.post("/scenes", response_model=SceneReply)
     def add_scene(body: SceneBody, html: WithHtml = False) -> Response:
         """Encode a scene ahead of the questions about it."""
-        return _json(_scene_reply(store.add(body), [], html))
+        with turn:
+            return _json(_scene_reply(store.add(body), [], html))
 
     @app.get("/scenes/{scene}", response_model=SceneReply)
     def get_scene(scene: str, html: WithHtml = False) -> Response:
         """A scene of the served data, by its number, or one that was sent earlier."""
-        return _json(_scene_reply(store.get(scene), store.examples.get(scene, []), html))
+        with turn:
+            return _json(_scene_reply(store.get(scene), store.examples.get(scene, []), html))
 
     @app.get("/health")
     async def health() -> HealthReply:

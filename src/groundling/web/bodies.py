@@ -4,13 +4,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from groundling.data.limits import MAX_REGIONS
 from groundling.explain.answer import BoxSource
 from groundling.explain.tree import Alternative, Exists
 
 MAX_BODY_BYTES = 32 * 2**20
 MAX_PIXELS = 50_000_000
 MAX_TEXT_LENGTH = 500
-MAX_REGIONS = 100
 
 _Corners = Annotated[list[float], Field(min_length=4, max_length=4)]
 
