@@ -7,10 +7,13 @@ import pytest
 
 from groundling.data.writing import write_dataset
 from groundling.errors import GroundlingError
+from groundling.explain.predicates import as_predicates
+from groundling.grounder import Grounder
 from groundling.models.lstmg import is_lstmg, load_lstmg
 from groundling.training import lstmg_loop
 from groundling.training.lstmg import evaluate_lstmg, train_lstmg
 from groundling.worlds.microworld.export import generate, metadata
+from groundling.worlds.microworld.scenes import scene_from_text
 from groundling.worlds.microworld.world import World
 
 COUNTS = {"train": 30, "validation": 20, "test": 20}
@@ -197,3 +200,13 @@ def test_a_damaged_or_newer_model_is_refused(memorised, tmp_path, name, change, 
     (model / name).write_bytes(change((model / name).read_bytes()))
     with pytest.raises(GroundlingError, match=message):
         load_lstmg(model)
+
+
+def test_parse_gives_an_nes_models_referents_as_predicates(cli, data, tmp_path):
+    grounder = Grounder.train(data, config={"steps": 10})
+    grounder.save(tmp_path / "nes")
+    scene, text = "small red pyramid 0.5 0.2, large blue block 0.5 0.4", "the red teapot is small"
+    finished = cli("parse", tmp_path / "nes", "--scene", scene, text, "--json")
+    expected = as_predicates(grounder.find(scene_from_text(scene), text))
+    assert json.loads(finished.out) == {"phonemes": None, "predicates": [*map(str, expected)]}
+    assert "teapot" in finished.err

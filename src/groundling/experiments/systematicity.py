@@ -15,7 +15,7 @@ LSTMG_ROWS: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
     **{condition: ({"condition": condition}, {}) for condition in CONDITIONS},
     "5-objects": ({"max_objects": 5}, {}),
     "6-objects": ({"max_objects": 6}, {}),
-    "tuned": ({"condition": "strong"}, {"trials": 5_000_000}),
+    "tuned": ({"condition": "strong"}, {"trials": 6_000_000, "connection_probability": 1.0}),
     "bptt": ({"condition": "strong"}, {"trainer": "bptt"}),
 }
 """Each row's world and configuration. Only Figure 4's rows have more than one network."""
@@ -43,7 +43,9 @@ def run(settings: Settings) -> Result:
     for row in _chosen(settings.only):
         for seed in range(_run_count(row, settings)):
             name = f"{row}-{seed}{'-quick' * settings.quick}"
-            jobs[name] = _job(row, seed, settings.quick) | {"out": str(settings.out / name)}
+            jobs[name] = _job(row, seed, settings.quick) | {
+                "out": str(settings.out.resolve() / name)
+            }
     finished = run_all(train_and_test, jobs, settings)
     rows: dict[str, list[dict[str, Any]]] = {}
     for name, job in jobs.items():
@@ -68,12 +70,16 @@ def _run_count(row: str, settings: Settings) -> int:
 
 
 def _job(row: str, seed: int, quick: bool) -> dict[str, Any]:
+    from groundling.lstmg.config import configure
+
     if row in NES_ROWS:
         model, world, config = "nes", NES_ROWS[row], {"steps": 10} if quick else {}
     else:
         model, (world, config) = "lstmg", LSTMG_ROWS[row]
         if quick:
             config = config | {"trials": 512, "checkpoint_trials": 256}
+        # In full, so that a result recorded under other defaults is not reused.
+        config = configure(config).model_dump(mode="json")
     return {
         "row": row,
         "model": model,

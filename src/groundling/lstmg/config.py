@@ -31,7 +31,7 @@ class Config(_Settings):
     trainer: Literal["lstmg", "bptt"]
     trials: Annotated[int, Field(ge=1)]
     learning_rate: _Positive
-    warm_down: Annotated[float, Field(ge=0, le=1)]
+    warm_down: Annotated[float, Field(ge=0, le=1)] = 0.6
     batch_size: Annotated[int, Field(ge=1, le=1024)] = 64
     visual: LayerConfig
     lexical: LayerConfig
@@ -63,9 +63,16 @@ _LAYERS = {
     "phrasal": _layer(48, "ungated", 0.5, 2.0),
     "integration": _layer(112, "peephole", 0.5, 0.0),
 }
+# The rule teaches the auditory layers only through the last phoneme. At the full rate they drift,
+# and now and then lose what they had learned.
+_LOCAL_RULE = {
+    "visual": {"forget_bias": 5.0, "input_bias": -2.0, "rate_factor": 3.0},
+    "lexical": {"rate_factor": 0.25},
+    "phrasal": {"forget_bias": 3.0, "input_bias": -1.0, "rate_factor": 0.5},
+}
 _DEFAULTS: dict[str, dict[str, Any]] = {
-    "lstmg": {"trials": 3_000_000, "learning_rate": 0.04, "warm_down": 0.6, **_LAYERS},
-    "bptt": {"trials": 1_000_000, "learning_rate": 0.01, "warm_down": 0.6, **_LAYERS},
+    "lstmg": {"trials": 3_000_000, "learning_rate": 0.04, **_LOCAL_RULE},
+    "bptt": {"trials": 750_000, "learning_rate": 0.01},
 }
 
 
@@ -73,8 +80,8 @@ def configure(overrides: Mapping[str, Any] | None = None) -> Config:
     """The defaults with these changes. A layer's settings can be changed one at a time."""
     overrides = dict(overrides or {})
     trainer = str(overrides.get("trainer", "lstmg"))
-    settings = {"trainer": trainer, **_DEFAULTS.get(trainer, {})}
-    for name, value in overrides.items():
+    settings: dict[str, Any] = {"trainer": trainer, **_LAYERS}
+    for name, value in [*_DEFAULTS.get(trainer, {}).items(), *overrides.items()]:
         partial = isinstance(settings.get(name), dict) and isinstance(value, Mapping)
         settings[name] = {**settings[name], **value} if partial else value
     try:
