@@ -41,7 +41,8 @@ def compare(outputs: Array, targets: Array, trials: Trials) -> Scores:
     wrong = np.zeros((*answered.shape, targets.shape[1]), bool)  # [trial, position, unit]
     wrong[answered] = ~np.where(targets > 0.5, outputs > 0.5, outputs < 0.5)
 
-    by_argument = wrong[:, :-1, -2 * identifiers :].reshape(count, -1, 2, identifiers).any(axis=3)
+    arguments = wrong[:, :-1, -2 * identifiers :].reshape(count, -1, 2, identifiers)
+    by_argument = np.asarray(arguments.any(axis=3))
     sets = trials.predicates[..., 1:]  # [trial, position, argument]
     # The subject's set is named first, and the other phrase's as the relation's second argument.
     phrases = np.stack([sets[:, 0, 0], sets[..., 1].max(axis=1)], axis=1)
@@ -50,7 +51,7 @@ def compare(outputs: Array, targets: Array, trials: Trials) -> Scores:
     return Scores(
         correct=np.logical_not(wrong.any(axis=(1, 2))),
         predicates_right=np.logical_not(wrong[..., : -2 * identifiers].any(axis=(1, 2))),
-        phrase_right=np.logical_not(missed)[exists],
+        phrase_right=~missed[exists],
         phrase_referents=np.bitwise_count(phrases[exists]),
         phrase_objects=np.repeat((trials.order != NONE).sum(axis=1), exists.sum(axis=1)),
     )

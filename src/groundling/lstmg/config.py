@@ -67,8 +67,9 @@ _LAYERS = {
 # and now and then lose what they had learned.
 _LOCAL_RULE = {
     "visual": {"forget_bias": 5.0, "input_bias": -2.0, "rate_factor": 3.0},
-    "lexical": {"rate_factor": 0.25},
-    "phrasal": {"forget_bias": 3.0, "input_bias": -1.0, "rate_factor": 0.5},
+    "lexical": {"rate_factor": 0.1},
+    "phrasal": {"rate_factor": 0.4},
+    "integration": {"rate_factor": 2.0},
 }
 _DEFAULTS: dict[str, dict[str, Any]] = {
     "lstmg": {"trials": 3_000_000, "learning_rate": 0.04, **_LOCAL_RULE},
