@@ -7,13 +7,18 @@ import sys
 import typer
 
 from groundling.cli import (
+    ask,
+    demo,
     describe,
+    evaluate,
     generate,
     import_boxes,
     import_corpora,
     inspect,
     microworld,
+    reproduce,
     serve,
+    train,
 )
 from groundling.errors import GroundlingError
 
@@ -31,7 +36,7 @@ formats.add_typer(import_boxes.commands)
 formats.add_typer(import_corpora.commands)
 app.add_typer(worlds, name="generate")
 app.add_typer(formats, name="import")
-for module in (describe, inspect, microworld, serve):
+for module in (demo, describe, inspect, train, evaluate, ask, microworld, serve, reproduce):
     app.add_typer(module.commands)
 
 

@@ -13,3 +13,7 @@ Out = Annotated[Path, typer.Option("--out", help="The folder to write.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace an existing output.")]
 Seed = Annotated[int, typer.Option("--seed", min=0, max=2**32 - 1, help="The random seed.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Detector = Annotated[
+    str | None,
+    typer.Option(help="A hub name or folder of a model that finds boxes where none are given."),
+]

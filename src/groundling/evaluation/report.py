@@ -1,7 +1,7 @@
 """Answers marked against their examples, and summed up."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
@@ -53,6 +53,7 @@ class Evaluation:
     calibration_error: float
     reliability: list[Bin]
     rows_with_unknown_words: int
+    box_sources: dict[str, int]
     outcomes: list[Outcome] = field(repr=False)
 
     def to_dict(self) -> dict[str, Any]:
@@ -80,6 +81,7 @@ def evaluate(split: str, examples: Sequence[Example], answers: Iterable[Answer])
         calibration_error=gaps / overall.n,
         reliability=reliability,
         rows_with_unknown_words=sum(bool(one.answer.unknown_words) for one in outcomes),
+        box_sources=dict(Counter(filter(None, (one.answer.box_source for one in outcomes)))),
         outcomes=outcomes,
     )
 

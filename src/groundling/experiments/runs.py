@@ -7,13 +7,14 @@ import os
 import platform
 import signal
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from groundling.data.outputs import staged_file
+from groundling.errors import GroundlingError
 
 logger = logging.getLogger(__name__)
 
@@ -26,6 +27,11 @@ class Settings:
     jobs: int = 1
     data: Path | None = None
     only: tuple[str, ...] = ()
+
+    def chosen(self, rows: Collection[str]) -> list[str]:
+        if unknown := [name for name in self.only if name not in rows]:
+            raise GroundlingError(f"there is no row {unknown[0]!r}; choose from {', '.join(rows)}")
+        return [name for name in rows if name in self.only or not self.only]
 
 
 @dataclass(frozen=True)

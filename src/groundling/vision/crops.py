@@ -24,9 +24,8 @@ class CropEncoder(Encoder):
             *_block(FORM_CHANNELS, 16, kernel=4, stride=2, padding=1),
             *_block(16, 32, kernel=3, stride=2, padding=1),
             *_block(32, 48, kernel=3, stride=1, padding=0),
-            nn.Flatten(),
-            nn.Linear(48 * 4 * 4, _FORM.size),
         )
+        self.project = nn.Linear(4 * 4 * 48, _FORM.size)
 
     def read(self, scene: Scene) -> RegionArrays:
         forms = [np.empty((0, FORM_CHANNELS, CROP_SIDE, CROP_SIDE), np.uint8)]
@@ -48,8 +47,9 @@ class CropEncoder(Encoder):
         form = regions["form"].to(measured.dtype) / 255
         if self.training and len(form):
             form = _jitter(form)
-        features = self.convolutions(form.contiguous(memory_format=torch.channels_last))
-        return torch.cat([measured, features], dim=1)
+        maps = self.convolutions(form.contiguous(memory_format=torch.channels_last))
+        # Flattening with the channels last keeps the gradient in the same, faster, layout.
+        return torch.cat([measured, self.project(maps.permute(0, 2, 3, 1).flatten(1))], dim=1)
 
 
 def _block(inputs: int, outputs: int, *, kernel: int, stride: int, padding: int) -> list[nn.Module]:

@@ -119,8 +119,21 @@ class SceneSampler:
         entity.x, entity.y = round(x, 4), round(y, 4)
 
     def _stack(self, entities: list[Entity]) -> None:
-        for layer, entity in enumerate(sorted(entities, key=lambda entity: -entity.area)):
+        """Of two objects that may touch, the smaller is on top. Otherwise the order is random.
+
+        Ordering them all by size would let `depth` give away which is bigger.
+        """
+        heights: dict[Entity, float] = {}
+        for entity in sorted(entities, key=lambda entity: -entity.area):
+            beneath = [height for other, height in heights.items() if _may_touch(entity, other)]
+            heights[entity] = self._rng.uniform(max(beneath, default=0.0), 1.0)
+        for layer, entity in enumerate(sorted(entities, key=heights.__getitem__)):
             entity.layer = layer
+
+
+def _may_touch(one: Entity, other: Entity) -> bool:
+    diagonals = math.hypot(one.width, one.height) + math.hypot(other.width, other.height)
+    return math.hypot(one.x - other.x, one.y - other.y) < diagonals / 2
 
 
 def paint(color: str, shade: float, hue_shift: float = 0.0) -> tuple[float, ...]:

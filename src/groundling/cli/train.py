@@ -1,0 +1,54 @@
+"""`train`: from a dataset to a saved model."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from groundling.cli.options import Data, Force, Out, Seed
+from groundling.data.files import read_json, read_lines
+from groundling.data.outputs import staged_folder
+from groundling.errors import GroundlingError
+
+commands = typer.Typer()
+
+
+@commands.command()
+def train(
+    data: Data,
+    out: Out,
+    model: Annotated[str, typer.Option(help="nes, nes-paper or lstmg.")] = "nes",
+    seed: Seed = 0,
+    config: Annotated[Path | None, typer.Option(help="A JSON or TOML file of settings.")] = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Go on with an interrupted lstmg run.")
+    ] = False,
+    force: Force = False,
+) -> None:
+    """Learn from labelled sentences or referring phrases, and save the model."""
+    settings = {} if config is None else _read_config(config)
+    if model == "lstmg":
+        from groundling.training.lstmg import train_lstmg
+
+        train_lstmg(data, out, seed=seed, config=settings, force=force, resume=resume)
+    elif resume:
+        raise GroundlingError("only `--model lstmg` keeps checkpoints to --resume from")
+    else:
+        with staged_folder(out, marker="model.json", force=force) as folder:
+            from groundling.grounder import Grounder
+
+            Grounder.train(data, model=model, seed=seed, config=settings).save(folder)
+    print(f"Saved the model to {out}")
+
+
+def _read_config(path: Path) -> dict[str, Any]:
+    if path.suffix.lower() == ".toml":
+        try:
+            return tomllib.loads("".join(read_lines(path)))
+        except tomllib.TOMLDecodeError as error:
+            raise GroundlingError(f"{path} is not valid TOML: {error}") from error
+    settings = read_json(path)
+    if not isinstance(settings, dict):
+        raise GroundlingError(f'{path} must hold a JSON object, such as {{"steps": 2000}}')
+    return settings

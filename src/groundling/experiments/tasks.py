@@ -1,0 +1,84 @@
+"""The generated tasks that routing is measured on, and one run on one of them."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from groundling.data.schema import Example
+from groundling.experiments import readings
+from groundling.grounder import Grounder
+from groundling.worlds import shapeworld, sqoop
+
+DEVELOPMENT_FOLD = 0
+"""The held-out pairs that the method was developed on. Results use the seven other folds."""
+
+
+@dataclass(frozen=True)
+class Task:
+    title: str
+    options: Mapping[str, Any]
+    seeds: int
+    target: float
+
+
+TASKS = {
+    "a": Task("A", {}, 5, 0.99),
+    "b": Task("B", {"task": "b"}, 10, 0.99),
+    "a-negation": Task("A with negation", {"negation": True}, 5, 0.98),
+    "b-negation": Task("B with negation", {"task": "b", "negation": True}, 5, 0.98),
+    "b-invented": Task("B, invented words and order", {"task": "b", "language": "invented"}, 5, 0.98),
+    "relations": Task(
+        "Other relations",
+        {"relations": "depth,size,shade,same,proximity", "kinds": "relational"},
+        3,
+        0.95,
+    ),
+    "chains": Task("Chains of three", {"kinds": "chain"}, 3, 0.95),
+    "referring": Task("Referring phrases", {"kinds": "referring"}, 3, 0.97),
+    "b-negation-pixels": Task(
+        "B with negation", {"task": "b", "negation": True, "input": "pixels"}, 3, 0.95
+    ),
+    "sqoop": Task("SQOOP, k = 1", {"input": "pixels"}, 3, 0.99),
+}
+
+
+def train_and_test(
+    task: str, seed: int, fold: int, quick: bool, model: str, config: Mapping[str, Any]
+) -> dict[str, Any]:
+    """The seed draws both the data and the model's start. `fold` picks Task B's held-out pairs."""
+    sizes = {"scenes": 60, "validation_scenes": 10, "test_scenes": 20} if quick else {}
+    examples = _examples(task, seed, fold, sizes)
+    if quick:
+        config = {**config, "steps": 4, "attempts": 2}
+    start = time.process_time()
+    grounder = Grounder.train(examples, model=model, seed=seed, config=config)
+    seconds = time.process_time() - start
+    evaluation = grounder.evaluate(examples)
+    result = {
+        "n": evaluation.n,
+        "accuracy": evaluation.accuracy,
+        "interval": evaluation.interval,
+        "by_tag": {tag: score.accuracy for tag, score in evaluation.by_tag.items()},
+        "cpu_seconds": seconds,
+        "attempts": grounder.info.history[-1].attempt,
+        "variables": grounder.info.variables,
+    }
+    if task == "b":
+        test = [example for example in examples if example.split == "test"]
+        phrases = {"scenes": 0, "validation_scenes": 0, "test_scenes": 10 if quick else 300}
+        found = grounder.evaluate(_examples(task, seed, fold, phrases | {"kinds": "referring"}))
+        result["routing"] = readings.routing_agreement(grounder, test[:1500])
+        result["blame"] = readings.blame_agreement(grounder, test)
+        result["find"] = readings.Share(right=round(found.accuracy * found.n), n=found.n)
+    return result
+
+
+def _examples(task: str, seed: int, fold: int, overrides: Mapping[str, Any]) -> list[Example]:
+    if task == "sqoop":
+        return list(sqoop.generate(sqoop.SqoopOptions(seed=seed, k=1, **overrides)))
+    options = {"seed": seed, "input": "objects", "hue_jitter": True, **TASKS[task].options}
+    if options.get("task") == "b":
+        options["held_out_fold"] = fold
+    options |= {"scenes": 10_000, "validation_scenes": 400, "test_scenes": 500, **overrides}
+    return list(shapeworld.generate(shapeworld.ShapeWorldOptions(**options)))
