@@ -28,7 +28,7 @@ class Axis:
 
 @dataclass(frozen=True)
 class Series:
-    """`style` is a CSS class. `counts` sizes a dot at each point."""
+    """`style` is a CSS class. With `counts`, the points are dots of those sizes, not a line."""
 
     name: str
     style: str

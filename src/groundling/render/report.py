@@ -10,7 +10,7 @@ from groundling.data.schema import Example, Scene
 from groundling.evaluation.report import Evaluation, Outcome
 from groundling.explain.answer import Answer
 from groundling.models.card import Checkpoint, ModelCard
-from groundling.render.charts import Chart, Series, chart
+from groundling.render.charts import Chart, Series, chart, round_ticks
 from groundling.render.lexicon import MAX_WORDS, PreparedT, error_words, lexicon
 from groundling.render.scene_art import SceneArt
 from groundling.render.summary import Question
@@ -53,12 +53,15 @@ def report_page(
     commonest = sorted(grounder.words, key=lambda word: -uses[word])[:MAX_WORDS]
     scenes = (outcome.example.scene for outcome in outcomes)
     history = grounder.info.history
+    wrong_words = error_words(rows)
+    scores = [*evaluation.by_tag.values(), *evaluation.by_kind.values()]
     return fill(
         "report.html",
         info=grounder.info,
         evaluation=evaluation,
         error_count=sum(not outcome.correct for outcome in outcomes),
         tags=sorted(evaluation.by_tag.items(), key=lambda item: (item[1].accuracy, item[0])),
+        accuracy_scale=(1 - _round_up(1 - score.interval[0] for score in scores), 1),
         calibration=_calibration(evaluation),
         loss=chart(
             _curves(history, "training_loss", "training", "second")
@@ -73,12 +76,18 @@ def report_page(
             y_percent=True,
         ),
         attempt_count=len({checkpoint.attempt for checkpoint in history}),
-        error_words=error_words(rows),
+        error_words=wrong_words,
+        error_scale=(0, _round_up(word.interval[1] for word in wrong_words)),
         mistakes=[_explained(grounder, row, prepare(row.scene)) for row in _worst(outcomes)],
         lexicon=lexicon(sorted(commonest), scenes, prepare, grounder.word_scores),
         word_count=len(grounder.words),
         shown_word_count=len(commonest),
     )
+
+
+def _round_up(shares: Iterable[float]) -> float:
+    """The end of a scale that holds them all, so that small error rates can be told apart."""
+    return round_ticks(max(shares, default=1.0))[-1]
 
 
 def _calibration(evaluation: Evaluation) -> Chart | None:

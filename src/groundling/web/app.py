@@ -31,7 +31,7 @@ from groundling.web.guard import Guard
 from groundling.web.scenes import HeldScene, SceneStore, UnknownScene
 
 _STATIC = Path(__file__).parent / "static"
-_SHOWN_SENTENCES = 6
+_SHOWN_SENTENCES = 4
 # Decoding a picture or searching a crowded scene can take hundreds of megabytes.
 _JOBS_AT_ONCE = 4
 
