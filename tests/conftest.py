@@ -61,3 +61,15 @@ def pixel_model(pixel_data):
     folder = pixel_data.parent / "model"
     Grounder.train(pixel_data, config={"steps": 60, "attempts": 1, "batch_size": 64}).save(folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def cups_model(tmp_path_factory):
+    """Trained to the end on labels about `objects`."""
+    from groundling import Grounder
+    from tests.small_world import statements
+
+    folder = tmp_path_factory.mktemp("cups") / "model"
+    config = {"steps": 700, "batch_size": 64, "attempts": 1}
+    Grounder.train(statements(1000), config=config).save(folder)
+    return folder

@@ -173,7 +173,9 @@ class Grounder:
             scenes = [inputs.scenes[inputs.scene_of_row[row]] for row in rows]
             unknown = [self._vocabulary.unknown(inputs.sentences[row]) for row in rows]
             output = self._network(corpus.batch(rows))
-            answers.update(zip(rows, answers_from(output, self._card, scenes, unknown), strict=True))
+            answers.update(
+                zip(rows, answers_from(output, self._card, scenes, unknown), strict=True)
+            )
         return [answers[row] for row in range(len(corpus))]
 
 

@@ -60,5 +60,9 @@ class Model(nn.Module):
 
     progress: float = 1.0
 
+    def late_parameters(self) -> list[nn.Parameter]:
+        """Those that should start to learn only after the others."""
+        return []
+
     def forward(self, batch: ModelInput) -> ModelOutput:
         raise NotImplementedError

@@ -49,7 +49,9 @@ def evaluate(
             grounder = Grounder.load(model)
             evaluation = grounder.evaluate(data, split=split, detector=detector)
             if page is not None:
-                page.write_text(report_page(grounder, evaluation), encoding="utf-8")
+                page.write_text(
+                    report_page(grounder, evaluation, detector=detector), encoding="utf-8"
+                )
         if count := evaluation.rows_with_unknown_words:
             logger.warning(f"{count:,} rows have words that the model never saw; see `predict`")
         summary = evaluation.to_dict()
@@ -84,7 +86,10 @@ def print_summary(summary: Mapping[str, Any]) -> None:
             print_table(
                 f"By {name}",
                 [name, "n", "accuracy", "95% interval"],
-                ([k, f"{s['n']:,}", f"{s['accuracy']:.1%}", _interval(s)] for k, s in scores.items()),
+                (
+                    [k, f"{s['n']:,}", f"{s['accuracy']:.1%}", _interval(s)]
+                    for k, s in scores.items()
+                ),
             )
 
 

@@ -9,7 +9,7 @@ from typing import Literal
 
 from groundling.data.images import load_image, part_inside
 from groundling.data.inspection_duplicates import Picture, near_duplicates, thumbnail
-from groundling.data.reading import _rows, _rows_file, _Scenes
+from groundling.data.reading import Scenes, numbered_rows, rows_file
 from groundling.data.rows import canonical_row, example_from_row
 from groundling.data.schema import SPLITS, Example, ImageSource, Scene
 from groundling.errors import GroundlingError
@@ -59,12 +59,12 @@ class Inspection:
 
 def read_leniently(data: Path) -> tuple[list[Example], list[str]]:
     """The rows that can be read, and what is wrong with the others."""
-    path = _rows_file(data)
-    scenes = _Scenes(path.parent, remember=True)
+    path = rows_file(data)
+    scenes = Scenes(path.parent, remember=True)
     examples: list[Example] = []
     errors = []
     try:
-        for number, written in _rows(path):
+        for number, written in numbered_rows(path):
             source = f"{path}, row {number}"
             try:
                 row = canonical_row(written)

@@ -11,11 +11,14 @@ from groundling.errors import GroundlingError
 
 
 @contextmanager
-def staged_folder(destination: Path, *, marker: str, force: bool = False) -> Iterator[Path]:
+def staged_folder(
+    destination: Path, *, marker: str, force: bool = False, keep_others: bool = True
+) -> Iterator[Path]:
     """Yield an empty folder that becomes `destination` if the block succeeds.
 
     Entering checks the destination, so enter before the work starts. `force` replaces only a
     folder that holds the file `marker`: a mistyped path must not cost anyone their photographs.
+    With `keep_others`, whatever else is in it and has no namesake in the new folder stays.
     The folder is a sibling of `destination`, so relative paths written into it stay right.
     """
     destination = destination.resolve()
@@ -30,7 +33,7 @@ def staged_folder(destination: Path, *, marker: str, force: bool = False) -> Ite
     stage = _sibling_folder(destination)
     try:
         yield stage
-        _swap_in(stage, destination)
+        _swap_in(stage, destination, keep_others)
     finally:
         shutil.rmtree(stage, ignore_errors=True)
 
@@ -70,7 +73,7 @@ def _sibling_folder(destination: Path) -> Path:
     return stage
 
 
-def _swap_in(stage: Path, destination: Path) -> None:
+def _swap_in(stage: Path, destination: Path, keep_others: bool) -> None:
     if not destination.exists():
         stage.rename(destination)
         return
@@ -81,4 +84,7 @@ def _swap_in(stage: Path, destination: Path) -> None:
     except BaseException:
         earlier.rename(destination)
         raise
+    for entry in list(earlier.iterdir()) if keep_others else ():
+        if not (destination / entry.name).exists():
+            entry.rename(destination / entry.name)
     shutil.rmtree(earlier)

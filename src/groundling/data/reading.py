@@ -32,12 +32,12 @@ PathLike = str | os.PathLike[str]
 
 def read_examples(data: PathLike) -> list[Example]:
     """Every row of DATA, checked. Rows about the same scene share one `Scene`."""
-    path = _rows_file(Path(data))
+    path = rows_file(Path(data))
     # Nothing here is garbage, yet collecting would rescan the growing list again and again.
     collecting = gc.isenabled()
     gc.disable()
     try:
-        return check_examples(examples_from_rows(_rows(path), path))
+        return check_examples(examples_from_rows(numbered_rows(path), path))
     finally:
         if collecting:
             gc.enable()
@@ -45,15 +45,15 @@ def read_examples(data: PathLike) -> list[Example]:
 
 def iter_examples(data: PathLike) -> Iterator[Example]:
     """`read_examples` one row at a time. Only neighbouring rows share a `Scene`."""
-    path = _rows_file(Path(data))
-    return checked(examples_from_rows(_rows(path), path, remember_scenes=False))
+    path = rows_file(Path(data))
+    return checked(examples_from_rows(numbered_rows(path), path, remember_scenes=False))
 
 
 def examples_from_rows(
     rows: Iterable[tuple[int, Any]], path: Path, *, remember_scenes: bool = True
 ) -> Iterator[Example]:
     """Examples from the numbered rows of the file at `path`, each checked on its own."""
-    scenes = _Scenes(path.parent, remember_scenes)
+    scenes = Scenes(path.parent, remember_scenes)
     source = None
     for number, written in rows:
         source = f"{path}, row {number}"
@@ -91,7 +91,7 @@ def parse_boxes(text_or_path: PathLike) -> tuple[Box, ...]:
         return check_boxes(parse_json(text))
 
 
-def _rows_file(data: Path) -> Path:
+def rows_file(data: Path) -> Path:
     path = data / ROWS_FILE if data.is_dir() else data
     if data.is_dir() and not path.exists():
         raise GroundlingError(
@@ -108,7 +108,7 @@ def _rows_file(data: Path) -> Path:
     return path
 
 
-def _rows(path: Path) -> Iterator[tuple[int, Any]]:
+def numbered_rows(path: Path) -> Iterator[tuple[int, Any]]:
     return table_rows(path) if path.suffix.lower() in TABLE_SUFFIXES else _json_rows(path)
 
 
@@ -122,7 +122,7 @@ def _json_rows(path: Path) -> Iterator[tuple[int, Any]]:
                 raise GroundlingError(f"{path}, row {number}: {error}{hint}") from error
 
 
-class _Scenes:
+class Scenes:
     """Builds and checks each distinct scene once."""
 
     def __init__(self, folder: Path, remember: bool) -> None:

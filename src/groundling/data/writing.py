@@ -35,7 +35,7 @@ def write_dataset(
     """
     out = Path(out).resolve()
     count = 0
-    with staged_folder(out, marker=METADATA_FILE, force=force) as stage:
+    with staged_folder(out, marker=METADATA_FILE, force=force, keep_others=False) as stage:
         pictures = _Pictures(stage, out, _count_saved(out))
         fields_by_scene: WeakKeyDictionary[Scene, dict[str, Any]] = WeakKeyDictionary()
         with (stage / ROWS_FILE).open("wb") as lines:

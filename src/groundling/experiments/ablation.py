@@ -22,7 +22,7 @@ ROWS = {
     "full": _Row("b-negation", {"attempts": 1}),
     "paper": _Row("b-negation", {}, "nes-paper"),
     **_without("position-prior", "b-negation"),
-    **_without("router-delay", "b-negation"),
+    **_without("delay", "b-negation"),
     **_without("plasticity", "b-negation"),
     **_without("polarity", "b-negation"),
     **_without("neighbours", "b-negation"),
@@ -50,8 +50,12 @@ def run(settings: Settings) -> Result:
             f"without {name}" if "ablate" in ROWS[name].config else name,
             TASKS[ROWS[name].task].title,
             percentages([one["accuracy"] for one in results[name]]),
-            percentages([o["find"]["right"] / o["find"]["n"] for o in results[name] if "find" in o]),
+            percentages(
+                [o["find"]["right"] / o["find"]["n"] for o in results[name] if "find" in o]
+            ),
         ]
         for name in names
     ]
-    return Result([Table("Test accuracy, %", ["Model", "Task", "Every seed", "find"], rows)], results)
+    return Result(
+        [Table("Test accuracy, %", ["Model", "Task", "Every seed", "find"], rows)], results
+    )

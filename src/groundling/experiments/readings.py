@@ -20,10 +20,12 @@ class Share(TypedDict):
 
 
 def routing_agreement(grounder: Grounder, examples: Sequence[Example]) -> Share:
-    """Content words shown with exactly their true variables, under each sentence's best renaming."""
+    """Content words shown with just their true variables, under each sentence's best renaming."""
     share = Share(right=0, n=0)
     for example in examples:
-        words = zip(_explanation(grounder, example).words, example.annotations["routing"], strict=True)
+        words = zip(
+            _explanation(grounder, example).words, example.annotations["routing"], strict=True
+        )
         pairs = [(word.arguments, true) for word, true in words if true]
         share["n"] += len(pairs)
         share["right"] += max(
@@ -33,29 +35,35 @@ def routing_agreement(grounder: Grounder, examples: Sequence[Example]) -> Share:
     return share
 
 
-def blame_agreement(grounder: Grounder, examples: Sequence[Example]) -> Share:
-    """Of false sentences that only one word's change can repair, those that blame that word.
+def blame_agreement(grounder: Grounder, examples: Sequence[Example]) -> dict[str, Share]:
+    """Of false sentences that only one word's change makes true, those that blame that word.
 
+    `blame` counts those that every other word's change leaves false. `blame_with_undecided` adds
+    those where another change leaves the truth undecided, which training never teaches.
     For `objects`, the four directions and no negation. A sentence judged true counts as a miss.
     """
-    share = Share(right=0, n=0)
+    shares = {name: Share(right=0, n=0) for name in ("blame", "blame_with_undecided")}
     for example in examples:
-        if example.label is False and len(positions := repairable_positions(example)) == 1:
-            share["n"] += 1
-            share["right"] += _explanation(grounder, example).failing_word in positions
-    return share
+        changes = set(one_word_changes(example)) if example.label is False else set()
+        repairs = {position for position, truth in changes if truth}
+        if len(repairs) != 1:
+            continue
+        right = _explanation(grounder, example).failing_word in repairs
+        in_doubt = {position for position, truth in changes if truth is None} - repairs
+        for name in ["blame_with_undecided"] if in_doubt else shares:
+            shares[name]["n"] += 1
+            shares[name]["right"] += right
+    return shares
 
 
-def repairable_positions(example: Example) -> set[int]:
+def one_word_changes(example: Example) -> Iterator[tuple[int, bool | None]]:
+    """The position of each change to a content word, and the truth of the changed sentence."""
     words, routing = (example.text or "").split(), example.annotations["routing"]
     world = World(list(_entities(example)))
-    return {
-        position
-        for position, word in enumerate(words)
-        if routing[position]
-        for other in _substitutes(word)
-        if world.truth(_meaning([*words[:position], other, *words[position + 1 :]], routing))
-    }
+    for position, word in enumerate(words):
+        for other in _substitutes(word) if routing[position] else ():
+            changed = [*words[:position], other, *words[position + 1 :]]
+            yield position, world.truth(_meaning(changed, routing))
 
 
 def _substitutes(word: str) -> list[str]:
@@ -63,14 +71,18 @@ def _substitutes(word: str) -> list[str]:
         return list(COLORS)
     if word in SHAPES:
         return [*SHAPES, ANY_SHAPE]
-    return [head for head, other in _DIRECTIONS.items() if other.quantity == _DIRECTIONS[word].quantity]
+    return [
+        head for head, other in _DIRECTIONS.items() if other.quantity == _DIRECTIONS[word].quantity
+    ]
 
 
 def _meaning(words: Sequence[str], routing: Sequence[Sequence[int]]) -> Meaning:
     relations = tuple(_DIRECTIONS[word] for word in words if word in _DIRECTIONS)
     phrases = []
     for variable in range(len(relations) + 1):
-        own = [word for word, taken in zip(words, routing, strict=True) if list(taken) == [variable]]
+        own = [
+            word for word, taken in zip(words, routing, strict=True) if list(taken) == [variable]
+        ]
         colour = next((word for word in own if word in COLORS), None)
         phrases.append(Phrase(colour, next((word for word in own if word in SHAPES), None)))
     return Meaning(tuple(phrases), relations)

@@ -11,6 +11,7 @@ _FIRST_SEED = 100
 _READINGS = {
     "routing": "Content words shown with their true variables",
     "blame": "False sentences that blame their one repairable word",
+    "blame_with_undecided": "The same, where another change may leave the truth undecided",
     "find": "`find`: the exact referents, from a model trained on labels",
 }
 
@@ -38,7 +39,9 @@ def run(settings: Settings) -> Result:
     tables = [Table("Test accuracy, %", columns, [_row(name, results[name]) for name in results])]
     if "b" in results:
         rows = [_reading_row(name, results["b"]) for name in _READINGS]
-        tables.append(Table("Explanations on Task B, %", ["Measure", "Worst", "Every seed", "n"], rows))
+        tables.append(
+            Table("Explanations on Task B, %", ["Measure", "Worst", "Every seed", "n"], rows)
+        )
     return Result(tables, results)
 
 

@@ -8,6 +8,8 @@ import platform
 import signal
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -48,6 +50,7 @@ class Result:
 
 
 Run = Callable[..., dict[str, Any]]
+_Job = tuple[Run, dict[str, Any], Path]
 
 
 def run_all(
@@ -62,11 +65,29 @@ def run_all(
     ]
     if pending:
         logger.info(f"{len(pending)} of {len(runs)} runs to do, {settings.jobs} at a time")
-        context = multiprocessing.get_context("spawn")
-        with context.Pool(min(settings.jobs, len(pending)), _start_worker) as pool:
-            for done, name in enumerate(pool.imap_unordered(_run, pending), start=1):
-                logger.info(f"Finished {name} ({done} of {len(pending)})")
+        _run_in_workers(pending, min(settings.jobs, len(pending)))
     return {name: _recorded(path)["result"] for name, path in paths.items()}
+
+
+def _run_in_workers(jobs: Sequence[_Job], worker_count: int) -> None:
+    others = set(multiprocessing.active_children())
+    with ProcessPoolExecutor(
+        worker_count, multiprocessing.get_context("spawn"), _start_worker
+    ) as pool:
+        futures = [pool.submit(_run, job) for job in jobs]
+        try:
+            for done, future in enumerate(as_completed(futures), start=1):
+                logger.info(f"Finished {future.result()} ({done} of {len(jobs)})")
+        except BaseException as error:
+            # Left alone, the pool would finish every run before the error could be seen.
+            for worker in set(multiprocessing.active_children()) - others:
+                worker.terminate()
+            if isinstance(error, BrokenProcessPool):
+                raise GroundlingError(
+                    "a worker process died, perhaps for lack of memory; finished runs are kept, "
+                    "so run the command again, with fewer --jobs"
+                ) from error
+            raise
 
 
 def _recorded(path: Path) -> dict[str, Any]:
@@ -85,7 +106,7 @@ def _start_worker() -> None:
     torch.set_num_threads(1)
 
 
-def _run(job: tuple[Run, dict[str, Any], Path]) -> str:
+def _run(job: _Job) -> str:
     function, arguments, path = job
     start = time.process_time()
     result = function(**arguments)

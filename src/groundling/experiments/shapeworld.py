@@ -53,7 +53,9 @@ def run(settings: Settings) -> Result:
         for name, score in result["scores"].items()
     ]
     columns = ["Set", "Model", "Accuracy", "95% interval", "By relation", "CPU seconds"]
-    return Result([Table("The original authors' files, with their boxes, %", columns, rows)], results)
+    return Result(
+        [Table("The original authors' files, with their boxes, %", columns, rows)], results
+    )
 
 
 def _train_and_score(

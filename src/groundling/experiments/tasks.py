@@ -27,7 +27,9 @@ TASKS = {
     "b": Task("B", {"task": "b"}, 10, 0.99),
     "a-negation": Task("A with negation", {"negation": True}, 5, 0.98),
     "b-negation": Task("B with negation", {"task": "b", "negation": True}, 5, 0.98),
-    "b-invented": Task("B, invented words and order", {"task": "b", "language": "invented"}, 5, 0.98),
+    "b-invented": Task(
+        "B, invented words and order", {"task": "b", "language": "invented"}, 5, 0.98
+    ),
     "relations": Task(
         "Other relations",
         {"relations": "depth,size,shade,same,proximity", "kinds": "relational"},
@@ -69,7 +71,7 @@ def train_and_test(
         phrases = {"scenes": 0, "validation_scenes": 0, "test_scenes": 10 if quick else 300}
         found = grounder.evaluate(_examples(task, seed, fold, phrases | {"kinds": "referring"}))
         result["routing"] = readings.routing_agreement(grounder, test[:1500])
-        result["blame"] = readings.blame_agreement(grounder, test)
+        result |= readings.blame_agreement(grounder, test)
         result["find"] = readings.Share(right=round(found.accuracy * found.n), n=found.n)
     return result
 

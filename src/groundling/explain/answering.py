@@ -19,7 +19,7 @@ def answers_from(
     padding = torch.arange(logits.shape[1]) >= counts[:, None]
     fit_logits = calibration.of_truth(logits)
     if "choice" in card.supervision:
-        choice_logits = calibration.choice_scale * functional.logsigmoid(logits)
+        choice_logits = calibration.of_choice(logits)
     else:
         choice_logits = functional.logsigmoid(fit_logits)
     choices = choice_logits.masked_fill(padding, -1e30).softmax(1).tolist()

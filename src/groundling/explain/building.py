@@ -77,4 +77,6 @@ def _best_assignments(
 
 def _named(slot: Tensor, names: dict[int, str]) -> dict[str, float]:
     weights = slot.tolist()
-    return {name: weights[variable] for variable, name in names.items()} | {"background": weights[-1]}
+    return {name: weights[variable] for variable, name in names.items()} | {
+        "background": weights[-1]
+    }

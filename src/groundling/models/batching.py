@@ -58,7 +58,9 @@ class Corpus:
             scene_index=torch.from_numpy(scene_index),
         )
 
-    def in_batches(self, rows: Indices, variable_count: int, cells: int = 1_000_000) -> list[Indices]:
+    def in_batches(
+        self, rows: Indices, variable_count: int, cells: int = 1_000_000
+    ) -> list[Indices]:
         """The rows in batches of like scenes, each with about `cells` scores of words."""
         scenes = self.scene_of_row[rows]
         rows = rows[np.lexsort((scenes, self.region_counts[scenes]))]

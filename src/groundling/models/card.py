@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 from torch import Tensor
+from torch.nn.functional import logsigmoid
 
 from groundling.data.kinds import InputKind, Kind
 from groundling.models.config import Config, ModelName
@@ -55,6 +56,13 @@ class Calibration(_Part):
     def of_truth(self, logits: Tensor) -> Tensor:
         return logits * self.scale + self.shift
 
+    def of_choice(self, logits: Tensor) -> Tensor:
+        """Logits for a softmax: a listener picks candidates in proportion to how well they fit."""
+        return logsigmoid(logits) * self.choice_scale
+
+
+UNCALIBRATED = Calibration()
+
 
 class Validation(_Part):
     """The kept model on the validation rows. `chance` is what the commonest answer scores."""
@@ -75,7 +83,7 @@ class ModelCard(_Part):
     input_kind: InputKind
     supervision: tuple[Kind, ...]
     encoder: Encoding
-    calibration: Calibration = Calibration()
+    calibration: Calibration = UNCALIBRATED
     validation: Validation | None = None
     weights_sha256: str | None = None
     history: tuple[Checkpoint, ...] = ()

@@ -34,7 +34,9 @@ class Network(nn.Module):
         values = self.encoder(batch.regions)
         events = values.new_zeros(*batch.region_mask.shape, values.shape[1])
         events[batch.region_mask] = values
-        return ModelInput(vectors, batch.words, batch.word_mask, events, batch.region_mask, batch.scene_index)
+        return ModelInput(
+            vectors, batch.words, batch.word_mask, events, batch.region_mask, batch.scene_index
+        )
 
     def forward(self, batch: Batch) -> ModelOutput:
         output: ModelOutput = self.model(self.embed(batch))

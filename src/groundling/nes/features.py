@@ -10,7 +10,7 @@ _CODE_SIZE = 16
 
 
 class FacetFeatures(nn.Module):
-    """Each facet's features are normalised, so that the size of a weight on them means something."""
+    """Each facet's features are normalised, so that the size of a weight means something."""
 
     def __init__(self, facets: tuple[Facet, ...]) -> None:
         super().__init__()

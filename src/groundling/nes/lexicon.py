@@ -107,7 +107,7 @@ def _quiet_layer(inputs: int, outputs: int) -> nn.Linear:
 
 
 def _by_scene(weights: Tensor, features: Tensor, scene_index: Tensor) -> Tensor:
-    """[batch, word, feature] by [scene, tuple, feature], without a copy of each sentence's scene."""
+    """[batch, word, feature] by [scene, tuple, feature], without copying any scene's features."""
     scene_count, tuple_count, size = features.shape
     rank = functional.one_hot(scene_index, scene_count).cumsum(0).gather(1, scene_index[:, None])
     depth = int(rank.max())

@@ -6,7 +6,7 @@ docs/how-it-works.md lists each departure from the paper, and what it is worth.
 from functools import partial
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from groundling.interface import ModelInput, Sizes
@@ -21,8 +21,10 @@ _SPARSITY = 4e-3
 _SPARSITY_BY_PLACES = (1, 2, 4)
 _PLASTICITY = 4e-4
 _FRAGMENTS = 0.03
+# After training, a classifier goes to the background if its weights are this small, in themselves
+# or as a share of its word's largest.
 _LEAST_RELIANCE = 0.3
-"""A classifier whose weights are smaller than this reads nothing, and goes to the background."""
+_LEAST_SHARE = 0.2
 _FLOOR = 1e-6
 
 
@@ -37,11 +39,15 @@ class Nes(EventSemantics):
         self.lexicon = Lexicon(sizes, settings.slots)
         self.router = Router(sizes, settings)
 
+    def late_parameters(self) -> list[nn.Parameter]:
+        """Words get one-place meanings before the router commits or a relation can pose as one."""
+        return [*self.router.parameters(), *self.lexicon.weights[1:].parameters()]
+
     def conjoin(self, batch: ModelInput, domain: Domain) -> Conjunctions:
         words = batch.words
         routes: Routes = self.router(words, batch.word_mask)
         classifiers = self.lexicon(batch, domain, routes.polarity, routes.facet_gates)
-        meaningful = [_is_meaningful(classifier) for classifier in classifiers]
+        meaningful = _meaningful(classifiers)
         weights = routes.weights
         if not self.training:
             weights = [w * marks[..., None] for w, marks in zip(weights, meaningful, strict=True)]
@@ -70,15 +76,15 @@ class Nes(EventSemantics):
 
     def word_scores(self, word_vector: Tensor, events: Tensor) -> Tensor | None:
         classifier = self.lexicon.alone(word_vector, events)
-        return classifier.logits[0, 0].sigmoid() if _is_meaningful(classifier) else None
+        return classifier.logits[0, 0].sigmoid() if _meaningful([classifier])[0] else None
 
     def _one_place_log_scores(self, classifier: Classifier, weights: Tensor) -> Tensor:
         """[batch, word, region, ..., region]. The background is true.
 
         Mixed as probabilities, a word that is unsure of its variable is true if it fits either.
         """
-        scores = classifier.logits.sigmoid()
-        background = (1 - weights.sum(-1)).clamp(min=0) + _FLOOR
+        scores = classifier.logits.sigmoid() * (1 - _FLOOR) + _FLOOR
+        background = (1 - weights.sum(-1)).clamp(min=0)
         mixed = spread(background, [], self.variable_count)
         for variable, weight in enumerate(weights.unbind(-1)):
             mixed = mixed + spread(weight[..., None] * scores, [variable], self.variable_count)
@@ -126,6 +132,7 @@ class Nes(EventSemantics):
         return torch.cat([slots, (1 - slots.sum(-1, keepdim=True)).clamp(min=0)], dim=-1)
 
 
-def _is_meaningful(classifier: Classifier) -> Tensor:
-    meaningful: Tensor = classifier.reliance.detach().norm(dim=-1) > _LEAST_RELIANCE
-    return meaningful
+def _meaningful(classifiers: list[Classifier]) -> list[Tensor]:
+    """For each classifier, the [batch, word] for which it reads anything to speak of."""
+    norms = torch.stack([classifier.reliance.detach().norm(dim=-1) for classifier in classifiers])
+    return list(norms > (_LEAST_SHARE * norms.amax(0)).clamp(min=_LEAST_RELIANCE))

@@ -51,7 +51,7 @@ class PaperNes(EventSemantics):
         )
 
     def word_scores(self, word_vector: Tensor, events: Tensor) -> Tensor | None:
-        """The word with each region in the slot that it fills most, and the background elsewhere."""
+        """The word with each region in the slot that it fills most, and the rest background."""
         first = torch.zeros(1, 1, dtype=torch.long)
         mask = torch.ones(1, len(events), dtype=torch.bool)
         alone = ModelInput(word_vector[None], first, first == 0, events[None], mask, first[0])

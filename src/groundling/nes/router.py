@@ -59,7 +59,9 @@ class Router(nn.Module):
         if "neighbours" not in ablated:
             # Negation starts at a saddle, which a linear path from nearby words leaves sooner.
             padded = functional.pad(codes, (0, 0, _NEIGHBOURS, _NEIGHBOURS))
-            polarity = polarity + self.neighbours(padded.unfold(1, 2 * _NEIGHBOURS + 1, 1).flatten(2))
+            polarity = polarity + self.neighbours(
+                padded.unfold(1, 2 * _NEIGHBOURS + 1, 1).flatten(2)
+            )
         position = (torch.arange(words.shape[1]).to(words) + 0.5) / word_mask.sum(1, keepdim=True)
         weights = [
             (own + self._prior(roles, position)).softmax(-1)[..., :-1] * word_mask[..., None]

@@ -5,7 +5,7 @@ from typing import Literal
 
 Remedy = Literal[
     "position-prior",
-    "router-delay",
+    "delay",
     "plasticity",
     "polarity",
     "neighbours",

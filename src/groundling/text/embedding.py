@@ -18,7 +18,9 @@ class WordEmbedding(nn.Module):
         super().__init__()
         self.table = nn.Embedding(row_count, size, padding_idx=0)
         # In an open vocabulary most words are rare, and would keep their random start.
-        nn.init.normal_(self.table.weight[1:], std=(0.2 if has_pieces else 1) * _TYPICAL_LENGTH / size**0.5)
+        nn.init.normal_(
+            self.table.weight[1:], std=(0.2 if has_pieces else 1) * _TYPICAL_LENGTH / size**0.5
+        )
 
     @torch.no_grad()
     def start_from(self, vectors: Mapping[int, NDArray[np.float32]]) -> None:

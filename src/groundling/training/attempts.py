@@ -4,7 +4,7 @@ import logging
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +18,7 @@ from groundling.models.network import Network
 from groundling.progress import progress_bars
 from groundling.text.vectors import read_word_vectors
 from groundling.training.calibration import calibrate
-from groundling.training.loop import Schedule, fit
+from groundling.training.loop import Fit, Schedule, fit
 from groundling.training.preparation import prepare_task
 from groundling.training.supervision import CHOICE, LABEL, SET
 from groundling.training.task import Scored, Task
@@ -26,19 +26,28 @@ from groundling.training.task import Scored, Task
 logger = logging.getLogger(__name__)
 
 _STEPS = 1000
-_STEPS_FOR_A_NEW_CNN = 3000
+_LONG_STEPS = 3000
+_DECAY = {"nes": 0.5, "nes-paper": 0.01}
 _SOLVED = 0.995
-_CLEARLY_BETTER = 0.9
-"""A later attempt must bring the validation loss down to this share to replace an earlier one."""
+_WORTH_A_VARIABLE = 0.9
+"""A third variable is kept only if it brings the validation loss down to this share."""
 _AFFORDABLE_TRIPLES = 1500
 _AFFORDABLE_REGIONS = 24
+_OVERFITTING = 0.4
+"""A training loss below this share of the validation loss."""
+_DECAY_AGAINST_OVERFITTING = 4.0
 
 
 @dataclass(frozen=True)
 class _Attempt:
     card: ModelCard
     network: Network
-    best: Checkpoint
+    weight_decay: float
+    fit: Fit
+
+    def beats(self, other: "_Attempt") -> bool:
+        share = _WORTH_A_VARIABLE if self.card.variables > other.card.variables else 1
+        return self.fit.best.validation_loss < share * other.fit.best.validation_loss
 
 
 def train(
@@ -48,23 +57,28 @@ def train(
         task, card = prepare_task(examples, model, seed, config, bars)
         torch.manual_seed(seed)
         random = np.random.default_rng(seed)
-        history: list[Checkpoint] = []
-        kept = None
+        attempts: list[_Attempt] = []
+
+        def attempt(card: ModelCard, network: Network, weight_decay: float) -> _Attempt:
+            schedule = _schedule(card, len(attempts) + 1, weight_decay)
+            logger.info(f"Attempt {schedule.attempt}, with {card.variables} variables")
+            result = fit(network, task, schedule, random, bars)
+            attempts.append(_Attempt(card, network, weight_decay, result))
+            return attempts[-1]
+
         with _threads(config.threads):
-            for number in range(1, 1 + (config.attempts if model == "nes" else 1)):
-                if kept is None:
-                    card, network = _first_network(card, task)
-                else:
-                    card, network = _next_network(kept, task, grow=number == 2)
-                logger.info(f"Attempt {number}, with {card.variables} variables")
-                result = fit(network, task, _schedule(card, number), random, bars)
-                history += result.history
-                loss = result.best.validation_loss
-                if kept is None or loss < _CLEARLY_BETTER * kept.best.validation_loss:
-                    kept = _Attempt(card, network, result.best)
-                if kept.best.validation_accuracy >= _SOLVED:
+            decay = _DECAY[model] if config.weight_decay is None else config.weight_decay
+            kept = attempt(*_first_network(card, task), decay)
+            for _ in range(config.attempts - 1 if model == "nes" else 0):
+                if kept.fit.best.validation_accuracy >= _SOLVED:
                     break
-            assert kept is not None
+                if _needs_more_decay(attempts):
+                    card, decay = kept.card, _DECAY_AGAINST_OVERFITTING
+                else:
+                    card, decay = _grown(kept.card, task), kept.weight_decay
+                latest = attempt(card, _with_new_router(card, kept.network), decay)
+                kept = latest if latest.beats(kept) else kept
+            history = [check for one in attempts for check in one.fit.history]
             return _finish(kept, task, history), kept.network
 
 
@@ -74,7 +88,9 @@ def _first_network(card: ModelCard, task: Task) -> tuple[ModelCard, Network]:
         vectors = read_word_vectors(Path(card.config.word_vectors), card.words)
         logger.info(f"{len(vectors):,} of {len(card.words):,} words start from a given vector")
         size = len(next(iter(vectors.values())))
-        card = card.model_copy(update={"config": card.config.model_copy(update={"word_size": size})})
+        card = card.model_copy(
+            update={"config": card.config.model_copy(update={"word_size": size})}
+        )
     network = build_network(card)
     network.encoder.adapt(task.corpus.regions_of(task.training_rows))
     rows = {row: vectors[word] for row, word in enumerate(card.words, start=1) if word in vectors}
@@ -82,36 +98,42 @@ def _first_network(card: ModelCard, task: Task) -> tuple[ModelCard, Network]:
     return card, network
 
 
-def _next_network(kept: _Attempt, task: Task, *, grow: bool) -> tuple[ModelCard, Network]:
-    """A new router over the meanings learned so far, which it finds far easier than none.
+def _needs_more_decay(attempts: Sequence[_Attempt]) -> bool:
+    first = attempts[0]
+    overfits = first.fit.history[-1].training_loss < _OVERFITTING * first.fit.best.validation_loss
+    return overfits and len(attempts) == 1 and first.card.config.weight_decay is None
 
-    It may get a third variable, which from scratch tends to be left unused.
-    """
-    card, config = kept.card, kept.card.config
+
+def _grown(card: ModelCard, task: Task) -> ModelCard:
+    """The card with a third variable, if the user left that open and the scenes allow it."""
     counts = task.corpus.region_counts[task.corpus.scene_of_row].astype(float)
-    affordable = 3 <= counts.max() <= _AFFORDABLE_REGIONS and (counts**3).mean() <= _AFFORDABLE_TRIPLES
-    if grow and affordable and config.variables is None:
-        card = card.model_copy(update={"variables": 3, "slots": config.slots or 3})
+    crowded = counts.max() > _AFFORDABLE_REGIONS or (counts**3).mean() > _AFFORDABLE_TRIPLES
+    if card.config.variables is not None or counts.max() < 3 or crowded:
+        return card
+    return card.model_copy(update={"variables": 3, "slots": card.config.slots or 3})
+
+
+def _with_new_router(card: ModelCard, earlier: Network) -> Network:
+    """A router finds its way far more easily among words that already have meanings."""
     network = build_network(card)
-    weights = kept.network.state_dict()
+    weights = earlier.state_dict()
     meanings = {name: weights[name] for name in weights if not name.startswith("model.router.")}
     network.load_state_dict(meanings, strict=False)
-    return card, network
+    return network
 
 
-def _schedule(card: ModelCard, number: int) -> Schedule:
+def _schedule(card: ModelCard, number: int, weight_decay: float) -> Schedule:
     config, departs = card.config, card.model == "nes"
     new_cnn = isinstance(card.encoder, CropEncoding) and number == 1
-    steps = config.steps or (_STEPS_FOR_A_NEW_CNN if new_cnn or not departs else _STEPS)
-    delay = min(100 if number == 1 else 30, math.ceil(steps / 8))
-    default_decay = 0.5 if departs else 0.01
+    steps = config.steps or (_LONG_STEPS if new_cnn or not departs else _STEPS)
+    delay = math.ceil(steps * (0.1 if number == 1 else 0.03))
     return Schedule(
         attempt=number,
         steps=steps,
         batch_size=config.batch_size,
         learning_rate=config.learning_rate,
-        weight_decay=default_decay if config.weight_decay is None else config.weight_decay,
-        router_delay=0 if "router-delay" in config.ablate else delay,
+        weight_decay=weight_decay,
+        delay=0 if "delay" in config.ablate else delay,
         contrast=departs and "contrast" not in config.ablate,
     )
 
@@ -119,15 +141,7 @@ def _schedule(card: ModelCard, number: int) -> Schedule:
 def _finish(kept: _Attempt, task: Task, history: list[Checkpoint]) -> ModelCard:
     scored = task.score(kept.network, task.validation_rows)
     calibration = calibrate(scored)
-    output = scored.output
-    marks = replace(
-        scored,
-        output=replace(
-            output,
-            sentence_logits=calibration.of_truth(output.sentence_logits),
-            candidate_logits=calibration.of_truth(output.candidate_logits),
-        ),
-    ).marks()
+    marks = scored.marks(calibration)
     validation = Validation(
         n=len(marks.loss),
         accuracy=float(marks.correct.double().mean()),
@@ -135,7 +149,7 @@ def _finish(kept: _Attempt, task: Task, history: list[Checkpoint]) -> ModelCard:
         chance=_chance(scored),
     )
     logger.info(
-        f"Kept attempt {kept.best.attempt} at step {kept.best.step}: "
+        f"Kept attempt {kept.fit.best.attempt} at step {kept.fit.best.step}: "
         f"{validation.accuracy:.1%} of {validation.n:,} validation rows right"
     )
     # Within two standard errors of chance, or five points, nothing can be said to be learned.

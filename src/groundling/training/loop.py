@@ -14,6 +14,7 @@ from groundling.models.batching import Indices
 from groundling.models.card import Checkpoint
 from groundling.models.network import Network
 from groundling.training import contrast
+from groundling.training.calibration import calibrate
 from groundling.training.sampling import shuffled_batches
 from groundling.training.task import Task
 
@@ -34,8 +35,8 @@ class Schedule:
     batch_size: int
     learning_rate: float
     weight_decay: float
-    router_delay: int
-    """Steps for which the router stands still, so that words get meanings before it commits."""
+    delay: int
+    """Steps for which the model's `late_parameters` stand still."""
     contrast: bool
 
 
@@ -72,8 +73,9 @@ def fit(
 
         network.model.progress = 1.0
         scored = task.score(network, checked_rows)
-        marks = scored.marks()
-        _require_finite(float(marks.loss.mean()), step)
+        _require_finite(float(scored.output.sentence_logits.sum()), step)
+        # Overconfidence is no fault here, since calibration will remove it.
+        marks = scored.marks(calibrate(scored))
         check = Checkpoint(
             attempt=schedule.attempt,
             step=step,
@@ -120,10 +122,10 @@ def _backward(network: Network, task: Task, rows: Indices, schedule: Schedule) -
 def _optimiser(
     network: Network, schedule: Schedule
 ) -> tuple[torch.optim.Optimizer, torch.optim.lr_scheduler.LRScheduler]:
-    named = dict(network.named_parameters())
-    router = [named.pop(name) for name in list(named) if name.startswith("model.router.")]
+    late = network.model.late_parameters()
+    early = [one for one in network.parameters() if not any(one is other for other in late)]
     optimiser = torch.optim.AdamW(
-        [{"params": list(named.values())}, {"params": router}],
+        [{"params": early}, {"params": late}],
         lr=schedule.learning_rate,
         betas=(0.9, 0.98),
         weight_decay=schedule.weight_decay,
@@ -134,12 +136,12 @@ def _optimiser(
         cooling = (1 - step / schedule.steps) / _COOLING_SHARE + 0.01
         return min(1, (step + 1) / _WARM_UP_STEPS, cooling)
 
-    def router_rate(step: int) -> float:
-        if not schedule.router_delay:
+    def late_rate(step: int) -> float:
+        if not schedule.delay:
             return rate(step)
-        return min(rate(step), max(step + 1 - schedule.router_delay, 0) / 100)
+        return min(rate(step), max(step + 1 - schedule.delay, 0) / 100)
 
-    return optimiser, torch.optim.lr_scheduler.LambdaLR(optimiser, [rate, router_rate])
+    return optimiser, torch.optim.lr_scheduler.LambdaLR(optimiser, [rate, late_rate])
 
 
 def _sample_by_scene(task: Task) -> Indices:

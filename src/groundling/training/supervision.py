@@ -11,6 +11,7 @@ from groundling.data.kinds import KINDS, kind_of
 from groundling.data.schema import Example
 from groundling.interface import ModelOutput
 from groundling.models.batching import Indices
+from groundling.models.card import UNCALIBRATED, Calibration
 
 LABEL, CHOICE, SET = (KINDS.index(kind) for kind in ("label", "choice", "set"))
 
@@ -44,8 +45,8 @@ class Supervision:
         """[row]: whether a label or a set of referents says that the text is true of the scene."""
         return self.label | ((self.kind == SET) & self.referents.any(1))
 
-    def mark(self, output: ModelOutput, candidate_mask: Tensor) -> Marks:
-        sentence = output.sentence_logits
+    def mark(self, output: ModelOutput, candidate_mask: Tensor, calibration: Calibration = UNCALIBRATED) -> Marks:
+        sentence = calibration.of_truth(output.sentence_logits)
         loss = functional.binary_cross_entropy_with_logits(
             sentence, self.label.to(sentence.dtype), reduction="none"
         )
@@ -53,15 +54,14 @@ class Supervision:
         if not self.kind.any():
             return Marks(loss, correct)
 
-        candidates = output.candidate_logits.masked_fill(~candidate_mask, -1e9)
-        referents = self.referents[:, : candidates.shape[1]]
+        fits = calibration.of_truth(output.candidate_logits).masked_fill(~candidate_mask, -1e9)
+        choices = calibration.of_choice(output.candidate_logits).masked_fill(~candidate_mask, -1e9)
+        referents = self.referents[:, : fits.shape[1]]
         target = referents.int().argmax(1)
-        choice_loss = functional.cross_entropy(functional.logsigmoid(candidates), target, reduction="none")
+        choice_loss = functional.cross_entropy(choices, target, reduction="none")
         set_loss = functional.binary_cross_entropy_with_logits(
-            candidates, referents.to(sentence.dtype), reduction="none"
+            fits, referents.to(fits.dtype), reduction="none"
         ).sum(1)
         losses = torch.stack([loss, choice_loss, set_loss])
-        rights = torch.stack(
-            [correct, candidates.argmax(1) == target, ((candidates > 0) == referents).all(1)]
-        )
+        rights = torch.stack([correct, choices.argmax(1) == target, ((fits > 0) == referents).all(1)])
         return Marks(losses.gather(0, self.kind[None])[0], rights.gather(0, self.kind[None])[0])

@@ -9,6 +9,7 @@ from torch.nn import functional
 
 from groundling.interface import ModelOutput
 from groundling.models.batching import Corpus, Indices
+from groundling.models.card import Calibration
 from groundling.models.network import Network
 from groundling.training.supervision import Marks, Supervision
 
@@ -19,8 +20,8 @@ class Scored:
     candidate_mask: Tensor  # [row, region]
     supervision: Supervision
 
-    def marks(self) -> Marks:
-        return self.supervision.mark(self.output, self.candidate_mask)
+    def marks(self, calibration: Calibration) -> Marks:
+        return self.supervision.mark(self.output, self.candidate_mask, calibration)
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,9 @@ class PhotoEncoder(Encoder):
         for picture, xyxy in pictures_with_boxes(scene):
             geometry = centres_and_extents(xyxy, picture.size)
             colour = appearance(picture, xyxy).main_colour
-            values.append(np.hstack([geometry, colour, self.features.encode(picture, xyxy.tolist())]))
+            values.append(
+                np.hstack([geometry, colour, self.features.encode(picture, xyxy.tolist())])
+            )
         return {"values": np.concatenate(values)}
 
     def adapt(self, regions: dict[str, Tensor]) -> None:

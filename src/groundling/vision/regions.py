@@ -34,7 +34,7 @@ def centres_and_extents(xyxy: NDArray[np.float32], size: tuple[int, int]) -> NDA
 
 
 def with_regions(scene: Scene, detector: BoxFinder | None) -> tuple[Scene, BoxSource | None]:
-    """The scene, with boxes found if it is a picture that has none, and where its boxes are from."""
+    """The scene, with boxes found if it is a picture that has none, and its boxes' source."""
     if scene.image is None:
         return scene, None
     if scene.boxes is not None:

@@ -1,0 +1,63 @@
+import json
+import shutil
+
+import pytest
+
+from groundling import Grounder, GroundlingError
+from groundling.models import storage
+
+
+@pytest.fixture
+def copy(cups_model, tmp_path):
+    return shutil.copytree(cups_model, tmp_path / "model")
+
+
+@pytest.mark.parametrize("name", ["model.json", "weights.safetensors"])
+@pytest.mark.parametrize("share", [0, 0.01, 0.5, 0.99])
+def test_a_cut_off_file_is_named(copy, name, share):
+    content = (copy / name).read_bytes()
+    (copy / name).write_bytes(content[: int(share * len(content))])
+    with pytest.raises(GroundlingError, match=f"{name}: it is cut off"):
+        Grounder.load(copy)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"format_version": 2}, "format version 2.*upgrade"),
+        ({"format_version": None}, "no format_version"),
+        ({"model": "os:system"}, "`model`"),
+        ({"words": ["one"]}, "does not describe the network"),
+        ({"variables": 1}, "does not describe the network"),
+    ],
+)
+def test_a_card_that_does_not_fit_is_refused(copy, change, message):
+    card = json.loads((copy / "model.json").read_text())
+    (copy / "model.json").write_text(json.dumps(card | change))
+    with pytest.raises(GroundlingError, match=message):
+        Grounder.load(copy)
+
+
+def test_a_failed_save_leaves_the_earlier_model_whole(copy, monkeypatch):
+    grounder, before = Grounder.load(copy), {path: path.read_bytes() for path in copy.iterdir()}
+
+    def fill_the_disk(card, network, folder):
+        (folder / "weights.safetensors").write_bytes(b"half")
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(storage, "write_model", fill_the_disk)
+    with pytest.raises(OSError, match="No space"):
+        grounder.save(copy, force=True)
+    assert {path: path.read_bytes() for path in copy.iterdir()} == before
+    assert list(copy.parent.iterdir()) == [copy]
+
+
+def test_saving_never_costs_a_user_their_own_files(copy, tmp_path):
+    grounder = Grounder.load(copy)
+    with pytest.raises(GroundlingError, match="--force"):
+        grounder.save(copy)
+    with pytest.raises(GroundlingError, match="not an earlier output"):
+        grounder.save(tmp_path, force=True)
+    (copy / "notes.txt").write_text("mine")
+    grounder.save(copy, force=True)
+    assert (copy / "notes.txt").read_text() == "mine"

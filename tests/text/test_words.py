@@ -1,0 +1,41 @@
+import pytest
+
+from groundling.text.tokens import tokenize
+from groundling.text.vocabulary import Vocabulary
+
+
+@pytest.mark.parametrize(
+    ("text", "tokens"),
+    [
+        ("A Red  square.", "a red square ."),
+        ("blue-ish, isn’t it?!", "blue - ish , isn't it ? !"),
+        ("cafe\u0301 CAFÉ", "café café"),
+        ("İki STRASSE Straße", "iki strasse strasse"),
+        ("ΚΌΚΚΙΝΟΣ κόκκινος", "κόκκινοσ κόκκινοσ"),
+        ("红色的A4纸。", "红 色 的 a4 纸 。"),
+        ("赤いカップ", "赤 い カ ッ プ"),
+        ("สีแดง", "สี แ ด ง"),
+        ("लाल वर्ग।", "लाल वर्ग ।"),
+        ("\u200fمربع أحمر", "مربع أحمر"),
+        ("빨간 원", "빨간 원"),
+        ("ＲＥＤ\u00a0cup\u200bbowl\x00x", "red cup bowl x"),
+        ("2.5 cm, 3 cups", "2.5 cm , 3 cups"),
+        ("left_of 🟥", "left _ of 🟥"),
+    ],
+)
+def test_tokens_in_any_script(text, tokens):
+    assert tokenize(text) == tokens.split()
+
+
+def test_accents_tell_words_apart_but_may_be_left_off_where_that_is_clear():
+    vocabulary = Vocabulary.fit([["côte", "côté", "yeşil"]])
+    assert vocabulary.rows("côte") != vocabulary.rows("côté")
+    assert vocabulary.rows("yesil") == vocabulary.rows("yeşil")
+    assert vocabulary.unknown(["cote", "yesil", "mavi", "mavi"]) == ["cote", "mavi"]
+
+
+def test_in_an_open_vocabulary_a_new_word_borrows_pieces():
+    vocabulary = Vocabulary.fit([["green", "greener"], [f"w{i}" for i in range(300)]])
+    own, *pieces = vocabulary.rows("greenish")
+    assert own == 0 and pieces and set(pieces) <= set(vocabulary.rows("green"))
+    assert Vocabulary.fit([["green", "greener"]]).rows("greenish") == [0]
