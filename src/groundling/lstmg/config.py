@@ -40,6 +40,7 @@ class Config(_Settings):
     output_scale: Annotated[float, Field(ge=0, le=100)] = 0.3
     output_rate_factor: _Positive = 1.0
     connection_probability: Annotated[float, Field(gt=0, le=1)] = 0.7
+    visual_wiring: Literal["by-attribute", "random"] = "by-attribute"
     phoneme_coding: Literal["binary", "signed"] = "binary"
     schedule: Literal["staged", "listening", "continuous"] = "staged"
     teacher_forcing: bool = True

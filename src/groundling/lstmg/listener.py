@@ -24,6 +24,8 @@ class Listener:
     def untrained(cls, world: World, config: Config, seed: int) -> "Listener":
         probability = config.connection_probability
         network = Network(_layers(world, config), connection_probability=probability, seed=seed)
+        if config.visual_wiring == "by-attribute":
+            _wire_by_attribute(network, world, config.visual.initial_scale, seed)
         return cls(world, config, network)
 
     def encode(self, trials: Trials) -> Sequences:
@@ -87,6 +89,20 @@ class Listener:
         if self.config.schedule == "listening":
             hearing |= firing("integration")
         return firing("visual"), hearing, firing("integration", "intention")
+
+
+def _wire_by_attribute(network: Network, world: World, scale: float, seed: int) -> None:
+    """Each visual cell reads the identifiers and one attribute: size, colour or shape.
+
+    A cell that reads several can learn to shut on a combination that training never shows, and
+    the novel object is then not remembered at all.
+    """
+    weights, mask = network.weights["visual.forward"], network.masks["visual.forward"]
+    counts = [len(words) for words in world.language.values]
+    attribute_of_cell = np.arange(mask.shape[1]) % len(counts)
+    mask[:] = True
+    mask[..., : sum(counts)] = attribute_of_cell[:, None] == np.repeat(range(len(counts)), counts)
+    weights[:] = np.random.default_rng([seed, 1]).uniform(-scale, scale, mask.shape) * mask
 
 
 def _layers(world: World, config: Config) -> list[Layer]:

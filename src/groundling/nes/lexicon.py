@@ -26,7 +26,8 @@ class Classifier:
     """What each word of a batch says of each tuple of its scene's regions."""
 
     logits: Tensor  # [batch, word, region, ..., region]
-    reliance: Tensor  # [batch, word, facet]: the norm of the weights on each facet
+    norms: Tensor  # [batch, word, facet]: of the word's weights on each facet
+    reliance: Tensor  # [batch, word, facet]: the same, for the facets routed to it here
 
 
 class Lexicon(nn.Module):
@@ -55,7 +56,7 @@ class Lexicon(nn.Module):
         pairs = self.features.of_pairs(domain.events) if len(self.weights) > 1 else domain.events
         for places in range(1, len(self.weights) + 1):
             weights = self._weights(batch.word_vectors, places)
-            reliance = batch.at_words((weights.square().sum(-1) + 1e-6).sqrt())
+            norms = reliance = batch.at_words((weights.square().sum(-1) + 1e-6).sqrt())
             offset = batch.at_words(self._offset(batch.word_vectors, places))
             if places == 1:
                 table = self._evidence(batch.word_vectors, weights, domain.events)
@@ -63,7 +64,7 @@ class Lexicon(nn.Module):
                 evidence = table.flatten(0, 1).index_select(0, cells.flatten())
                 logits = evidence.view(*cells.shape, -1) * polarity[..., None] + offset
             elif places == 2:
-                reliance = reliance * facet_gates
+                reliance = norms * facet_gates
                 gated = (batch.at_words(weights) * facet_gates[..., None]).flatten(2)
                 logits = _by_scene(gated, pairs, batch.scene_index) + offset
                 logits = logits.unflatten(-1, (region_count, region_count))
@@ -75,7 +76,7 @@ class Lexicon(nn.Module):
                 logits = ij[..., :, :, None] + ik[..., :, None, :] + jk[..., None, :, :]
             if domain.has_vacancies:
                 logits = _at_vacancies(logits, offset, reliance, domain.real[batch.scene_index])
-            classifiers.append(Classifier(logits, reliance))
+            classifiers.append(Classifier(logits, norms, reliance))
         return classifiers
 
     def alone(self, word_vector: Tensor, events: Tensor) -> Classifier:
@@ -83,7 +84,8 @@ class Lexicon(nn.Module):
         vectors = word_vector[None]
         weights = self._weights(vectors, 1)
         logits = self._evidence(vectors, weights, events[None]) + self._offset(vectors, 1)
-        return Classifier(logits, weights.norm(dim=-1)[None])
+        norms = weights.norm(dim=-1)[None]
+        return Classifier(logits, norms, norms)
 
     def _weights(self, vectors: Tensor, places: int) -> Tensor:
         weights: Tensor = self.weights[places - 1](vectors) * _WEIGHT_SCALES[places - 1]

@@ -98,7 +98,7 @@ class Nes(EventSemantics):
         if "sparsity" not in self.settings.ablate:
             strength = _SPARSITY * ramp(self.progress, 0.1, 0.5)
             for classifier, cost in zip(classifiers, _SPARSITY_BY_PLACES, strict=False):
-                by_word = by_word + strength * cost * classifier.reliance.log1p().sum(-1)
+                by_word = by_word + strength * cost * classifier.norms.log1p().sum(-1)
         return (by_word * batch.word_mask).sum(1).mean()
 
     def _word_log_scores(

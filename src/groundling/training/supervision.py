@@ -45,7 +45,9 @@ class Supervision:
         """[row]: whether a label or a set of referents says that the text is true of the scene."""
         return self.label | ((self.kind == SET) & self.referents.any(1))
 
-    def mark(self, output: ModelOutput, candidate_mask: Tensor, calibration: Calibration = UNCALIBRATED) -> Marks:
+    def mark(
+        self, output: ModelOutput, candidate_mask: Tensor, calibration: Calibration = UNCALIBRATED
+    ) -> Marks:
         sentence = calibration.of_truth(output.sentence_logits)
         loss = functional.binary_cross_entropy_with_logits(
             sentence, self.label.to(sentence.dtype), reduction="none"
@@ -63,5 +65,7 @@ class Supervision:
             fits, referents.to(fits.dtype), reduction="none"
         ).sum(1)
         losses = torch.stack([loss, choice_loss, set_loss])
-        rights = torch.stack([correct, choices.argmax(1) == target, ((fits > 0) == referents).all(1)])
+        rights = torch.stack(
+            [correct, choices.argmax(1) == target, ((fits > 0) == referents).all(1)]
+        )
         return Marks(losses.gather(0, self.kind[None])[0], rights.gather(0, self.kind[None])[0])
