@@ -61,7 +61,7 @@ def run(settings: Settings) -> Result:
 def _train_and_score(
     options: Mapping[str, Any], folders: Sequence[str], seed: int, quick: bool, out: str
 ) -> dict[str, Any]:
-    sizes = {"scenes": 40, "validation_scenes": 10} if quick else {}
+    sizes: dict[str, Any] = {"scenes": 40, "validation_scenes": 10} if quick else {}
     examples = list(generate(ShapeWorldOptions(seed=seed, **options, **sizes, test_scenes=0)))
     start = time.process_time()
     grounder = Grounder.train(examples, seed=seed, config={"steps": 4} if quick else {})

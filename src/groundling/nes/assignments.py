@@ -52,6 +52,13 @@ def spread(table: Tensor, variables: Sequence[int], variable_count: int) -> Tens
     return table[(..., *axes)]
 
 
+def at(table: Tensor, regions: Sequence[int]) -> Tensor:
+    """[word, region, ..., region] -> [word], for one choice of regions."""
+    for region in regions:
+        table = table[:, region]
+    return table
+
+
 def bounded_max(log_scores: Tensor, beta: float) -> Tensor:
     """Equation 8 over the last axis, in log space. It never exceeds the max."""
     best = log_scores.detach().amax(-1, keepdim=True)

@@ -1,5 +1,7 @@
 """Hidden features of regions and of pairs of them, with no path from one facet to another."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -64,4 +66,4 @@ def _first_code(size: int) -> Tensor:
     """A small facet passes through, so that its own axes are the first to be compared."""
     if size <= _CODE_SIZE:
         return torch.eye(size, _CODE_SIZE)
-    return torch.randn(size, _CODE_SIZE) / (3 * size) ** 0.5
+    return torch.randn(size, _CODE_SIZE) / math.sqrt(3 * size)

@@ -11,7 +11,7 @@ _ELEMENTS_IN_CACHE = 2**17
 
 def pairwise_relu_dot(left: Tensor, right: Tensor, weight: Tensor) -> Tensor:
     """`relu(left[n, i] + right[n, j]) @ weight` as [n, i, j], from [n, i or j, hidden]."""
-    scores: Tensor = _PairwiseReluDot.apply(left, right, weight)
+    scores: Tensor = _PairwiseReluDot.apply(left, right, weight)  # type: ignore[no-untyped-call]
     return scores
 
 

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from groundling.interface import ModelInput, Sizes
-from groundling.nes.assignments import Domain, spread
+from groundling.nes.assignments import Domain, at, spread
 from groundling.nes.fragments import fragment_loss
 from groundling.nes.lexicon import Classifier, Lexicon
 from groundling.nes.router import Router, Routes
@@ -109,11 +109,11 @@ class Nes(EventSemantics):
         sentence: int,
         assignment: tuple[int, ...],
     ) -> Tensor:
-        total = one_place[sentence][(..., *assignment)]
+        total = at(one_place[sentence], assignment)
         for table, weight, roles in zip(relations, weights[1:], self.router.roles[1:], strict=True):
             for index, role in enumerate(roles):
                 regions = [assignment[variable] for variable in role]
-                total = total + weight[sentence, :, index] * table[sentence][(..., *regions)]
+                total = total + weight[sentence, :, index] * at(table[sentence], regions)
         return total
 
     def _routing(self, weights: list[Tensor], classifiers: list[Classifier]) -> Tensor:

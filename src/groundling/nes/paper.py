@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from groundling.interface import ModelInput, Sizes
-from groundling.nes.assignments import VACANCY, Domain, spread
+from groundling.nes.assignments import VACANCY, Domain, at, spread
 from groundling.nes.context import ContextEncoder
 from groundling.nes.fused import pairwise_relu_dot
 from groundling.nes.semantics import Conjunctions, EventSemantics
@@ -46,7 +46,7 @@ class PaperNes(EventSemantics):
             word_log_scores = word_log_scores + lengths * self._vacancies(batch, domain, routing)
         return Conjunctions(
             log_scores=(word_log_scores / lengths).sum(1),  # equation 6
-            word_log_scores=lambda row, assignment: word_log_scores[row][(..., *assignment)],
+            word_log_scores=lambda row, assignment: at(word_log_scores[row], assignment),
             routing=lambda: routing,
         )
 

@@ -36,11 +36,12 @@ class Router(nn.Module):
         super().__init__()
         self.settings = settings
         variables = range(settings.variables)
-        self.roles: list[list[Role]] = [
+        roles: list[list[Role]] = [
             list(combinations(variables, 1)),
             list(permutations(variables, 2)),
             list(combinations(variables, 3)),
-        ][: settings.slots]
+        ]
+        self.roles = roles[: settings.slots]
         self.code = nn.Linear(sizes.word, _CODE_SIZE, bias=False)
         self.context = ContextEncoder(_CODE_SIZE, _HIDDEN_SIZE)
         self.head_sizes = [*(len(roles) + 1 for roles in self.roles), 1, len(sizes.facets)]
@@ -92,4 +93,4 @@ class Router(nn.Module):
         """Weights on roles as weights on variables: [batch, word, slot, variable]."""
         roles = torch.tensor(self.roles[places - 1], device=weights.device)
         variables = functional.one_hot(roles, self.settings.variables).to(weights)
-        return (weights @ variables.flatten(1)).unflatten(-1, (places, -1))
+        return torch.unflatten(weights @ variables.flatten(1), -1, (places, -1))

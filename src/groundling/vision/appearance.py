@@ -75,7 +75,8 @@ def _square_crops(picture: Image.Image, xyxy: Floats, background: Floats) -> Flo
         patch.paste(picture, (-patch_left, -patch_top))
         left, top = left - patch_left, top - patch_top
         square = (left, top, left + side, top + side)
-        crops[region] = patch.resize((CROP_SIDE,) * 2, Image.Resampling.BILINEAR, square)
+        crop = patch.resize((CROP_SIDE,) * 2, Image.Resampling.BILINEAR, square)
+        crops[region] = np.asarray(crop)
     return crops.reshape(-1, CROP_SIDE**2, 3).astype(np.float32) / np.float32(255)
 
 
