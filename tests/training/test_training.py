@@ -12,14 +12,14 @@ from groundling.data.splits import for_training, scene_keys
 from groundling.interface import ModelOutput
 from groundling.models.config import Config
 from groundling.progress import progress_bars
-from groundling.training import loop
+from groundling.training import attempts, loop
 from groundling.training.calibration import calibrate
 from groundling.training.preparation import prepare_task
 from groundling.training.sampling import shuffled_batches
 from groundling.training.supervision import Supervision
 from groundling.training.task import Scored
 from groundling.worlds.shapeworld import ShapeWorldOptions, generate
-from tests.small_world import scene_of, statements
+from tests.small_world import references, scene_of, statements
 
 BRIEF = {"steps": 6, "attempts": 1}
 
@@ -82,16 +82,34 @@ def test_crowded_batches_are_split_without_changing_the_gradient(monkeypatch):
     assert parts.info.validation.loss == pytest.approx(whole.info.validation.loss, abs=1e-3)
 
 
-def test_noise_stops_early_keeps_the_best_weights_and_says_so(caplog):
-    random = Random(0)
-    rows = [replace(row, label=random.random() < 0.5) for row in statements(30)]
-    config = {"steps": 600, "batch_size": 32, "attempts": 1, "ablate": ["sparsity"]}
+def test_training_stops_early_and_keeps_the_best_weights(caplog):
+    """Validation contradicts training, so the more that is learned, the worse it scores."""
+    rows = [replace(row, split="train") for row in references(100, forced=True)]
+    rows += [replace(row, split="validation", target=(row.target + 1) % 3) for row in rows]
+    config = {"steps": 120, "attempts": 1, "ablate": ["sparsity"], "learning_rate": 1e-3}
     with caplog.at_level(logging.INFO, "groundling"):
-        history = Grounder.train(rows, config=config).info.history
-    best = min(history, key=lambda check: check.validation_loss)
-    assert best.step < history[-1].step < 600
-    assert f"Kept attempt 1 at step {best.step}:" in caplog.text
+        info = Grounder.train(rows, config=config).info
+    best = min(info.history, key=lambda check: check.validation_loss)
+    assert best.step < info.history[-1].step < 120
+    assert info.validation.loss == pytest.approx(best.validation_loss, abs=1e-5)
     assert "near chance" in caplog.text
+
+
+def test_an_overfitted_attempt_is_followed_by_more_weight_decay(monkeypatch):
+    decays = []
+
+    def fit(network, task, schedule, *others):
+        decays.append(schedule.weight_decay)
+        return loop.fit(network, task, schedule, *others)
+
+    monkeypatch.setattr(attempts, "fit", fit)
+    random = Random(0)
+    rows = [
+        replace(row, text=f"word{index}", target=random.randrange(3))
+        for index, row in enumerate(references(60, forced=True))
+    ]
+    Grounder.train(rows, config={"steps": 60, "attempts": 2, "learning_rate": 0.02})
+    assert decays == [0.5, 4.0]
 
 
 def test_a_non_finite_loss_stops_training():
