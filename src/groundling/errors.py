@@ -2,6 +2,10 @@
 
 import importlib
 from types import ModuleType
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
 
 
 class GroundlingError(ValueError):
@@ -17,3 +21,11 @@ def require(module: str, extra: str) -> ModuleType:
             f"this needs {module}, which cannot be imported ({error}). "
             f'In a clone of Groundling, run: pip install ".[{extra}]"'
         ) from error
+
+
+def first_problem(error: "ValidationError") -> str:
+    problem = error.errors()[0]
+    cause = problem["msg"].removeprefix("Value error, ")
+    if problem["type"] == "extra_forbidden":
+        cause += "; check the spelling"
+    return f"`{'.'.join(map(str, problem['loc']))}`: {cause}" if problem["loc"] else cause

@@ -11,7 +11,7 @@ from typing import Any, Literal, Self
 import numpy as np
 import torch
 
-from groundling.data.checks import check_examples
+from groundling.data.checks import check_examples, only_examples
 from groundling.data.outputs import staged_folder
 from groundling.data.reading import iter_examples, read_examples
 from groundling.data.schema import Example, Scene
@@ -68,13 +68,15 @@ class Grounder:
         seed: int = 0,
         config: Mapping[str, Any] | None = None,
     ) -> Self:
-        """Learn from a dataset's path or from examples. Rows of the test split are never read."""
+        """Learn from a dataset's path or from examples. Rows of the test split play no part."""
         if model not in MODEL_NAMES:
             raise GroundlingError(f"there is no model {model!r}; use {' or '.join(MODEL_NAMES)}")
-        if not 0 <= seed < 2**32:
-            raise GroundlingError(f"the seed must be from 0 to {2**32 - 1}, not {seed}")
+        if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**32:
+            raise GroundlingError(
+                f"the seed must be an integer from 0 to {2**32 - 1}, not {seed!r}"
+            )
         settings = configure(config)
-        return cls(*train(_examples(data), model, seed, settings))
+        return cls(*train(_examples(data), model, int(seed), settings))
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
@@ -118,7 +120,7 @@ class Grounder:
 
     def predict(self, data: Data, *, detector: str | None = None) -> Iterator[Answer]:
         """One answer for each row, in order and without explanations. Needs no labels."""
-        rows = iter_examples(data) if isinstance(data, str | os.PathLike) else iter(data)
+        rows = iter_examples(data) if isinstance(data, str | os.PathLike) else only_examples(data)
         while examples := list(islice(rows, _ROWS_AT_ONCE)):
             answers = iter(self._answers([row for row in examples if row.text], detector))
             for example in examples:
@@ -142,7 +144,12 @@ class Grounder:
         return None if scores is None else scores[: prepared.region_count].tolist()
 
     def _prepared(self, scene: Scene | PreparedScene) -> PreparedScene:
-        return scene if isinstance(scene, PreparedScene) else self.prepare(scene)
+        if not isinstance(scene, PreparedScene):
+            return self.prepare(scene)
+        if scene.encoder is self._network.encoder:
+            return scene
+        # Another model read it, and its numbers may mean other things to this one.
+        return replace(self.prepare(scene.scene), box_source=scene.box_source)
 
     def _one(self, scene: PreparedScene, words: list[str]) -> Batch:
         check_size(len(words), scene.region_count, self._card.variables)

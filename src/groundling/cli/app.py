@@ -1,5 +1,6 @@
 """The `groundling` command. Commands import PyTorch only when they run."""
 
+import io
 import logging
 import os
 import sys
@@ -52,6 +53,9 @@ def main(arguments: list[str] | None = None) -> None:
     logger = logging.getLogger("groundling")
     logger.handlers = [_Notices()]
     logger.setLevel(logging.INFO)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Users' words may be in a script that the output's encoding lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         try:
             app(arguments, prog_name="groundling")

@@ -11,7 +11,7 @@ import typer
 from groundling.cli.options import Detector, Force, Json, Model
 from groundling.cli.printing import console, print_json
 from groundling.data.files import located
-from groundling.data.outputs import staged_file
+from groundling.data.outputs import HTML_OPENING, staged_file
 from groundling.data.reading import parse_boxes, read_scene
 from groundling.data.schema import Scene, check_text
 from groundling.errors import GroundlingError
@@ -41,7 +41,8 @@ def _register(question: Literal["verify", "find"], summary: str) -> None:
     ) -> None:
         check_text(text)
         scene = _scene(image, boxes, detector)
-        with staged_file(html, force=force) if html else nullcontext() as page:
+        staged = staged_file(html, force=force, opening=HTML_OPENING) if html else nullcontext()
+        with staged as page:
             from groundling.grounder import Grounder
             from groundling.render.page import answer_page
             from groundling.render.terminal import answer_view

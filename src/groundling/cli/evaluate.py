@@ -10,7 +10,7 @@ import typer
 
 from groundling.cli.options import Data, Detector, Force, Json, Model
 from groundling.cli.printing import print_json, print_table
-from groundling.data.outputs import staged_file
+from groundling.data.outputs import HTML_OPENING, staged_file
 from groundling.errors import GroundlingError
 
 commands = typer.Typer()
@@ -45,7 +45,8 @@ def evaluate(
         from groundling.grounder import Grounder
         from groundling.render.report import report_page
 
-        with staged_file(report, force=force) if report else nullcontext() as page:
+        staged = staged_file(report, force=force, opening=HTML_OPENING) if report else nullcontext()
+        with staged as page:
             grounder = Grounder.load(model)
             evaluation = grounder.evaluate(data, split=split, detector=detector)
             if page is not None:
@@ -54,6 +55,8 @@ def evaluate(
                 )
         if count := evaluation.rows_with_unknown_words:
             logger.warning(f"{count:,} rows have words that the model never saw; see `predict`")
+        if {one.example.label for one in evaluation.outcomes} in ({True}, {False}):
+            logger.warning("every scored row has the same label, so one fixed answer scores 100%")
         summary = evaluation.to_dict()
     if as_json:
         print_json(summary)

@@ -1,6 +1,5 @@
 """`groundling inspect`: a dataset's counts, vocabulary, problems and leaks."""
 
-import json
 import logging
 from collections.abc import Iterator
 from contextlib import nullcontext
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from groundling.cli.options import Data, Force, Json
+from groundling.cli.printing import print_json
 from groundling.data.outputs import staged_file
 from groundling.errors import GroundlingError
 
@@ -48,7 +48,7 @@ def inspect(
         logger.info(f"Wrote the contact sheet to {sheet}")
     inspection = inspect_examples(examples, tokenize, bad_rows)
     if as_json:
-        typer.echo(json.dumps(asdict(inspection), ensure_ascii=False, indent=2))
+        print_json(asdict(inspection))
     else:
         typer.echo("\n".join(map(_printable, _lines(inspection))))
     findings = inspection.problems + inspection.leaks

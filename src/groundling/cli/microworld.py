@@ -1,6 +1,5 @@
 """`generate microworld` and `parse`."""
 
-import json
 import logging
 from pathlib import Path
 from typing import Annotated
@@ -9,12 +8,13 @@ import typer
 from pydantic import ValidationError
 
 from groundling.cli.options import Force, Json, Model, Out, Seed
+from groundling.cli.printing import print_json
 from groundling.data.reading import read_scene
 from groundling.data.schema import Example, Scene
 from groundling.data.writing import write_dataset
-from groundling.errors import GroundlingError
+from groundling.errors import GroundlingError, first_problem
 from groundling.worlds.microworld.intention import Predicate
-from groundling.worlds.microworld.language import Language, first_problem, read_language
+from groundling.worlds.microworld.language import Language, read_language
 from groundling.worlds.microworld.scenes import scene_from_text
 from groundling.worlds.microworld.world import World
 
@@ -92,7 +92,7 @@ def parse(
         predicates = _find(model, given, text)
     written = [str(predicate) for predicate in predicates]
     if as_json:
-        typer.echo(json.dumps({"phonemes": phonemes, "predicates": written}, ensure_ascii=False))
+        print_json({"phonemes": phonemes, "predicates": written}, indent=None)
         return
     if phonemes is not None:
         typer.echo(f"phonemes: {' '.join(phonemes)}")

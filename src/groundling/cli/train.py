@@ -1,15 +1,15 @@
 """`train`: from a dataset to a saved model."""
 
-import tomllib
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from groundling.cli.options import Data, Force, Out, Seed
-from groundling.data.files import read_json, read_lines
+from groundling.data.files import located, read_json, read_toml
 from groundling.data.outputs import staged_folder
 from groundling.errors import GroundlingError
+from groundling.models.config import MODEL_NAMES, configure
 
 commands = typer.Typer()
 
@@ -27,7 +27,9 @@ def train(
     force: Force = False,
 ) -> None:
     """Learn from labelled sentences or referring phrases, and save the model."""
-    settings = {} if config is None else _read_config(config)
+    if model not in (*MODEL_NAMES, "lstmg"):
+        raise GroundlingError(f"there is no model {model!r}; use {', '.join(MODEL_NAMES)} or lstmg")
+    settings = {} if config is None else _read_config(config, model)
     if model == "lstmg":
         from groundling.training.lstmg import train_lstmg
 
@@ -42,13 +44,17 @@ def train(
     print(f"Saved the model to {out}")
 
 
-def _read_config(path: Path) -> dict[str, Any]:
-    if path.suffix.lower() == ".toml":
-        try:
-            return tomllib.loads("".join(read_lines(path)))
-        except tomllib.TOMLDecodeError as error:
-            raise GroundlingError(f"{path} is not valid TOML: {error}") from error
-    settings = read_json(path)
+def _read_config(path: Path, model: str) -> dict[str, Any]:
+    """The file's settings, checked here so that an error can name it."""
+    settings = read_toml(path) if path.suffix.lower() == ".toml" else read_json(path)
     if not isinstance(settings, dict):
         raise GroundlingError(f'{path} must hold a JSON object, such as {{"steps": 2000}}')
+    if model == "lstmg":
+        from groundling.lstmg import config as lstmg
+
+        with located(path):
+            lstmg.configure(settings)
+    else:
+        with located(path):
+            configure(settings)
     return settings

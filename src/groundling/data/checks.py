@@ -17,9 +17,7 @@ def checked(examples: Iterable[Example]) -> Iterator[Example]:
     """`check_examples` for a stream. The ids 7 and "7" are the same, as they are in a table."""
     place_by_id: dict[str, str] = {}
     first_by_group: dict[str, tuple[str, str]] = {}
-    for number, example in enumerate(examples, start=1):
-        if not isinstance(example, Example):
-            raise GroundlingError(f"row {number} must be an Example, not {type(example).__name__}")
+    for number, example in enumerate(only_examples(examples), start=1):
         place = example.source or f"row {number}"
         if example.id is not None:
             if (key := str(example.id)) in place_by_id:
@@ -36,6 +34,15 @@ def checked(examples: Iterable[Example]) -> Iterator[Example]:
                     f"{example.split} here and in {split} at {first}; keep each group in one split"
                 )
         yield example
+
+
+def only_examples(rows: object) -> Iterator[Example]:
+    if not isinstance(rows, Iterable):
+        raise GroundlingError(f"give a path or a list of Example, not {type(rows).__name__}")
+    for number, row in enumerate(rows, start=1):
+        if not isinstance(row, Example):
+            raise GroundlingError(f"row {number} must be an Example, not {type(row).__name__}")
+        yield row
 
 
 def check_pictures(scene: Scene) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import tomllib
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -74,6 +75,13 @@ def read_json(path: Path) -> Any:
         raise _not_text(path, None) from error
     with located(path):
         return parse_json(text)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads("".join(read_lines(path)))
+    except tomllib.TOMLDecodeError as error:
+        raise GroundlingError(f"{path} is not valid TOML: {error}") from error
 
 
 def parse_json(text: str) -> Any:

@@ -84,6 +84,12 @@ def clip_boxes(boxes: Iterable[Box], size: tuple[int, int]) -> list[Corners]:
                 f"{size[0]} by {size[1]} pixels; give x0, y0, x1, y1 in pixels from the top left"
             )
         clipped.append(inside)
+    corners = {corner for box in clipped for corner in box}
+    if corners - {0, 1} and max(corners) <= 1 < max(size):
+        raise GroundlingError(
+            "every box lies within the first pixel, so they may be fractions of the picture, "
+            f"which is {size[0]} by {size[1]} pixels; give x0, y0, x1, y1 in pixels"
+        )
     return clipped
 
 

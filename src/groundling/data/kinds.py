@@ -7,6 +7,7 @@ from groundling.data.schema import Example, Scene
 Kind = Literal["label", "choice", "set"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 InputKind = Literal["image", "images", "objects"]
+BoxSource = Literal["given", "proposed", "detected"]
 
 
 def kind_of(example: Example) -> Kind:

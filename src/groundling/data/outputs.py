@@ -9,6 +9,8 @@ from pathlib import Path
 
 from groundling.errors import GroundlingError
 
+HTML_OPENING = b"<!doctype html"
+
 
 @contextmanager
 def staged_folder(
@@ -30,6 +32,10 @@ def staged_folder(
                 f"{destination} exists and has no {marker}, so it is not an earlier output "
                 "and will not be replaced; choose another path"
             )
+    if os.path.ismount(destination):
+        raise GroundlingError(
+            f"{destination} is a mount point, which cannot be replaced; give a folder inside it"
+        )
     stage = _sibling_folder(destination)
     try:
         yield stage
@@ -39,19 +45,33 @@ def staged_folder(
 
 
 @contextmanager
-def staged_file(destination: Path, *, force: bool = False) -> Iterator[Path]:
-    """Yield a path to write, which becomes `destination` if the block succeeds."""
+def staged_file(destination: Path, *, force: bool = False, opening: bytes = b"") -> Iterator[Path]:
+    """Yield a path to write, which becomes `destination` if the block succeeds.
+
+    `force` replaces only a file that is empty or starts with `opening`, so never the input.
+    """
     destination = destination.resolve()
     if destination.is_dir():
         raise GroundlingError(f"{destination} is a folder; give a file name")
-    if destination.exists() and not force:
-        raise GroundlingError(f"{destination} already exists; pass --force to replace it")
+    if destination.exists():
+        if not destination.is_file() or not _opens_with(destination, opening):
+            raise GroundlingError(
+                f"{destination} exists and is not an earlier output, so it will not be replaced; "
+                "choose another path"
+            )
+        if not force:
+            raise GroundlingError(f"{destination} already exists; pass --force to replace it")
     stage = _sibling_folder(destination)
     try:
         yield stage / destination.name
         (stage / destination.name).replace(destination)
     finally:
         shutil.rmtree(stage, ignore_errors=True)
+
+
+def _opens_with(path: Path, opening: bytes) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(opening)).lower() in (opening, b"")
 
 
 def _is_empty_folder(path: Path) -> bool:
@@ -78,13 +98,28 @@ def _swap_in(stage: Path, destination: Path, keep_others: bool) -> None:
         stage.rename(destination)
         return
     earlier = stage.with_name(stage.name + ".earlier")
-    destination.rename(earlier)
+    # Renaming the current folder would leave the user's shell in one that is then deleted.
+    move = _move_contents if destination.samefile(os.curdir) else os.rename
+    move(destination, earlier)
     try:
-        stage.rename(destination)
+        move(stage, destination)
     except BaseException:
-        earlier.rename(destination)
+        move(earlier, destination)
         raise
     for entry in list(earlier.iterdir()) if keep_others else ():
         if not (destination / entry.name).exists():
             entry.rename(destination / entry.name)
     shutil.rmtree(earlier)
+
+
+def _move_contents(source: Path, target: Path) -> None:
+    """Move every entry or, on failure, none."""
+    target.mkdir(exist_ok=True)
+    moved = []
+    try:
+        for entry in list(source.iterdir()):
+            moved.append(entry.rename(target / entry.name))
+    except BaseException:
+        for entry in moved:
+            entry.rename(source / entry.name)
+        raise

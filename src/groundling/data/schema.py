@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -21,6 +22,7 @@ Attributes: TypeAlias = Mapping[str, str | bool | float | Sequence[float]]
 
 SPLITS = ("train", "validation", "test")
 _NO_TAGS = ()
+_UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
 _SPLIT_ALIASES = {
     "training": "train",
     "val": "validation",
@@ -157,6 +159,10 @@ def check_text(text: object) -> None:
         raise GroundlingError(f"`text` must be a string, not {text!r:.60}")
     if not text.strip():
         raise GroundlingError("the sentence is empty; give `text` at least one word")
+    if not text.isascii() and _UNDECODED_BYTE.search(text):
+        raise GroundlingError(
+            f"the sentence {text!r:.60} has bytes that are not text; set the terminal to UTF-8"
+        )
 
 
 def split_name(name: object) -> str:

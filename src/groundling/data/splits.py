@@ -36,7 +36,17 @@ def for_training(examples: Sequence[Example], seed: int) -> list[Example]:
     if all(row.split == "validation" for row in rows):
         raise GroundlingError(
             "there is nothing to train on: no training row has a `text` with a `label` or a "
-            "`target`. For boxes with names, `groundling describe` writes sentences"
+            "`target`. For boxes with names, `groundling describe` writes sentences. For a table "
+            "of true sentences, use `groundling import table --all-true`"
+        )
+    _check_unsplit(examples)
+    unanswered = [
+        row for row in examples if row.text and not row.supervised and row.split != "test"
+    ]
+    if unanswered:
+        logger.warning(
+            f"{len(unanswered):,} sentence(s) have neither a `label` nor a `target`, and are left "
+            f"out. The first: {unanswered[0].source or repr(unanswered[0].text)}"
         )
     splits = [row.split or "train" for row in rows]
     if "validation" not in splits:
@@ -48,20 +58,41 @@ def for_training(examples: Sequence[Example], seed: int) -> list[Example]:
 
 
 def for_scoring(examples: Sequence[Example], split: str | None) -> tuple[str, list[Example]]:
-    """The name and supervised rows of a split: by default test, else validation, else all."""
+    """`choose_split` among the supervised rows."""
     rows = [example for example in examples if example.supervised]
     if not rows:
         raise GroundlingError("no row has a `label` or a `target` to score; use `predict`")
-    present = {row.split for row in rows}
+    return choose_split(rows, split)
+
+
+def choose_split(rows: list[Example], split: str | None) -> tuple[str, list[Example]]:
+    """The name and rows of a split: by default test, else validation, else all."""
+    present = {row.split or "train" for row in rows}
     if split is None:
         split = next((name for name in ("test", "validation") if name in present), "all")
     if split == "all":
         return split, rows
     split = split_name(split)
     if split not in present:
-        choices = ", ".join([*sorted(name for name in present if name), "all"])
+        choices = ", ".join([*sorted(present), "all"])
         raise GroundlingError(f"there are no {split} rows to score; the splits are: {choices}")
-    return split, [row for row in rows if row.split == split]
+    return split, [row for row in rows if (row.split or "train") == split]
+
+
+def _check_unsplit(examples: Sequence[Example]) -> None:
+    """A row without a split is trained on, so its group must not be held out."""
+    held_out = {
+        str(row.group): row.split
+        for row in examples
+        if row.group is not None and row.split in ("validation", "test")
+    }
+    for number, row in enumerate(examples, start=1):
+        unsplit = row.split is None and row.group is not None and row.supervised
+        if unsplit and (split := held_out.get(str(row.group))):
+            raise GroundlingError(
+                f"{row.source or f'row {number}'}: the group {row.group!r} crosses splits: it is "
+                f"in {split}, but this row has no `split` and would be trained on; give it one"
+            )
 
 
 def _carve(rows: Sequence[Example], random: Random) -> list[str]:

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from groundling.data.reading import read_examples
-from groundling.data.schema import split_name
-from groundling.errors import GroundlingError
+from groundling.data.splits import choose_split
 from groundling.evaluation.lstmg_scores import score
 from groundling.evaluation.statistics import wilson_interval
 from groundling.lstmg.listener import Listener
@@ -22,15 +21,8 @@ logger = logging.getLogger(__name__)
 
 def evaluate_listener(listener: Listener, data: Path, split: str | None = None) -> dict[str, Any]:
     """Whole-trial accuracy on a split: by default test, else validation, else every row."""
-    examples, world = read_examples(data), read_world(data)
-    present = {example.split for example in examples}
-    if split is None:
-        split = next((name for name in ("test", "validation") if name in present), "all")
-    elif split != "all":
-        split = split_name(split)
-    examples = [example for example in examples if split in ("all", example.split)]
-    if not examples:
-        raise GroundlingError(f"{data} has no {split} rows; choose another --split")
+    split, examples = choose_split(read_examples(data), split)
+    world = read_world(data)
     if world is not None and _held_out(world) != _held_out(listener.world):
         logger.warning(
             "this dataset holds out other trials than the model's own world did, so its test rows "

@@ -1,11 +1,10 @@
 """What a model says of one sentence and one scene."""
 
 from dataclasses import dataclass, field, fields
-from typing import Any, Literal
+from typing import Any
 
+from groundling.data.kinds import BoxSource
 from groundling.explain.tree import Explanation
-
-BoxSource = Literal["given", "proposed", "detected"]
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from groundling.errors import GroundlingError
+from groundling.errors import GroundlingError, first_problem
 from groundling.lstmg.network import Recurrence
-from groundling.worlds.microworld.language import first_problem
 
 _Positive = Annotated[float, Field(gt=0)]
 

@@ -1,15 +1,21 @@
 """What a user may set about a model and its training."""
 
+import os
 from collections.abc import Mapping
-from typing import Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
-from groundling.errors import GroundlingError
+from groundling.errors import GroundlingError, first_problem
 from groundling.nes.settings import Remedy
 
 ModelName = Literal["nes", "nes-paper"]
 MODEL_NAMES: tuple[ModelName, ...] = get_args(ModelName)
+_Place = Annotated[
+    str,
+    Field(min_length=1),
+    BeforeValidator(lambda value: os.fspath(value) if isinstance(value, os.PathLike) else value),
+]
 
 
 class Config(BaseModel):
@@ -19,16 +25,16 @@ class Config(BaseModel):
 
     variables: int | None = Field(default=None, ge=1, le=5)
     slots: int | None = Field(default=None, ge=1, le=3)
-    encoder: str = "auto"
+    encoder: _Place = "auto"
     word_size: int = Field(default=64, ge=1, le=4096)
-    word_vectors: str | None = None
+    word_vectors: _Place | None = None
     beta: float = Field(default=2.0, gt=0, le=16)
     steps: int | None = Field(default=None, ge=1)
     attempts: int = Field(default=3, ge=1)
     batch_size: int = Field(default=128, ge=1)
     learning_rate: float = Field(default=5e-3, gt=0)
     weight_decay: float | None = Field(default=None, ge=0)
-    threads: int = Field(default=1, ge=1)
+    threads: int = Field(default=1, ge=1, le=1024)
     ablate: tuple[Remedy, ...] = ()
 
     @model_validator(mode="after")
@@ -44,9 +50,3 @@ def configure(values: Mapping[str, Any] | None) -> Config:
     except ValidationError as error:
         keys = ", ".join(Config.model_fields)
         raise GroundlingError(f"bad configuration: {first_problem(error)}. Keys: {keys}") from error
-
-
-def first_problem(error: ValidationError) -> str:
-    problem = error.errors()[0]
-    cause = problem["msg"].removeprefix("Value error, ")
-    return f"`{'.'.join(map(str, problem['loc']))}`: {cause}" if problem["loc"] else cause

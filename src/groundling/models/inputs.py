@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from rich.progress import Progress
 
 from groundling.data.files import located
-from groundling.data.kinds import InputKind, input_kind
+from groundling.data.kinds import BoxSource, InputKind, input_kind
 from groundling.data.limits import MAX_REGIONS, MAX_WORD_SCORES, MAX_WORDS
 from groundling.data.schema import Example, Scene, check_text
 from groundling.errors import GroundlingError
 from groundling.text.tokens import tokenize
 from groundling.vision.encoders import Encoder, RegionArrays
-from groundling.vision.regions import BoxFinder, BoxSource, with_regions
+from groundling.vision.regions import BoxFinder, with_regions
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +22,7 @@ class PreparedScene:
     scene: Scene
     box_source: BoxSource | None
     arrays: RegionArrays = field(repr=False)
+    encoder: Encoder = field(repr=False)
 
     @property
     def region_count(self) -> int:
@@ -42,7 +43,7 @@ def prepare(
         raise GroundlingError(
             f"the scene has {scene.region_count} regions, and the limit is {MAX_REGIONS}"
         )
-    return PreparedScene(scene, box_source, encoder.read(scene))
+    return PreparedScene(scene, box_source, encoder.read(scene), encoder)
 
 
 def words_of(text: str) -> list[str]:

@@ -11,8 +11,7 @@ from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
 from groundling.data.files import read_bytes, read_json
-from groundling.errors import GroundlingError
-from groundling.worlds.microworld.language import first_problem
+from groundling.errors import GroundlingError, first_problem
 from groundling.worlds.microworld.world import World
 
 if TYPE_CHECKING:

@@ -8,10 +8,9 @@ from safetensors import SafetensorError
 from safetensors import torch as safetensors
 
 from groundling.data.files import read_json
-from groundling.errors import GroundlingError
+from groundling.errors import GroundlingError, first_problem
 from groundling.models.building import build_network
 from groundling.models.card import FORMAT_VERSION, ModelCard
-from groundling.models.config import first_problem
 from groundling.models.network import Network
 
 CARD = "model.json"
@@ -44,7 +43,8 @@ def read_model(folder: Path) -> tuple[ModelCard, Network]:
 def _read_card(folder: Path) -> ModelCard:
     path = folder / CARD
     if not path.is_file():
-        cause = f"it has no {CARD}" if folder.is_dir() else "there is no such folder"
+        cause = "it is a file, not a folder" if folder.is_file() else "there is no such folder"
+        cause = f"it has no {CARD}" if folder.is_dir() else cause
         raise GroundlingError(f"{folder} is not a model: {cause}; give the --out of `train`")
     try:
         values = read_json(path)

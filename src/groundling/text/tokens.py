@@ -15,10 +15,15 @@ _SEPARATOR = regex.compile(r"[\p{Cc}\u200b]")
 def tokenize(text: str) -> list[str]:
     """Words and punctuation marks, case-folded, with their accents in one normal form."""
     visible = _INVISIBLE.sub("", _SEPARATOR.sub(" ", text))
-    folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", visible).casefold())
-    # Folding a dotted capital I leaves its dot behind as a separate mark.
-    tokens: list[str] = _TOKEN.findall(folded.replace("i\u0307", "i").replace("’", "'"))
+    tokens: list[str] = _TOKEN.findall(fold(visible))
     return tokens
+
+
+def fold(text: str) -> str:
+    """Text in the one spelling that tokens have."""
+    folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
+    # Folding a dotted capital I leaves its dot behind as a separate mark.
+    return folded.replace("i\u0307", "i").replace("’", "'")
 
 
 def without_accents(word: str) -> str:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from groundling.data.files import read_lines
 from groundling.errors import GroundlingError
+from groundling.text.tokens import fold
 
 
 def read_word_vectors(path: Path, words: Collection[str]) -> dict[str, NDArray[np.float32]]:
@@ -17,7 +18,7 @@ def read_word_vectors(path: Path, words: Collection[str]) -> dict[str, NDArray[n
     size = None
     for number, line in enumerate(read_lines(path), start=1):
         word, _, rest = line.rstrip().replace("\t", " ").partition(" ")
-        word = word.casefold()
+        word = fold(word)
         is_header = number == 1 and word.isdigit() and rest.isdigit()
         if is_header or word not in wanted or word in vectors:
             continue

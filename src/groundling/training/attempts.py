@@ -53,7 +53,7 @@ class _Attempt:
 def train(
     examples: Sequence[Example], model: ModelName, seed: int, config: Config
 ) -> tuple[ModelCard, Network]:
-    with progress_bars() as bars, torch.random.fork_rng(devices=[]):
+    with progress_bars() as bars, torch.random.fork_rng(devices=[]), torch.enable_grad():
         task, card = prepare_task(examples, model, seed, config, bars)
         torch.manual_seed(seed)
         random = np.random.default_rng(seed)
@@ -152,14 +152,25 @@ def _finish(kept: _Attempt, task: Task, history: list[Checkpoint]) -> ModelCard:
         f"Kept attempt {kept.fit.best.attempt} at step {kept.fit.best.step}: "
         f"{validation.accuracy:.1%} of {validation.n:,} validation rows right"
     )
-    # Within two standard errors of chance, or five points, nothing can be said to be learned.
-    if validation.accuracy < validation.chance + max(0.05, validation.n**-0.5):
-        logger.warning(
-            f"training ended near chance: {validation.accuracy:.1%} on validation, where guessing "
-            f"scores {validation.chance:.1%}. Check the labels and boxes, or add more rows"
-        )
+    _warn_if_near_chance(validation)
     update = {"calibration": calibration, "validation": validation, "history": tuple(history)}
     return kept.card.model_copy(update=update)
+
+
+def _warn_if_near_chance(validation: Validation) -> None:
+    """Within five points of chance, or two standard errors, nothing can be said to be learned."""
+    figures = (
+        f"{validation.accuracy:.1%} on validation, where guessing scores {validation.chance:.1%}"
+    )
+    if validation.accuracy < validation.chance + 0.05:
+        logger.warning(
+            f"training ended near chance: {figures}. Check the labels and boxes, or add more rows"
+        )
+    elif validation.accuracy < validation.chance + validation.n**-0.5:
+        logger.warning(
+            f"training may have ended near chance: {figures}, but {validation.n} row(s) are too "
+            "few to tell. Add more validation rows"
+        )
 
 
 def _chance(scored: Scored) -> float:

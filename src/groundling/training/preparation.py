@@ -59,6 +59,11 @@ def prepare_task(
         f"about {len(inputs.scenes):,} scenes, with {len(vocabulary.words):,} words"
     )
     kinds = {kind_of(row) for row in training}
+    if "set" not in kinds and len({row.label for row in training} - {None}) == 1:
+        logger.warning(
+            "every training label is the same, and forced choices do not teach truth, so verdicts "
+            "will mean nothing; give both true and false sentences"
+        )
     card = ModelCard(
         model=model,
         seed=seed,

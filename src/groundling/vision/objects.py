@@ -1,7 +1,8 @@
 """Event values for scenes without pixels."""
 
 import json
-from collections.abc import Iterable
+import logging
+from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
 import numpy as np
@@ -13,8 +14,11 @@ from groundling.errors import GroundlingError
 from groundling.interface import Facet
 from groundling.vision.encoders import Encoder, RegionArrays, Standardiser
 
+logger = logging.getLogger(__name__)
+
 POSITION = ("x", "y")
 _MOST_CATEGORIES = 1000
+_MOST_WARNINGS = 10
 
 
 class Field(BaseModel):
@@ -92,6 +96,8 @@ class ObjectEncoder(Encoder):
             sizes[name] = sizes.get(name, 0) + field.size
         self.facets = tuple(Facet(name, size) for name, size in sizes.items())
         self.standardise = Standardiser(self.facets)
+        self._categories = {field.name: frozenset(field.categories) for field in fields}
+        self._warnings: set[str] = set()
 
     def read(self, scene: Scene) -> RegionArrays:
         assert scene.objects is not None
@@ -99,7 +105,20 @@ class ObjectEncoder(Encoder):
             [number for field in self.fields for number in _numbers(field, attributes, index)]
             for index, attributes in enumerate(scene.objects)
         ]
+        for warning in self._unseen(scene.objects):
+            if warning not in self._warnings and len(self._warnings) < _MOST_WARNINGS:
+                self._warnings.add(warning)
+                logger.warning(warning)
         return {"values": np.array(rows, np.float32).reshape(-1, len(self.standardise.mean))}
+
+    def _unseen(self, objects: Iterable[Attributes]) -> Iterator[str]:
+        for attributes in objects:
+            for name, value in attributes.items():
+                known = self._categories.get(name)
+                if known is None:
+                    yield f"no training object had the attribute {name!r:.40}, so it is ignored"
+                elif known and value not in known:
+                    yield f"no training object had {value!r:.40} as its `{name}`"
 
     def adapt(self, regions: dict[str, Tensor]) -> None:
         self.standardise.adapt(regions["values"])

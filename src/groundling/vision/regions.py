@@ -2,18 +2,17 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
 from groundling.data.images import clip_boxes, load_image
+from groundling.data.kinds import BoxSource
 from groundling.data.schema import Box, Scene
 from groundling.vision.proposals import propose_boxes
 
 BoxFinder = Callable[[Image.Image], Sequence[Box]]
-BoxSource = Literal["given", "proposed", "detected"]
 
 
 def pictures_with_boxes(scene: Scene) -> Iterator[tuple[Image.Image, NDArray[np.float32]]]:

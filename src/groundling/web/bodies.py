@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from groundling.data.kinds import BoxSource
 from groundling.data.limits import MAX_REGIONS
-from groundling.explain.answer import BoxSource
 from groundling.explain.tree import Alternative, Exists
 
 MAX_BODY_BYTES = 32 * 2**20

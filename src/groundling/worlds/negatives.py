@@ -17,10 +17,10 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from itertools import pairwise
-from os import PathLike
 from random import Random
 
-from groundling.data.schema import Example, Scene
+from groundling.data.schema import Example
+from groundling.data.splits import scene_key
 
 TAG = "made-negative"
 _SCENES_DRAWN = 8
@@ -72,7 +72,7 @@ class _Corpus:
         self.frames: dict[str, dict[int, set[_Described]]] = defaultdict(lambda: defaultdict(set))
         self.synonyms: dict[tuple[str, str], bool] = {}
         for row in rows:
-            scene = scenes.setdefault(_scene_key(row.scene), _Described(row))
+            scene = scenes.setdefault(scene_key(row.scene), _Described(row))
             sentence = tuple(tokenize(row.text or ""))
             scene.texts.setdefault(sentence, row.text or "")
             scene.word_pairs.update(pairwise(("", *sentence, "")))
@@ -142,10 +142,3 @@ class _Corpus:
 def _neighbours(sentence: _Sentence, place: int) -> tuple[str, str]:
     padded = ("", *sentence, "")
     return padded[place], padded[place + 2]
-
-
-def _scene_key(scene: Scene) -> Hashable:
-    if scene.objects is not None:
-        return repr(scene.objects)
-    pictures = [scene.image] if scene.images is None else scene.images
-    return tuple(str(p) if isinstance(p, str | PathLike) else id(p) for p in pictures)

@@ -18,6 +18,7 @@ from pydantic import (
     field_validator,
 )
 
+from groundling.data.files import read_toml
 from groundling.errors import GroundlingError
 from groundling.worlds.describe.meaning import Claim, NounPhrase, Relation
 
@@ -132,24 +133,12 @@ def default_templates_text() -> str:
 def read_templates(path: Path | None = None) -> Templates:
     """The templates in a TOML file, or the English ones."""
     remedy = "start from the output of `groundling describe --print-templates`"
+    values = tomllib.loads(default_templates_text()) if path is None else read_toml(path)
     try:
-        text = default_templates_text() if path is None else _decode(path.read_bytes())
-        return Templates.model_validate(tomllib.loads(text))
-    except OSError as error:
-        raise GroundlingError(f"cannot read {path}: {error.strerror}; {remedy}") from error
-    except UnicodeError as error:
-        raise GroundlingError(f"{path} is not UTF-8 text; save it as UTF-8") from error
-    except tomllib.TOMLDecodeError as error:
-        raise GroundlingError(f"{path} is not valid TOML: {error}; {remedy}") from error
+        return Templates.model_validate(values)
     except ValidationError as error:
         problems = "; ".join(map(_problem, error.errors()))
         raise GroundlingError(f"{path}: {problems}; {remedy}") from error
-
-
-def _decode(content: bytes) -> str:
-    # Windows PowerShell writes redirected output as UTF-16.
-    is_utf16 = content.startswith((b"\xff\xfe", b"\xfe\xff"))
-    return content.decode("utf-16" if is_utf16 else "utf-8-sig")
 
 
 def _problem(error: Any) -> str:

@@ -5,7 +5,8 @@ from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from groundling.errors import GroundlingError
+from groundling.data.files import read_lines
+from groundling.errors import GroundlingError, first_problem
 from groundling.worlds.microworld.phonemes import ARPABET
 
 ATTRIBUTES = ("size", "color", "shape")
@@ -111,15 +112,6 @@ class Language(BaseModel):
 
 def read_language(path: Path) -> Language:
     try:
-        return Language.model_validate_json(path.read_bytes().removeprefix(b"\xef\xbb\xbf"))
+        return Language.model_validate_json("".join(read_lines(path)))
     except ValidationError as error:
         raise GroundlingError(f"{path}: {first_problem(error)}") from error
-
-
-def first_problem(error: ValidationError) -> str:
-    problem = error.errors()[0]
-    place = ".".join(map(str, problem["loc"]))
-    message = problem["msg"].removeprefix("Value error, ")
-    if problem["type"] == "extra_forbidden":
-        message = "there is no such setting; check the spelling"
-    return f"`{place}`: {message}" if place else message

@@ -8,9 +8,9 @@ from pydantic import ValidationError
 from groundling.data.files import located
 from groundling.data.metadata import read_metadata
 from groundling.data.schema import Example
-from groundling.errors import GroundlingError
+from groundling.errors import GroundlingError, first_problem
 from groundling.worlds.microworld.intention import Predicate, as_bits
-from groundling.worlds.microworld.language import ATTRIBUTES, Language, first_problem
+from groundling.worlds.microworld.language import ATTRIBUTES, Language
 from groundling.worlds.microworld.sampling import MAX_PREDICATES, MAX_WORDS, Trials, empty_trials
 from groundling.worlds.microworld.world import World, read_object
 
