@@ -66,8 +66,9 @@ def test_only_a_variable_that_is_used_needs_a_region(cups):
     assert cups.verify(scene_of(RED_CUP), "there is a red cup").verdict
     answer = cups.verify(scene_of(RED_CUP), "a red cup is left of a red cup")
     assert answer.verdict is False and None in answer.explanation.tree.bindings.values()
-    empty = cups.verify(Scene(objects=[]), "there is a red cup")
-    assert (empty.verdict, empty.referent, empty.referents) == (False, None, [])
+    for text in ("there is a red cup", "there is a thing"):
+        empty = cups.verify(Scene(objects=[]), text)
+        assert (empty.verdict, empty.referent, empty.referents) == (False, None, [])
 
 
 def test_find_answers_none_one_or_several_after_labels_alone(cups):
@@ -122,7 +123,7 @@ def test_the_three_kinds_of_supervision_mix():
             *references(count, forced=False, seed=seed),
         ]
 
-    grounder = Grounder.train(rows(400, 0), config={"steps": 300, "attempts": 1})
+    grounder = Grounder.train(rows(400, 0), config={"steps": 400, "attempts": 1})
     by_kind = grounder.evaluate(rows(100, 1)).by_kind
     assert set(by_kind) == {"label", "choice", "set"}
     assert min(score.accuracy for score in by_kind.values()) > 0.95

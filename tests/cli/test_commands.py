@@ -1,9 +1,11 @@
+import csv
 import json
 import subprocess
 import sys
 
 import pytest
 
+from groundling import Example
 from groundling.data.writing import write_dataset
 from tests.small_world import scene_of, statements
 
@@ -123,3 +125,15 @@ def test_the_demo_runs_and_keeps_its_model(cli, tmp_path):
     done = cli("demo", "--quick", "--out", tmp_path / "demo")
     assert done.code == 0 and "never seen in training" in done.out and done.out.count("∃") == 3
     assert cli("evaluate", tmp_path / "demo" / "model", tmp_path / "demo" / "data").code == 0
+
+
+def test_predictions_export_as_csv_that_never_opens_as_a_formula(cli, cups_model, tmp_path):
+    scene = scene_of((0, 0))
+    write_dataset([Example(scene, "=1+1", id=7), Example(scene, "there is a bowl")], tmp_path / "d")
+    command = ["predict", cups_model, tmp_path / "d", "--force", "--csv"]
+    for _ in range(2):
+        assert cli(*command, tmp_path / "answers.csv").code == 0
+    with (tmp_path / "answers.csv").open(encoding="utf-8-sig") as file:
+        first, second = csv.DictReader(file)
+    assert (first["id"], first["text"], second["verdict"]) == ("7", "'=1+1", "false")
+    assert "not an earlier output" in cli(*command, tmp_path / "d" / "examples.jsonl").err

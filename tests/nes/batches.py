@@ -7,7 +7,7 @@ from groundling.nes.model import Nes
 from groundling.nes.paper import PaperNes
 from groundling.nes.settings import Settings
 
-SIZES = Sizes(word=6, facets=(Facet("position", 2), Facet("look", 5)))
+SIZES = Sizes(word=6, facets=(Facet("position", 2), Facet("look", 4), Facet("hue", 1)))
 SPELLINGS = 7
 
 

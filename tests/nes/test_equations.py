@@ -116,7 +116,7 @@ def test_the_order_of_regions_changes_nothing(name, seed, shape, order, lengths)
 
 
 @both_models
-@given(seeds, shapes, st.integers(0, 4))
+@given(seeds, shapes, st.integers(1, 4))
 def test_word_scores_multiply_to_the_assignments_score(name, seed, shape, count):
     model = random_model(name, seed, *shape)
     reading = model.read(random_batch(seed, [count], [4]))

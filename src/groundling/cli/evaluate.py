@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping
 from contextlib import nullcontext
+from itertools import tee
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,11 +11,15 @@ import typer
 
 from groundling.cli.options import Data, Detector, Force, Json, Model
 from groundling.cli.printing import print_json, print_table
+from groundling.data.csv_export import export_csv
 from groundling.data.outputs import HTML_OPENING, staged_file
+from groundling.data.reading import iter_examples
 from groundling.errors import GroundlingError
 
 commands = typer.Typer()
 logger = logging.getLogger(__name__)
+
+_CSV_OPENING = '"id","text","verdict"'.encode("utf-8-sig")
 
 
 @commands.command()
@@ -65,12 +70,30 @@ def evaluate(
 
 
 @commands.command()
-def predict(model: Model, data: Data, detector: Detector = None) -> None:
+def predict(
+    model: Model,
+    data: Data,
+    detector: Detector = None,
+    csv: Annotated[
+        Path | None, typer.Option(help="Write a CSV file, with each row's text, instead.")
+    ] = None,
+    force: Force = False,
+) -> None:
     """Print one JSON line for each row, in order. Needs no labels."""
     from groundling.grounder import Grounder
 
-    for answer in Grounder.load(model).predict(data, detector=detector):
-        print_json(answer.to_dict(), indent=None)
+    grounder = Grounder.load(model)
+    if csv is None:
+        for answer in grounder.predict(data, detector=detector):
+            print_json(answer.to_dict(), indent=None)
+        return
+    asked, shown = tee(iter_examples(data))
+    rows = (
+        {"id": example.id, "text": example.text} | answer.to_dict()
+        for example, answer in zip(shown, grounder.predict(asked, detector=detector), strict=True)
+    )
+    count = export_csv(rows, csv, force=force, opening=_CSV_OPENING)
+    print(f"Wrote {count:,} answers to {csv}")
 
 
 def print_summary(summary: Mapping[str, Any]) -> None:

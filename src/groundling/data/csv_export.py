@@ -41,11 +41,12 @@ def export_csv(
     *,
     columns: Sequence[str] | None = None,
     force: bool = False,
+    opening: bytes = b"",
 ) -> int:
     """`write_csv` to a file, whole or not at all. `path` is checked before any row is drawn."""
     # Without the byte-order mark, Excel reads the file in a Windows code page.
     with (
-        staged_file(path, force=force) as stage,
+        staged_file(path, force=force, opening=opening) as stage,
         stage.open("w", encoding="utf-8-sig", newline="") as file,
     ):
         return write_csv(rows, file, columns)

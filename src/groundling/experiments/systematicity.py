@@ -17,7 +17,6 @@ LSTMG_ROWS: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
     **{condition: ({"condition": condition}, {}) for condition in CONDITIONS},
     "5-objects": ({"max_objects": 5}, {}),
     "6-objects": ({"max_objects": 6}, {}),
-    "tuned": ({"condition": "strong"}, {"trials": 6_000_000, "connection_probability": 1.0}),
     "bptt": ({"condition": "strong"}, {"trainer": "bptt"}),
 }
 """Each row's world and configuration. Only Figure 4's rows have more than one network."""

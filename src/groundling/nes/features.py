@@ -9,6 +9,7 @@ from torch.nn import functional
 from groundling.interface import Facet
 
 _CODE_SIZE = 16
+_BANDS = 16
 
 
 class FacetFeatures(nn.Module):
@@ -19,7 +20,9 @@ class FacetFeatures(nn.Module):
         self.facet_sizes = [facet.size for facet in facets]
         self.region_size = max(32, 128 // len(facets))
         self.pair_size = max(16, 64 // len(facets))
-        self.regions = nn.ModuleList(nn.Linear(size, self.region_size) for size in self.facet_sizes)
+        self.regions = nn.ModuleList(
+            _region_layer(size, self.region_size) for size in self.facet_sizes
+        )
         self.codes = nn.ModuleList(_Anchored(_first_code(size)) for size in self.facet_sizes)
         self.pair_weights = _Anchored(
             0.2 * torch.randn(len(facets), 2 * _CODE_SIZE, self.pair_size)
@@ -43,6 +46,24 @@ class FacetFeatures(nn.Module):
         hidden = torch.baddbmm(self.pair_biases(), inputs, self.pair_weights()).relu()
         hidden = functional.layer_norm(hidden, [self.pair_size])
         return hidden.transpose(0, 1).reshape(len(events), events.shape[1] ** 2, -1)
+
+
+def _region_layer(size: int, outputs: int) -> nn.Module:
+    if size > 1:
+        return nn.Linear(size, outputs)
+    return nn.Sequential(_WithBands(), nn.Linear(1 + _BANDS, outputs))
+
+
+class _WithBands(nn.Module):
+    """A standardised quantity beside its nearness to each of a row of values.
+
+    From the number alone, a word for a middle band, as "green" is among hues, is slow to learn.
+    """
+
+    def forward(self, quantity: Tensor) -> Tensor:
+        centres = torch.linspace(-2.25, 2.25, _BANDS).to(quantity)
+        distances = ((quantity - centres) / 0.3).square().clamp(max=30)
+        return torch.cat([quantity, 2 * torch.exp(-distances)], dim=-1)
 
 
 class _Anchored(nn.Module):

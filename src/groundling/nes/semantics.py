@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from groundling.interface import Model, ModelInput, ModelOutput
-from groundling.nes.assignments import IMPOSSIBLE, Domain, bounded_max, logit_of
+from groundling.nes.assignments import IMPOSSIBLE, VACANCY, Domain, bounded_max, logit_of, spread
 from groundling.nes.settings import Settings
 
 
@@ -57,8 +57,13 @@ class EventSemantics(Model):
     def read(self, batch: ModelInput) -> Reading:
         domain = Domain.of(batch.events, batch.region_mask, self.variable_count)
         conjunctions = self.conjoin(batch, domain)
+        log_scores = conjunctions.log_scores
+        if not self.training:
+            # Even if no word reads it, as in "there is a thing", the subject needs a region.
+            empty = ~batch.region_mask[batch.scene_index].any(1)
+            log_scores = log_scores + spread(VACANCY * empty, [], self.variable_count)
         allowed = domain.allowed[batch.scene_index]
-        log_scores = torch.where(allowed, conjunctions.log_scores, IMPOSSIBLE)
+        log_scores = torch.where(allowed, log_scores, IMPOSSIBLE)
         subject = torch.zeros_like(batch.scene_index)
         by_subject = log_scores
         if not self.training and self.settings.saw_labels:
