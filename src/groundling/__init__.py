@@ -3,7 +3,8 @@
 The names in `__all__` are public. Every submodule is private, and may change in any release.
 """
 
-from typing import TYPE_CHECKING
+import importlib
+from typing import TYPE_CHECKING, Any
 
 from groundling.data.schema import Example, Scene
 from groundling.errors import GroundlingError
@@ -12,14 +13,25 @@ from groundling.explain.tree import Explanation
 
 if TYPE_CHECKING:
     from groundling.grounder import Grounder
+    from groundling.interface import Model, ModelInput, ModelOutput, Sizes
 
-__all__ = ["Answer", "Example", "Explanation", "Grounder", "GroundlingError", "Scene"]
+__all__ = [
+    "Answer",
+    "Example",
+    "Explanation",
+    "Grounder",
+    "GroundlingError",
+    "Model",
+    "ModelInput",
+    "ModelOutput",
+    "Scene",
+    "Sizes",
+]
 
 
-def __getattr__(name: str) -> "type[Grounder]":
-    """`Grounder` needs PyTorch, which takes seconds to import, so it waits until asked for."""
-    if name != "Grounder":
+def __getattr__(name: str) -> Any:
+    """Names that need PyTorch, which takes seconds to import, wait until asked for."""
+    if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from groundling.grounder import Grounder
-
-    return Grounder
+    module = "grounder" if name == "Grounder" else "interface"
+    return getattr(importlib.import_module(f"groundling.{module}"), name)

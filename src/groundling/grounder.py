@@ -21,10 +21,12 @@ from groundling.evaluation.report import Evaluation, evaluate
 from groundling.explain.answer import Answer
 from groundling.explain.answering import answers_from
 from groundling.explain.building import explain
+from groundling.interface import ScoresWords
 from groundling.models import storage
 from groundling.models.batching import Corpus
 from groundling.models.card import ModelCard
-from groundling.models.config import MODEL_NAMES, configure
+from groundling.models.config import configure
+from groundling.models.devices import choose_device
 from groundling.models.inputs import (
     Inputs,
     PreparedScene,
@@ -34,6 +36,8 @@ from groundling.models.inputs import (
     words_of,
 )
 from groundling.models.network import Batch, Network
+from groundling.models.registry import check_name
+from groundling.nes.semantics import EventSemantics
 from groundling.progress import progress_bars
 from groundling.render.display import displayable
 from groundling.text.tokens import tokenize
@@ -69,8 +73,7 @@ class Grounder:
         config: Mapping[str, Any] | None = None,
     ) -> Self:
         """Learn from a dataset's path or from examples. Rows of the test split play no part."""
-        if model not in MODEL_NAMES:
-            raise GroundlingError(f"there is no model {model!r}; use {' or '.join(MODEL_NAMES)}")
+        check_name(model)
         if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**32:
             raise GroundlingError(
                 f"the seed must be an integer from 0 to {2**32 - 1}, not {seed!r}"
@@ -79,9 +82,12 @@ class Grounder:
         return cls(*train(_examples(data), model, int(seed), settings))
 
     @classmethod
-    def load(cls, path: PathLike) -> Self:
+    def load(cls, path: PathLike, *, device: str = "cpu", trust_code: bool = False) -> Self:
+        """`trust_code` allows a model of an outside class to import it."""
+        place = choose_device(device)
         with torch.random.fork_rng(devices=[]):
-            return cls(*storage.read_model(Path(path)))
+            card, network = storage.read_model(Path(path), trust_code=trust_code)
+        return cls(card, network.to(place))
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
         """Write the model as a folder, whole or not at all. `force` replaces an earlier model."""
@@ -138,9 +144,11 @@ class Grounder:
         """One word's score on each region. None for a word that describes no single region."""
         if len(words := words_of(word)) != 1:
             raise GroundlingError(f"{word!r} is {len(words)} words; give one")
-        prepared = self._prepared(scene)
-        batch = self._network.embed(self._one(prepared, words))
-        scores = self._network.model.word_scores(batch.words[0, 0], batch.events[0])
+        prepared, model = self._prepared(scene), self._network.model
+        if not isinstance(model, ScoresWords):
+            return None
+        batch = self._network.embed(self._one(prepared, words, {k: [None] for k in model.needs}))
+        scores = model.word_scores(batch.words[0, 0], batch.events[0])
         return None if scores is None else scores[: prepared.region_count].tolist()
 
     def _prepared(self, scene: Scene | PreparedScene) -> PreparedScene:
@@ -151,9 +159,10 @@ class Grounder:
         # Another model read it, and its numbers may mean other things to this one.
         return replace(self.prepare(scene.scene), box_source=scene.box_source)
 
-    def _one(self, scene: PreparedScene, words: list[str]) -> Batch:
-        check_size(len(words), scene.region_count, self._card.variables)
-        return Corpus(Inputs([words], [0], [scene]), self._vocabulary).batch(np.zeros(1, np.int64))
+    def _one(self, scene: PreparedScene, words: list[str], annotations: dict[str, Any]) -> Batch:
+        check_size(len(words), scene.region_count, self._network.variable_count)
+        corpus = Corpus(Inputs([words], [0], [scene], annotations), self._vocabulary)
+        return corpus.batch(np.zeros(1, np.int64))
 
     @torch.no_grad()
     def _explained(
@@ -161,7 +170,17 @@ class Grounder:
     ) -> Answer:
         words = words_of(text)
         prepared, unknown = self._prepared(scene), self._vocabulary.unknown(words)
-        reading = self._network.model.read(self._network.embed(self._one(prepared, words)))
+        model = self._network.model
+        if model.needs:
+            raise GroundlingError(
+                f"this model needs each sentence's `annotations.{model.needs[0]}`, so it can only "
+                "`predict` or `evaluate` rows that have it"
+            )
+        batch = self._one(prepared, words, {})
+        if not isinstance(model, EventSemantics):
+            (answer,) = answers_from(self._network(batch), self._card, [prepared], [unknown])
+            return displayable(answer, question)
+        reading = model.read(self._network.embed(batch))
         (answer,) = answers_from(reading.output, self._card, [prepared], [unknown])
         fails = answer.verdict is False
         explanation = explain(reading, text, words, unknown, prepared.scene, fails=fails)
@@ -173,10 +192,11 @@ class Grounder:
             return []
         with progress_bars() as bars:
             prepare_scene = partial(self.prepare, detector=detector)
-            inputs = read_inputs(examples, prepare_scene, self._card.variables, bars)
+            model, variables = type(self._network.model), self._network.variable_count
+            inputs = read_inputs(examples, prepare_scene, model, variables, bars)
         corpus = Corpus(inputs, self._vocabulary)
         answers: dict[int, Answer] = {}
-        for rows in corpus.in_batches(np.arange(len(corpus)), self._card.variables):
+        for rows in corpus.in_batches(np.arange(len(corpus)), variables):
             scenes = [inputs.scenes[inputs.scene_of_row[row]] for row in rows]
             unknown = [self._vocabulary.unknown(inputs.sentences[row]) for row in rows]
             output = self._network(corpus.batch(rows))

@@ -1,6 +1,8 @@
 """What every model takes and gives: words and events in, sentence and candidate logits out."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Protocol, runtime_checkable
 
 from torch import Tensor, nn
 
@@ -15,6 +17,8 @@ class Facet:
 
 @dataclass(frozen=True)
 class Sizes:
+    """The widths of a word vector and of an event. A model is built from these."""
+
     word: int
     facets: tuple[Facet, ...]
 
@@ -27,7 +31,8 @@ class Sizes:
 class ModelInput:
     """Sentences about scenes. A scene stands once, however many sentences are about it.
 
-    Masks are true for real words and regions, which come before any padding.
+    Masks are true for real words and regions, which come before any padding. `annotations` holds
+    only those that the model names, with one value for each sentence.
     """
 
     word_vectors: Tensor  # [spelling, word_feature]: each distinct word of the batch, once
@@ -36,6 +41,8 @@ class ModelInput:
     events: Tensor  # [scene, region, event_feature]
     region_mask: Tensor  # [scene, region]
     scene_index: Tensor  # [batch]
+    cells: Tensor | None = None  # [scene, region, cell, event_feature]: each region's feature grid
+    annotations: Mapping[str, Sequence[Any]] = field(default_factory=dict)
 
     @property
     def words(self) -> Tensor:
@@ -50,13 +57,28 @@ class ModelInput:
 
 @dataclass(frozen=True)
 class ModelOutput:
+    """A model that samples in training gives each sample's log probability, for REINFORCE."""
+
     sentence_logits: Tensor  # [batch]: that the sentence is true of its scene
     candidate_logits: Tensor  # [batch, region]: that the text fits the region
     penalty: Tensor | float = 0.0  # added to the training loss
+    sample_log_probabilities: Tensor | None = None  # [batch]
 
 
 class Model(nn.Module):
-    """A network that the training loop can fit. `progress` runs from 0 to 1 as it does."""
+    """A network that the training loop can fit. `progress` runs from 0 to 1 as it does.
+
+    It is built as `Model(sizes)`. The class attributes are defaults, which a configuration
+    overrides. Rows must have the annotations that it `needs`. Those that it `learns_from` reach
+    it in training only, as None for a row without one.
+    """
+
+    steps: ClassVar[int] = 3000
+    learning_rate: ClassVar[float] = 2e-3
+    weight_decay: ClassVar[float] = 0.01
+    needs: ClassVar[tuple[str, ...]] = ()
+    learns_from: ClassVar[tuple[str, ...]] = ()
+    reads_cells: ClassVar[bool] = False
 
     progress: float = 1.0
 
@@ -66,3 +88,11 @@ class Model(nn.Module):
 
     def forward(self, batch: ModelInput) -> ModelOutput:
         raise NotImplementedError
+
+
+@runtime_checkable
+class ScoresWords(Protocol):
+    """A model whose words can be tried on their own."""
+
+    def word_scores(self, word_vector: Tensor, events: Tensor) -> Tensor | None:
+        """One word alone on each of [region, event_feature]; None if it reads no single region."""

@@ -1,8 +1,8 @@
 import pytest
-from groundling.experiments.runs import Settings
 
 from groundling.errors import GroundlingError
 from groundling.experiments import systematicity
+from groundling.experiments.runs import Settings
 from groundling.experiments.systematicity_tables import interval, tables
 from groundling.models.lstmg import load_lstmg
 

@@ -26,7 +26,7 @@ def test_a_cut_off_file_is_named(copy, name, share):
     [
         ({"format_version": 2}, "format version 2.*upgrade"),
         ({"format_version": None}, "no format_version"),
-        ({"model": "os:system"}, "`model`"),
+        ({"model": "os:system"}, "trust-code"),
         ({"words": ["one"]}, "does not describe the network"),
         ({"variables": 1}, "does not describe the network"),
     ],

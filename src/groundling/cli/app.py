@@ -17,8 +17,11 @@ from groundling.cli import (
     import_corpora,
     inspect,
     microworld,
+    predict,
     reproduce,
+    search,
     serve,
+    split,
     train,
 )
 from groundling.errors import GroundlingError
@@ -37,7 +40,9 @@ formats.add_typer(import_boxes.commands)
 formats.add_typer(import_corpora.commands)
 app.add_typer(worlds, name="generate")
 app.add_typer(formats, name="import")
-for module in (demo, describe, inspect, train, evaluate, ask, microworld, serve, reproduce):
+_DATA_COMMANDS = (describe, inspect, split)
+_MODEL_COMMANDS = (train, evaluate, predict, ask, microworld, search, serve)
+for module in (demo, *_DATA_COMMANDS, *_MODEL_COMMANDS, reproduce):
     app.add_typer(module.commands)
 
 

@@ -1,25 +1,20 @@
-"""`evaluate` and `predict`: a model over a whole dataset."""
+"""`evaluate`: a model's score on a dataset."""
 
 import logging
 from collections.abc import Mapping
 from contextlib import nullcontext
-from itertools import tee
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from groundling.cli.options import Data, Detector, Force, Json, Model
+from groundling.cli.options import Data, Detector, Device, Force, Json, Model, TrustCode
 from groundling.cli.printing import print_json, print_table
-from groundling.data.csv_export import export_csv
 from groundling.data.outputs import HTML_OPENING, staged_file
-from groundling.data.reading import iter_examples
 from groundling.errors import GroundlingError
 
 commands = typer.Typer()
 logger = logging.getLogger(__name__)
-
-_CSV_OPENING = '"id","text","verdict"'.encode("utf-8-sig")
 
 
 @commands.command()
@@ -35,6 +30,8 @@ def evaluate(
     as_json: Json = False,
     report: Annotated[Path | None, typer.Option(help="Also write an HTML report here.")] = None,
     detector: Detector = None,
+    device: Device = "cpu",
+    trust_code: TrustCode = False,
     force: Force = False,
 ) -> None:
     """Score a model: accuracy with a 95% interval, and a breakdown by tag."""
@@ -52,7 +49,7 @@ def evaluate(
 
         staged = staged_file(report, force=force, opening=HTML_OPENING) if report else nullcontext()
         with staged as page:
-            grounder = Grounder.load(model)
+            grounder = Grounder.load(model, device=device, trust_code=trust_code)
             evaluation = grounder.evaluate(data, split=split, detector=detector)
             if page is not None:
                 page.write_text(
@@ -67,33 +64,6 @@ def evaluate(
         print_json(summary)
     else:
         print_summary(summary)
-
-
-@commands.command()
-def predict(
-    model: Model,
-    data: Data,
-    detector: Detector = None,
-    csv: Annotated[
-        Path | None, typer.Option(help="Write a CSV file, with each row's text, instead.")
-    ] = None,
-    force: Force = False,
-) -> None:
-    """Print one JSON line for each row, in order. Needs no labels."""
-    from groundling.grounder import Grounder
-
-    grounder = Grounder.load(model)
-    if csv is None:
-        for answer in grounder.predict(data, detector=detector):
-            print_json(answer.to_dict(), indent=None)
-        return
-    asked, shown = tee(iter_examples(data))
-    rows = (
-        {"id": example.id, "text": example.text} | answer.to_dict()
-        for example, answer in zip(shown, grounder.predict(asked, detector=detector), strict=True)
-    )
-    count = export_csv(rows, csv, force=force, opening=_CSV_OPENING)
-    print(f"Wrote {count:,} answers to {csv}")
 
 
 def print_summary(summary: Mapping[str, Any]) -> None:

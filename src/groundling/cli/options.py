@@ -17,3 +17,7 @@ Detector = Annotated[
     str | None,
     typer.Option(help="A hub name or folder of a model that finds boxes where none are given."),
 ]
+TrustCode = Annotated[
+    bool, typer.Option("--trust-code", help="Let a model of an outside class import and run it.")
+]
+Device = Annotated[str, typer.Option(help="cpu, cuda, cuda:N, mps, or auto for a GPU if present.")]

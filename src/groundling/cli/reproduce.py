@@ -21,6 +21,17 @@ RECIPES = {
     "routing": "Unseen combinations, negation, richer relations and SQOOP, on every seed",
     "ablation": "What each departure from the paper's model is worth",
     "shapeworld": "Trained on our generator, scored on the original ShapeWorld's files (--data)",
+    "figure-4": "Each word's score under each assignment",
+    "figure-5": "With the true syntax: NES against module networks",
+    "figure-6": "Colour words across hues, on shapes never seen in that colour",
+    "figure-7": "Every model on Tasks A and B",
+    "figure-8": "The learned routing",
+    "figure-9": "Negation, and restricted routing with and without it",
+    "peers": "SigLIP, zero-shot, beside our model on Task B's pictures",
+    "colors": "Colors in Context, in English and Chinese, with every baseline (--data)",
+    "furniture": "Phrases about parts of generated furniture: NES+ against NES",
+    "table-1": "Chairs-in-Context: every listener (--data)",
+    "table-2": "Chairs-in-Context: classes never seen in training (--data)",
     "chess": "From a COCO export of chess photographs to resolved phrases (--data)",
     "systematicity": "LSTM-g in the micro-world: Monner and Reggia's Figure 4",
 }
@@ -47,16 +58,21 @@ def reproduce(
         return
     if name not in RECIPES:
         raise GroundlingError(f"there is no experiment {name!r}; choose from {', '.join(RECIPES)}")
+    kind, _, number = name.partition("-")
+    module = f"{kind}s" if number else name
     settings = Settings(
-        out=out / f"{name}{'-quick' * quick}",
+        # Figures share their runs, and so do tables.
+        out=out / f"{module}{'-quick' * quick}",
         quick=quick,
         seeds=seeds,
         jobs=jobs or min(os.cpu_count() or 1, 8),
         data=data,
         only=tuple(row.strip() for rows in only or () for row in rows.split(",")),
     )
-    with staged_file(settings.out / "summary.json", force=True) as summary:
-        result: Result = importlib.import_module(f"groundling.experiments.{name}").run(settings)
+    summary_name = f"{name}.json" if number else "summary.json"
+    with staged_file(settings.out / summary_name, force=True) as summary:
+        recipes = importlib.import_module(f"groundling.experiments.{module}")
+        result: Result = getattr(recipes, f"{kind}_{number}" if number else "run")(settings)
         summary.write_text(json.dumps(asdict(result), indent=1) + "\n", encoding="utf-8")
     if as_json:
         print_json(asdict(result))

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from groundling.cli.options import Model
+from groundling.cli.options import Device, Model, TrustCode
 from groundling.errors import require
 
 commands = typer.Typer()
@@ -23,6 +23,8 @@ def serve(
     detector: Annotated[
         str | None, typer.Option(help="Finds the boxes in a picture that has none.")
     ] = None,
+    device: Device = "cpu",
+    trust_code: TrustCode = False,
 ) -> None:
     """Serve the playground and a JSON API."""
     for module in ("fastapi", "uvicorn", "cachetools"):
@@ -34,7 +36,7 @@ def serve(
     from groundling.web.server import address, listen, server_for
 
     with listen(host, port) as listener:
-        grounder = Grounder.load(model)
+        grounder = Grounder.load(model, device=device, trust_code=trust_code)
         examples = [] if data is None else read_examples(data)
         app = create_app(grounder, examples, host=host, detector=detector)
         if not is_loopback(host):

@@ -9,7 +9,8 @@ from groundling.cli.options import Data, Force, Out, Seed
 from groundling.data.files import located, read_json, read_toml
 from groundling.data.outputs import staged_folder
 from groundling.errors import GroundlingError
-from groundling.models.config import MODEL_NAMES, configure
+from groundling.models.config import configure
+from groundling.models.registry import BUILT_IN, check_name
 
 commands = typer.Typer()
 
@@ -18,7 +19,9 @@ commands = typer.Typer()
 def train(
     data: Data,
     out: Out,
-    model: Annotated[str, typer.Option(help="nes, nes-paper or lstmg.")] = "nes",
+    model: Annotated[
+        str, typer.Option(help=f"{', '.join(BUILT_IN)}, lstmg, or my_package:MyModel.")
+    ] = "nes",
     seed: Seed = 0,
     config: Annotated[Path | None, typer.Option(help="A JSON or TOML file of settings.")] = None,
     resume: Annotated[
@@ -27,8 +30,8 @@ def train(
     force: Force = False,
 ) -> None:
     """Learn from labelled sentences or referring phrases, and save the model."""
-    if model not in (*MODEL_NAMES, "lstmg"):
-        raise GroundlingError(f"there is no model {model!r}; use {', '.join(MODEL_NAMES)} or lstmg")
+    if model != "lstmg":
+        check_name(model)
     settings = {} if config is None else _read_config(config, model)
     if model == "lstmg":
         from groundling.training.lstmg import train_lstmg

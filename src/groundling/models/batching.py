@@ -22,6 +22,7 @@ class Corpus:
             [[spelling_ids.setdefault(word, len(spelling_ids)) for word in s] for s in sentences]
         )
         self.spellings = _padded([vocabulary.rows(word) for word in spelling_ids])
+        self.annotations = inputs.annotations
         self.lengths = np.array([len(sentence) for sentence in sentences])
         self.scene_of_row = np.array(inputs.scene_of_row)
         self.region_counts = np.array([scene.region_count for scene in inputs.scenes])
@@ -56,6 +57,7 @@ class Corpus:
             regions={name: values[regions] for name, values in self.regions.items()},
             region_mask=torch.from_numpy(region_mask),
             scene_index=torch.from_numpy(scene_index),
+            annotations={k: [v[row] for row in rows] for k, v in self.annotations.items()},
         )
 
     def in_batches(

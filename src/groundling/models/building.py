@@ -1,25 +1,13 @@
 """Networks from their descriptions."""
 
 from groundling.interface import Sizes
-from groundling.models.card import CropEncoding, Encoding, ModelCard, ObjectsEncoding
+from groundling.models.card import ModelCard
+from groundling.models.encodings import build_encoder
 from groundling.models.network import Network
-from groundling.nes.model import Nes
-from groundling.nes.paper import PaperNes
+from groundling.models.registry import model_class
 from groundling.nes.semantics import EventSemantics
 from groundling.nes.settings import Settings
 from groundling.text.embedding import WordEmbedding
-from groundling.vision.crops import CropEncoder
-from groundling.vision.encoders import Encoder
-from groundling.vision.objects import ObjectEncoder
-from groundling.vision.photos import PhotoEncoder
-
-
-def build_encoder(encoding: Encoding) -> Encoder:
-    if isinstance(encoding, ObjectsEncoding):
-        return ObjectEncoder(encoding.fields)
-    if isinstance(encoding, CropEncoding):
-        return CropEncoder()
-    return PhotoEncoder(encoding.name, encoding.size, encoding.identity)
 
 
 def build_network(card: ModelCard) -> Network:
@@ -37,5 +25,6 @@ def build_network(card: ModelCard) -> Network:
         saw_targets=card.supervision != ("label",),
     )
     sizes = Sizes(config.word_size, encoder.facets)
-    model: EventSemantics = (Nes if card.model == "nes" else PaperNes)(sizes, settings)
-    return Network(embedding, encoder, model)
+    kind = model_class(card.model)
+    arguments = (sizes, settings) if issubclass(kind, EventSemantics) else (sizes,)
+    return Network(embedding, encoder, kind(*arguments))

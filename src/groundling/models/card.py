@@ -1,44 +1,19 @@
 """Everything about a trained model but its weights. It is saved as model.json."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 from torch import Tensor
 from torch.nn.functional import logsigmoid
 
 from groundling.data.kinds import InputKind, Kind
-from groundling.models.config import Config, ModelName
-from groundling.vision import objects
+from groundling.models.config import Config
+from groundling.models.encodings import CardPart, Encoding
 
 FORMAT_VERSION = 1
 
 
-class _Part(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-
-class ObjectsEncoding(_Part):
-    kind: Literal["objects"] = "objects"
-    fields: tuple[objects.Field, ...] = Field(min_length=1)
-
-
-class CropEncoding(_Part):
-    kind: Literal["cnn"] = "cnn"
-
-
-class PretrainedEncoding(_Part):
-    kind: Literal["pretrained"] = "pretrained"
-    name: str
-    size: int = Field(ge=1, le=65536)
-    identity: str
-
-
-Encoding = Annotated[
-    ObjectsEncoding | CropEncoding | PretrainedEncoding, Field(discriminator="kind")
-]
-
-
-class Checkpoint(_Part):
+class Checkpoint(CardPart):
     attempt: int
     step: int
     training_loss: float
@@ -46,7 +21,7 @@ class Checkpoint(_Part):
     validation_accuracy: float
 
 
-class Calibration(_Part):
+class Calibration(CardPart):
     """`scale` and `shift` act on the logit that a text is true, `choice_scale` on a choice's."""
 
     scale: float = 1.0
@@ -64,7 +39,7 @@ class Calibration(_Part):
 UNCALIBRATED = Calibration()
 
 
-class Validation(_Part):
+class Validation(CardPart):
     """The kept model on the validation rows. `chance` is what the commonest answer scores."""
 
     n: int
@@ -73,9 +48,9 @@ class Validation(_Part):
     chance: float
 
 
-class ModelCard(_Part):
+class ModelCard(CardPart):
     format_version: int = FORMAT_VERSION
-    model: ModelName
+    model: str
     seed: int
     config: Config
     variables: int = Field(ge=1, le=5)
@@ -87,6 +62,8 @@ class ModelCard(_Part):
     validation: Validation | None = None
     weights_sha256: str | None = None
     history: tuple[Checkpoint, ...] = ()
+    utterances: dict[str, Annotated[int, Field(ge=1)]] = {}
+    """The commonest training texts and their counts: what a speaker could have said instead."""
     words: tuple[str, ...]
     pieces: tuple[str, ...]
 

@@ -2,15 +2,13 @@
 
 import os
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from groundling.errors import GroundlingError, first_problem
 from groundling.nes.settings import Remedy
 
-ModelName = Literal["nes", "nes-paper"]
-MODEL_NAMES: tuple[ModelName, ...] = get_args(ModelName)
 _Place = Annotated[
     str,
     Field(min_length=1),
@@ -26,13 +24,15 @@ class Config(BaseModel):
     variables: int | None = Field(default=None, ge=1, le=5)
     slots: int | None = Field(default=None, ge=1, le=3)
     encoder: _Place = "auto"
+    grid: int = Field(default=3, ge=2, le=7)
     word_size: int = Field(default=64, ge=1, le=4096)
     word_vectors: _Place | None = None
     beta: float = Field(default=2.0, gt=0, le=16)
     steps: int | None = Field(default=None, ge=1)
     attempts: int = Field(default=3, ge=1)
     batch_size: int = Field(default=128, ge=1)
-    learning_rate: float = Field(default=5e-3, gt=0)
+    passes: int | None = Field(default=None, ge=1, le=1024)
+    learning_rate: float | None = Field(default=None, gt=0)
     weight_decay: float | None = Field(default=None, ge=0)
     threads: int = Field(default=1, ge=1, le=1024)
     ablate: tuple[Remedy, ...] = ()

@@ -1,7 +1,8 @@
-"""Examples to what a network reads. Names, tags and annotations stop here."""
+"""Examples to what a network reads. Names, tags and undeclared annotations stop here."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from rich.progress import Progress
 
@@ -10,6 +11,7 @@ from groundling.data.kinds import BoxSource, InputKind, input_kind
 from groundling.data.limits import MAX_REGIONS, MAX_WORD_SCORES, MAX_WORDS
 from groundling.data.schema import Example, Scene, check_text
 from groundling.errors import GroundlingError
+from groundling.interface import Model
 from groundling.text.tokens import tokenize
 from groundling.vision.encoders import Encoder, RegionArrays
 from groundling.vision.regions import BoxFinder, with_regions
@@ -71,20 +73,37 @@ class Inputs:
     sentences: list[list[str]]
     scene_of_row: list[int]
     scenes: list[PreparedScene]
+    annotations: dict[str, list[Any]] = field(default_factory=dict)
 
 
 def place_of(example: Example, index: int) -> str:
     return example.source or f"example {index + 1}"
 
 
+def annotations_for(model: type[Model], examples: Sequence[Example]) -> dict[str, list[Any]]:
+    """Each row's value of the annotations that the model declares."""
+    for name in model.needs:
+        for index, example in enumerate(examples):
+            if example.annotations.get(name) is None:
+                raise GroundlingError(
+                    f"{place_of(example, index)}: this model needs `annotations.{name}` in every "
+                    "row; `generate shapeworld` writes routings and layouts"
+                )
+    return {
+        name: [example.annotations.get(name) for example in examples]
+        for name in (*model.needs, *model.learns_from)
+    }
+
+
 def read_inputs(
     examples: Sequence[Example],
     prepare_scene: Callable[[Scene], PreparedScene],
+    model: type[Model],
     variable_count: int,
     progress: Progress,
 ) -> Inputs:
     """Each distinct sentence is split, and each scene prepared, once."""
-    inputs = Inputs([], [], [])
+    inputs = Inputs([], [], [], annotations_for(model, examples))
     sentences: dict[str | None, list[str]] = {}
     scenes: dict[Scene, int] = {}
     task = progress.add_task("Reading scenes", total=len({example.scene for example in examples}))

@@ -1,10 +1,13 @@
 """A whole network: word vectors, an encoder of regions, and a model over both."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 from torch import Tensor, nn
 
-from groundling.interface import ModelInput, ModelOutput
+from groundling.errors import GroundlingError
+from groundling.interface import Model, ModelInput, ModelOutput
 from groundling.nes.semantics import EventSemantics
 from groundling.text.embedding import WordEmbedding
 from groundling.vision.encoders import Encoder
@@ -20,24 +23,51 @@ class Batch:
     regions: dict[str, Tensor]  # each [region of any scene, ...]
     region_mask: Tensor  # [scene, region]
     scene_index: Tensor  # [batch]
+    annotations: Mapping[str, Sequence[Any]] = field(default_factory=dict)
 
 
 class Network(nn.Module):
-    def __init__(self, embedding: WordEmbedding, encoder: Encoder, model: EventSemantics) -> None:
+    def __init__(self, embedding: WordEmbedding, encoder: Encoder, model: Model) -> None:
         super().__init__()
         self.embedding = embedding
         self.encoder = encoder
         self.model = model
 
+    @property
+    def variable_count(self) -> int:
+        return self.model.variable_count if isinstance(self.model, EventSemantics) else 1
+
     def embed(self, batch: Batch) -> ModelInput:
-        vectors = self.embedding(batch.spellings)
-        values = self.encoder(batch.regions)
-        events = values.new_zeros(*batch.region_mask.shape, values.shape[1])
-        events[batch.region_mask] = values
+        device = self.embedding.table.weight.device
+        region_mask = batch.region_mask.to(device)
+        values = self.encoder({name: one.to(device) for name, one in batch.regions.items()})
+        events = values.new_zeros(*region_mask.shape, *values.shape[1:])
+        events[region_mask] = values
+        visible = (*self.model.needs, *(self.model.learns_from if self.training else ()))
         return ModelInput(
-            vectors, batch.words, batch.word_mask, events, batch.region_mask, batch.scene_index
+            word_vectors=self.embedding(batch.spellings.to(device)),
+            word_index=batch.words.to(device),
+            word_mask=batch.word_mask.to(device),
+            events=events[:, :, 0] if self.encoder.cell_count else events,
+            region_mask=region_mask,
+            scene_index=batch.scene_index.to(device),
+            cells=events[:, :, 1:] if self.encoder.cell_count else None,
+            annotations={name: batch.annotations[name] for name in visible},
         )
 
     def forward(self, batch: Batch) -> ModelOutput:
-        output: ModelOutput = self.model(self.embed(batch))
+        return self.run(self.embed(batch))
+
+    def run(self, batch: ModelInput) -> ModelOutput:
+        output = self.model(batch)
+        shape = (len(batch.word_mask), batch.region_mask.shape[1])
+        if not (
+            isinstance(output, ModelOutput)
+            and output.sentence_logits.shape == shape[:1]
+            and output.candidate_logits.shape == shape
+        ):
+            raise GroundlingError(
+                f"{type(self.model).__name__}.forward must return a ModelOutput with sentence "
+                f"logits of shape {list(shape[:1])} and candidate logits of shape {list(shape)}"
+            )
         return output

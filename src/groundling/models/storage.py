@@ -12,6 +12,7 @@ from groundling.errors import GroundlingError, first_problem
 from groundling.models.building import build_network
 from groundling.models.card import FORMAT_VERSION, ModelCard
 from groundling.models.network import Network
+from groundling.models.registry import BUILT_IN
 
 CARD = "model.json"
 WEIGHTS = "weights.safetensors"
@@ -24,8 +25,13 @@ def write_model(card: ModelCard, network: Network, folder: Path) -> None:
     (folder / CARD).write_text(card.model_dump_json(indent=1) + "\n", encoding="utf-8")
 
 
-def read_model(folder: Path) -> tuple[ModelCard, Network]:
+def read_model(folder: Path, *, trust_code: bool = False) -> tuple[ModelCard, Network]:
     card = _read_card(folder)
+    if card.model not in BUILT_IN and not trust_code:
+        raise GroundlingError(
+            f"{folder} names the outside code {card.model!r:.80}, which loading would import and "
+            "run; if you trust it, pass --trust-code (trust_code=True in Python)"
+        )
     path = folder / WEIGHTS
     if not path.is_file():
         raise _damaged(path, "it is missing")

@@ -34,6 +34,9 @@ class Nes(EventSemantics):
     Each is routed on its own, so a relation never has to win its second slot from its first.
     """
 
+    steps = 1000
+    weight_decay = 0.5
+
     def __init__(self, sizes: Sizes, settings: Settings) -> None:
         super().__init__(settings)
         self.lexicon = Lexicon(sizes, settings.slots)
@@ -43,9 +46,12 @@ class Nes(EventSemantics):
         """Words get one-place meanings before the router commits or a relation can pose as one."""
         return [*self.router.parameters(), *self.lexicon.weights[1:].parameters()]
 
+    def routes(self, batch: ModelInput) -> Routes:
+        routes: Routes = self.router(batch.words, batch.word_mask)
+        return routes
+
     def conjoin(self, batch: ModelInput, domain: Domain) -> Conjunctions:
-        words = batch.words
-        routes: Routes = self.router(words, batch.word_mask)
+        routes = self.routes(batch)
         classifiers = self.lexicon(batch, domain, routes.polarity, routes.facet_gates)
         meaningful = _meaningful(classifiers)
         weights = routes.weights
@@ -64,7 +70,7 @@ class Nes(EventSemantics):
 
         penalty = self._penalty(batch, routes, classifiers)
         if self.training and self.progress > 0.5 and "fragments" not in self.settings.ablate:
-            loss = fragment_loss(self.router, words, batch.word_mask, routes, meaningful)
+            loss = fragment_loss(self.router, batch.words, batch.word_mask, routes, meaningful)
             penalty = penalty + _FRAGMENTS * loss
         return Conjunctions(
             log_scores=log_scores,
@@ -130,6 +136,12 @@ class Nes(EventSemantics):
         order = (~is_new).int().argsort(dim=2, stable=True)[..., : self.variable_count]
         slots = (slots * is_new[..., None]).take_along_dim(order[..., None], dim=2)
         return torch.cat([slots, (1 - slots.sum(-1, keepdim=True)).clamp(min=0)], dim=-1)
+
+
+class NesPlus(Nes):
+    """Variables after the first can also bind the cells of the first one's feature grid."""
+
+    reads_cells = True
 
 
 def _meaningful(classifiers: list[Classifier]) -> list[Tensor]:

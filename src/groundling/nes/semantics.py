@@ -39,6 +39,8 @@ class EventSemantics(Model):
     variable mentioned first or, if it also saw targets, the first variable wherever it is used.
     """
 
+    learning_rate = 5e-3
+
     def __init__(self, settings: Settings) -> None:
         super().__init__()
         self.settings = settings

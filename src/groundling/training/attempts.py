@@ -12,9 +12,12 @@ import torch
 
 from groundling.data.schema import Example
 from groundling.models.building import build_network
-from groundling.models.card import Checkpoint, CropEncoding, ModelCard, Validation
-from groundling.models.config import Config, ModelName
+from groundling.models.card import Checkpoint, ModelCard, Validation
+from groundling.models.config import Config
+from groundling.models.encodings import CropEncoding
 from groundling.models.network import Network
+from groundling.models.registry import model_class
+from groundling.nes.model import Nes
 from groundling.progress import progress_bars
 from groundling.text.vectors import read_word_vectors
 from groundling.training.calibration import calibrate
@@ -25,9 +28,7 @@ from groundling.training.task import Scored, Task
 
 logger = logging.getLogger(__name__)
 
-_STEPS = 1000
-_LONG_STEPS = 3000
-_DECAY = {"nes": 0.5, "nes-paper": 0.01}
+_STEPS_FOR_A_NEW_CNN = 3000
 _SOLVED = 0.995
 _WORTH_A_VARIABLE = 0.9
 """A third variable is kept only if it brings the validation loss down to this share."""
@@ -51,7 +52,7 @@ class _Attempt:
 
 
 def train(
-    examples: Sequence[Example], model: ModelName, seed: int, config: Config
+    examples: Sequence[Example], model: str, seed: int, config: Config
 ) -> tuple[ModelCard, Network]:
     with progress_bars() as bars, torch.random.fork_rng(devices=[]), torch.enable_grad():
         task, card = prepare_task(examples, model, seed, config, bars)
@@ -61,15 +62,17 @@ def train(
 
         def attempt(card: ModelCard, network: Network, weight_decay: float) -> _Attempt:
             schedule = _schedule(card, len(attempts) + 1, weight_decay)
-            logger.info(f"Attempt {schedule.attempt}, with {card.variables} variables")
+            if isinstance(network.model, Nes):
+                logger.info(f"Attempt {schedule.attempt}, with {card.variables} variables")
             result = fit(network, task, schedule, random, bars)
             attempts.append(_Attempt(card, network, weight_decay, result))
             return attempts[-1]
 
         with _threads(config.threads):
-            decay = _DECAY[model] if config.weight_decay is None else config.weight_decay
+            kind = model_class(model)
+            decay = kind.weight_decay if config.weight_decay is None else config.weight_decay
             kept = attempt(*_first_network(card, task), decay)
-            for _ in range(config.attempts - 1 if model == "nes" else 0):
+            for _ in range(config.attempts - 1 if issubclass(kind, Nes) else 0):
                 if kept.fit.best.validation_accuracy >= _SOLVED:
                     break
                 if _needs_more_decay(attempts):
@@ -123,18 +126,18 @@ def _with_new_router(card: ModelCard, earlier: Network) -> Network:
 
 
 def _schedule(card: ModelCard, number: int, weight_decay: float) -> Schedule:
-    config, departs = card.config, card.model == "nes"
+    config, kind = card.config, model_class(card.model)
     new_cnn = isinstance(card.encoder, CropEncoding) and number == 1
-    steps = config.steps or (_LONG_STEPS if new_cnn or not departs else _STEPS)
+    steps = config.steps or max(kind.steps, _STEPS_FOR_A_NEW_CNN * new_cnn)
     delay = math.ceil(steps * (0.1 if number == 1 else 0.03))
     return Schedule(
         attempt=number,
         steps=steps,
         batch_size=config.batch_size,
-        learning_rate=config.learning_rate,
+        learning_rate=config.learning_rate or kind.learning_rate,
         weight_decay=weight_decay,
         delay=0 if "delay" in config.ablate else delay,
-        contrast=departs and "contrast" not in config.ablate,
+        contrast=issubclass(kind, Nes) and "contrast" not in config.ablate,
     )
 
 

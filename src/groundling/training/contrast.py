@@ -31,6 +31,7 @@ def with_contrast(model: Model, batch: ModelInput, holds: Tensor) -> ModelOutput
             word_index=batch.word_index[rows],
             word_mask=batch.word_mask[rows],
             scene_index=torch.cat([batch.scene_index, other_scenes]),
+            annotations={k: [v[row] for row in rows] for k, v in batch.annotations.items()},
         )
     )
     logits = output.sentence_logits

@@ -106,16 +106,21 @@ def fit(
 def _backward(network: Network, task: Task, rows: Indices, schedule: Schedule) -> float:
     """Accumulates the gradient, in several passes if the scenes are crowded."""
     total = 0.0
-    for part in task.corpus.in_batches(rows, network.model.variable_count, _CELLS_PER_PASS):
+    for part in task.corpus.in_batches(rows, network.variable_count, _CELLS_PER_PASS):
         batch, supervision = network.embed(task.corpus.batch(part)), task.supervision[part]
         if schedule.contrast and network.model.progress < contrast.UNTIL:
             output = contrast.with_contrast(network.model, batch, supervision.holds())
         else:
-            output = network.model(batch)
-        loss = supervision.mark(output, batch.region_mask[batch.scene_index]).loss.mean()
+            output = network.run(batch)
+        losses = supervision.mark(output, batch.region_mask[batch.scene_index]).loss
+        loss = losses.mean()
+        if output.sample_log_probabilities is not None:
+            # REINFORCE, with the batch's mean loss as its baseline.
+            regret = (losses - loss).detach()
+            loss = loss + (regret * output.sample_log_probabilities).mean()
         share = len(part) / len(rows)
         ((loss + output.penalty) * share).backward()
-        total += loss.item() * share
+        total += losses.mean().item() * share
     return total
 
 

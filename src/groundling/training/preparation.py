@@ -3,53 +3,46 @@
 import logging
 from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from rich.progress import Progress
 
-from groundling.data.files import located
-from groundling.data.images import load_image
 from groundling.data.kinds import KINDS, input_kind, kind_of
 from groundling.data.schema import Example
 from groundling.data.splits import for_training
 from groundling.errors import GroundlingError
 from groundling.models.batching import Corpus
-from groundling.models.building import build_encoder
-from groundling.models.card import (
-    CropEncoding,
-    Encoding,
-    ModelCard,
-    ObjectsEncoding,
-    PretrainedEncoding,
+from groundling.models.card import ModelCard
+from groundling.models.config import Config
+from groundling.models.encodings import (
+    build_encoder,
 )
-from groundling.models.config import Config, ModelName
-from groundling.models.inputs import place_of, prepare, read_inputs
+from groundling.models.inputs import prepare, read_inputs
+from groundling.models.registry import model_class
+from groundling.nes.model import Nes
 from groundling.text.tokens import tokenize
 from groundling.text.vocabulary import Vocabulary
+from groundling.training.encoding import choose_encoding
 from groundling.training.supervision import Supervision
 from groundling.training.task import Task
-from groundling.vision.objects import FieldSurvey
-from groundling.vision.pretrained import DEFAULT_ENCODER, PretrainedFeatures
-from groundling.vision.proposals import propose_boxes
 from groundling.worlds.negatives import make_negatives
 
 logger = logging.getLogger(__name__)
 
-_PICTURES_SAMPLED = 12
-
 
 def prepare_task(
-    examples: Sequence[Example], model: ModelName, seed: int, config: Config, bars: Progress
+    examples: Sequence[Example], model: str, seed: int, config: Config, bars: Progress
 ) -> tuple[Task, ModelCard]:
     rows = _with_negatives(for_training(examples, seed), seed)
     trains = np.array([row.split == "train" for row in rows])
     training = [row for row in rows if row.split == "train"]
     kind = input_kind(training[0].scene)
-    encoding = _choose_encoding(training, config.encoder)
+    encoding = choose_encoding(
+        training, config.encoder, config.grid * model_class(model).reads_cells
+    )
     variables = config.variables or max(config.slots or 2, 2)
     read_scene = partial(prepare, encoder=build_encoder(encoding), kind=kind)
-    inputs = read_inputs(rows, read_scene, variables, bars)
+    inputs = read_inputs(rows, read_scene, model_class(model), variables, bars)
     vocabulary = Vocabulary.fit(s for s, used in zip(inputs.sentences, trains, strict=True) if used)
     corpus = Corpus(inputs, vocabulary)
     if not corpus.region_counts[corpus.scene_of_row[trains]].any():
@@ -69,7 +62,7 @@ def prepare_task(
         seed=seed,
         config=config,
         variables=variables,
-        slots=config.slots or min(variables, 3 if model == "nes" else 2),
+        slots=config.slots or min(variables, 3 if issubclass(model_class(model), Nes) else 2),
         input_kind=kind,
         supervision=tuple(kind for kind in KINDS if kind in kinds),
         encoder=encoding,
@@ -98,37 +91,3 @@ def _with_negatives(rows: list[Example], seed: int) -> list[Example]:
         "sentences to other scenes and swapping words. Some of them may in fact be true"
     )
     return rows + negatives
-
-
-def _choose_encoding(rows: Sequence[Example], name: str) -> Encoding:
-    if rows[0].scene.objects is not None:
-        if name != "auto":
-            raise GroundlingError("scenes of `objects` have no pixels for an `encoder` to read")
-        survey = FieldSurvey()
-        for scene, index in {row.scene: index for index, row in enumerate(rows)}.items():
-            with located(place_of(rows[index], index)):
-                survey.add(scene.objects or ())
-        return ObjectsEncoding(fields=survey.fields())
-    if name == "cnn" or (name == "auto" and _mostly_plain(rows)):
-        return CropEncoding()
-    if name == "auto":
-        name = DEFAULT_ENCODER
-        logger.info(f"The pictures look like photographs, so {name} will encode them")
-    # A local folder must still be found when the model is used from another directory.
-    features = PretrainedFeatures(Path(name).resolve() if Path(name).is_dir() else name)
-    return PretrainedEncoding(name=features.name, size=features.size, identity=features.identity)
-
-
-def _mostly_plain(rows: Sequence[Example]) -> bool:
-    votes = []
-    for index in range(0, len(rows), 1 + len(rows) // _PICTURES_SAMPLED):
-        scene = rows[index].scene
-        for source in (scene.images or ())[:1] if scene.image is None else [scene.image]:
-            with located(place_of(rows[index], index)):
-                picture = load_image(source)
-            try:
-                propose_boxes(picture)
-                votes.append(True)
-            except GroundlingError:
-                votes.append(False)
-    return 2 * sum(votes) >= len(votes)

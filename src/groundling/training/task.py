@@ -36,7 +36,7 @@ class Task:
         """As at test time. The rows come back in another order."""
         network.eval()
         width = self.supervision.referents.shape[1]
-        batches = self.corpus.in_batches(rows, network.model.variable_count)
+        batches = self.corpus.in_batches(rows, network.variable_count)
         outputs = [network(self.corpus.batch(batch)) for batch in batches]
         rows = np.concatenate(batches)
         candidates = [

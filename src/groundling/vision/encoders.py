@@ -18,6 +18,7 @@ class Encoder(nn.Module):
     """Turns regions into event values in two stages: `read` once, `forward` at every step."""
 
     facets: tuple[Facet, ...]
+    cell_count: int = 0
 
     def read(self, scene: Scene) -> RegionArrays:
         """All that does not depend on learned weights. A picture must have its boxes by now."""
@@ -28,7 +29,10 @@ class Encoder(nn.Module):
         raise NotImplementedError
 
     def forward(self, regions: dict[str, Tensor]) -> Tensor:
-        """[region, event_feature], facet after facet."""
+        """[region, event_feature], facet after facet.
+
+        With cells it is [region, 1 + cell, event_feature]: the whole, then its grid row by row.
+        """
         raise NotImplementedError
 
 

@@ -1,0 +1,1 @@
+"""The models that the paper compares with neural event semantics."""

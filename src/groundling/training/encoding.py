@@ -1,0 +1,59 @@
+"""Which encoder suits the training scenes."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+from groundling.data.files import located
+from groundling.data.images import load_image
+from groundling.data.schema import Example
+from groundling.errors import GroundlingError
+from groundling.models.encodings import (
+    CropEncoding,
+    Encoding,
+    ObjectsEncoding,
+    PretrainedEncoding,
+)
+from groundling.models.inputs import place_of
+from groundling.vision.objects import FieldSurvey
+from groundling.vision.pretrained import DEFAULT_ENCODER, PretrainedFeatures
+from groundling.vision.proposals import propose_boxes
+
+logger = logging.getLogger(__name__)
+
+_PICTURES_SAMPLED = 12
+
+
+def choose_encoding(rows: Sequence[Example], name: str, grid: int) -> Encoding:
+    """`grid` is the side of each region's grid of cells, or 0 for none."""
+    if rows[0].scene.objects is not None:
+        if name != "auto":
+            raise GroundlingError("scenes of `objects` have no pixels for an `encoder` to read")
+        survey = FieldSurvey()
+        for scene, index in {row.scene: index for index, row in enumerate(rows)}.items():
+            with located(place_of(rows[index], index)):
+                survey.add(scene.objects or ())
+        return ObjectsEncoding(fields=survey.fields())
+    if name == "cnn" or (name == "auto" and _mostly_plain(rows)):
+        return CropEncoding()
+    if name == "auto":
+        name = DEFAULT_ENCODER
+        logger.info(f"The pictures look like photographs, so {name} will encode them")
+    # A local folder must still be found when the model is used from another directory.
+    features = PretrainedFeatures(Path(name).resolve() if Path(name).is_dir() else name)
+    return PretrainedEncoding(name=features.name, size=features.size, identity=features.identity)
+
+
+def _mostly_plain(rows: Sequence[Example]) -> bool:
+    votes = []
+    for index in range(0, len(rows), 1 + len(rows) // _PICTURES_SAMPLED):
+        scene = rows[index].scene
+        for source in (scene.images or ())[:1] if scene.image is None else [scene.image]:
+            with located(place_of(rows[index], index)):
+                picture = load_image(source)
+            try:
+                propose_boxes(picture)
+                votes.append(True)
+            except GroundlingError:
+                votes.append(False)
+    return 2 * sum(votes) >= len(votes)
