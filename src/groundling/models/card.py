@@ -62,7 +62,7 @@ class ModelCard(CardPart):
     validation: Validation | None = None
     weights_sha256: str | None = None
     history: tuple[Checkpoint, ...] = ()
-    utterances: dict[str, Annotated[int, Field(ge=1)]] = {}
+    utterances: dict[str, Annotated[int, Field(ge=1)]] = Field(default_factory=dict)
     """The commonest training texts and their counts: what a speaker could have said instead."""
     words: tuple[str, ...]
     pieces: tuple[str, ...]
