@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import islice
+from math import isqrt
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -182,8 +183,8 @@ class Grounder:
             return displayable(answer, question)
         reading = model.read(self._network.embed(batch))
         (answer,) = answers_from(reading.output, self._card, [prepared], [unknown])
-        fails = answer.verdict is False
-        explanation = explain(reading, text, words, unknown, prepared.scene, fails=fails)
+        fails, grid = answer.verdict is False, isqrt(self._network.encoder.cell_count)
+        explanation = explain(reading, text, words, unknown, prepared.scene, fails=fails, grid=grid)
         return displayable(replace(answer, explanation=explanation), question)
 
     @torch.no_grad()

@@ -6,7 +6,7 @@ import numpy as np
 from torch import Tensor
 
 from groundling.data.schema import Scene
-from groundling.explain.tree import Alternative, Conjunction, Exists, Explanation, Predicate
+from groundling.explain.tree import Alternative, Conjunction, Exists, Explanation, Parts, Predicate
 from groundling.nes.assignments import IMPOSSIBLE
 from groundling.nes.semantics import Reading, arguments
 
@@ -22,6 +22,7 @@ def explain(
     scene: Scene,
     *,
     fails: bool,
+    grid: int = 0,
 ) -> Explanation:
     """For a batch of one sentence. The subject is named e1, and the rest by first mention."""
     conjunctions = reading.conjunctions
@@ -32,7 +33,7 @@ def explain(
     everyone = dict.fromkeys([*shown, *range(routing.shape[-1] - 1)])
     names = {variable: f"e{number}" for number, variable in enumerate(everyone, start=1)}
 
-    best, *others = _best_assignments(reading, {v: names[v] for v in shown}, scene)
+    best, *others = _best_assignments(reading, {v: names[v] for v in shown}, scene, grid)
     predicates = tuple(
         Predicate(
             word=word,
@@ -47,7 +48,7 @@ def explain(
     )
     return Explanation(
         text=text,
-        tree=Exists(best.score, best.bindings, Conjunction(best.score, predicates)),
+        tree=Exists(best.score, best.bindings, Conjunction(best.score, predicates), best.parts),
         alternatives=tuple(others),
         failing_word=int(np.argmin(best.word_scores)) if fails else None,
         scene=scene,
@@ -55,24 +56,38 @@ def explain(
 
 
 def _best_assignments(
-    reading: Reading, names: dict[int, str], scene: Scene
+    reading: Reading, names: dict[int, str], scene: Scene, grid: int
 ) -> Iterator[Alternative]:
     """Best first, leaving out those that differ only in variables that no word uses."""
     table = reading.log_scores[0]
     log_scores, cells = table.flatten().topk(min(table.numel(), _ASSIGNMENTS_SEARCHED))
-    seen: list[dict[str, int | None]] = []
+    seen: list[tuple[dict[str, int | None], Parts]] = []
     for log_score, cell in zip(log_scores.tolist(), cells.tolist(), strict=True):
         if seen and (log_score <= IMPOSSIBLE or len(seen) > _ALTERNATIVES):
             return
-        assignment = tuple(int(region) for region in np.unravel_index(cell, table.shape))
-        bindings = {
-            name: assignment[variable] if assignment[variable] < (scene.region_count or 0) else None
-            for variable, name in names.items()
-        }
-        if bindings not in seen:
-            seen.append(bindings)
+        assignment = reading.assignment(0, cell)
+        events = {name: assignment[variable] for variable, name in names.items()}
+        bindings, parts = _regions_and_parts(events, scene.region_count or 0, grid)
+        if (bindings, parts) not in seen:
+            seen.append((bindings, parts))
             scores = reading.conjunctions.word_log_scores(0, assignment).exp().clamp(max=1)
-            yield Alternative(min(float(np.exp(log_score)), 1.0), bindings, tuple(scores.tolist()))
+            score = min(float(np.exp(log_score)), 1.0)
+            yield Alternative(score, bindings, tuple(scores.tolist()), parts)
+
+
+def _regions_and_parts(
+    events: dict[str, int], region_count: int, grid: int
+) -> tuple[dict[str, int | None], Parts]:
+    """Events after the regions are their cells if there is a grid, and otherwise vacancies."""
+    bindings: dict[str, int | None] = {}
+    parts: Parts = {}
+    for name, event in events.items():
+        bindings[name] = event if event < region_count else None
+        if event >= region_count > 0 and grid:
+            bindings[name], cell = divmod(event - region_count, grid**2)
+            row, column = divmod(cell, grid)
+            parts[name] = (column / grid, row / grid, (column + 1) / grid, (row + 1) / grid)
+    return bindings, parts
 
 
 def _named(slot: Tensor, names: dict[int, str]) -> dict[str, float]:

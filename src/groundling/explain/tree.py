@@ -7,6 +7,9 @@ from groundling.data.schema import Scene
 
 EXPLANATION_VERSION = 1
 
+Parts = dict[str, tuple[float, float, float, float]]
+"""For a variable bound to a cell of its region: x0, y0, x1, y1 as fractions of that region."""
+
 
 @dataclass(frozen=True)
 class Predicate:
@@ -41,6 +44,7 @@ class Exists:
     score: float
     bindings: dict[str, int | None]
     body: Conjunction
+    parts: Parts = field(default_factory=dict)
     operator: Literal["exists"] = "exists"
 
 
@@ -51,6 +55,7 @@ class Alternative:
     score: float
     bindings: dict[str, int | None]
     word_scores: tuple[float, ...]
+    parts: Parts = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

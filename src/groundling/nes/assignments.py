@@ -10,6 +10,9 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
+
+from groundling.interface import ModelInput
 
 IMPOSSIBLE = -1e4
 """The log score of an assignment that does not exist. Finite, so that gradients stay so."""
@@ -23,24 +26,45 @@ class Domain:
 
     events: Tensor  # [scene, region, event_feature], zero where there is no region
     real: Tensor  # [scene, region]
-    allowed: Tensor  # [scene, region, ..., region]
+    variable_count: int
     has_vacancies: bool
+    owners: Tensor | None = None  # [region]: for a cell the region it is in, else the region itself
 
     @classmethod
-    def of(cls, events: Tensor, region_mask: Tensor, variable_count: int) -> "Domain":
-        missing = max(variable_count - region_mask.shape[1], 0)
-        real = torch.nn.functional.pad(region_mask, (0, missing))
-        events = torch.nn.functional.pad(events, (0, 0, 0, missing)) if missing else events
-        places = torch.arange(real.shape[1], device=real.device)
-        usable = real | (places < variable_count)
+    def of(cls, batch: ModelInput, variable_count: int) -> "Domain":
+        """With cells, the regions come first and then each one's cells in turn."""
+        events, real, owners = batch.events, batch.region_mask, None
+        if batch.cells is not None:
+            regions = torch.arange(real.shape[1], device=real.device)
+            owners = torch.cat([regions, regions.repeat_interleave(batch.cells.shape[2])])
+            events, real = torch.cat([events, batch.cells.flatten(1, 2)], dim=1), real[:, owners]
+        elif (missing := variable_count - real.shape[1]) > 0:
+            events, real = pad(events, (0, 0, 0, missing)), pad(real, (0, missing))
+        has_vacancies = owners is None and not bool(real[:, :variable_count].all())
+        events = events if real.all() else torch.where(real[..., None], events, 0)
+        return cls(events, real, variable_count, has_vacancies, owners)
+
+    def allowed(self) -> Tensor:
+        """[scene, region, ..., region]: the assignments that exist.
+
+        With cells, the first variable binds a region, and the rest other regions or its own cells.
+        """
+        count = self.variable_count
+        places = torch.arange(self.real.shape[1], device=self.real.device)
+        usable = self.real | (places < count) if self.has_vacancies else self.real
         different = (places[:, None] != places)[None]
-        allowed = spread(usable, [0], variable_count)
-        for variable in range(1, variable_count):
-            allowed = allowed & spread(usable, [variable], variable_count)
+        allowed = spread(usable, [0], count)
+        for variable in range(1, count):
+            allowed = allowed & spread(usable, [variable], count)
             for earlier in range(variable):
-                allowed = allowed & spread(different, [earlier, variable], variable_count)
-        has_vacancies = not bool(real[:, :variable_count].all())
-        return cls(torch.where(real[..., None], events, 0), real, allowed, has_vacancies)
+                allowed = allowed & spread(different, [earlier, variable], count)
+        if self.owners is not None:
+            whole = self.owners == places
+            in_reach = whole | (self.owners == places[:, None])
+            allowed = allowed & spread(whole[None], [0], count)
+            for variable in range(1, count):
+                allowed = allowed & spread(in_reach[None], [0, variable], count)
+        return allowed
 
 
 def spread(table: Tensor, variables: Sequence[int], variable_count: int) -> Tensor:

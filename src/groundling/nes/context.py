@@ -1,7 +1,20 @@
 """Each word in its context (equation 3)."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import embedding
+
+from groundling.interface import ModelInput
+
+
+def distinct_sentences(batch: ModelInput) -> tuple[Tensor, Tensor, Tensor]:
+    """Their words and mask, and for each of the batch's rows the one that it is."""
+    spellings = ((batch.word_index + 1) * batch.word_mask).contiguous().cpu().numpy()
+    keys = spellings.view(f"V{spellings.itemsize * spellings.shape[1]}")[:, 0]
+    _, *indices = np.unique(keys, return_index=True, return_inverse=True)
+    first, inverse = (torch.from_numpy(one).to(batch.word_mask.device) for one in indices)
+    return embedding(batch.word_index[first], batch.word_vectors), batch.word_mask[first], inverse
 
 
 class ContextEncoder(nn.Module):

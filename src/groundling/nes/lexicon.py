@@ -51,33 +51,51 @@ class Lexicon(nn.Module):
         `polarity` [batch, word] scales the evidence of one place, and negates it when below 0.
         `facet_gates` [batch, word, facet] picks the respects in which two places are compared.
         """
-        classifiers = []
+        pairs = self.features.of_pairs(domain.events) if len(self.weights) > 1 else None
+        return [
+            self.classify(places, batch, domain, pairs, polarity, facet_gates)
+            for places in range(1, len(self.weights) + 1)
+        ]
+
+    def classify(
+        self,
+        places: int,
+        batch: ModelInput,
+        domain: Domain,
+        pairs: Tensor | None,
+        polarity: Tensor,
+        facet_gates: Tensor,
+    ) -> Classifier:
+        """`pairs` are the features of the domain's pairs, which one place does not need."""
         region_count = domain.real.shape[1]
-        pairs = self.features.of_pairs(domain.events) if len(self.weights) > 1 else domain.events
-        for places in range(1, len(self.weights) + 1):
-            weights = self._weights(batch.word_vectors, places)
-            norms = reliance = batch.at_words((weights.square().sum(-1) + 1e-6).sqrt())
-            offset = batch.at_words(self._offset(batch.word_vectors, places))
-            if places == 1:
-                table = self._evidence(batch.word_vectors, weights, domain.events)
-                cells = batch.scene_index[:, None] * len(weights) + batch.word_index
-                evidence = table.flatten(0, 1).index_select(0, cells.flatten())
-                logits = evidence.view(*cells.shape, -1) * polarity[..., None] + offset
-            elif places == 2:
-                reliance = norms * facet_gates
-                gated = (batch.at_words(weights) * facet_gates[..., None]).flatten(2)
-                logits = _by_scene(gated, pairs, batch.scene_index) + offset
-                logits = logits.unflatten(-1, (region_count, region_count))
-            else:
-                sides = weights.unflatten(-1, (3, -1)).transpose(1, 2).flatten(2)
-                tables = _by_scene(batch.at_words(sides).flatten(1, 2), pairs, batch.scene_index)
-                ij, ik, jk = tables.view(len(tables), -1, 3, region_count, region_count).unbind(2)
-                ij = ij + offset[..., None]
-                logits = ij[..., :, :, None] + ik[..., :, None, :] + jk[..., None, :, :]
-            if domain.has_vacancies:
-                logits = _at_vacancies(logits, offset, reliance, domain.real[batch.scene_index])
-            classifiers.append(Classifier(logits, norms, reliance))
-        return classifiers
+        weights = self._weights(batch.word_vectors, places)
+        norms, reliance = _norms(batch, weights, facet_gates if places == 2 else None)
+        offset = batch.at_words(self._offset(batch.word_vectors, places))
+        if places == 1 or pairs is None:
+            table = self._evidence(batch.word_vectors, weights, domain.events)
+            cells = batch.scene_index[:, None] * len(weights) + batch.word_index
+            evidence = table.flatten(0, 1).index_select(0, cells.flatten())
+            logits = evidence.view(*cells.shape, -1) * polarity[..., None] + offset
+        elif places == 2:
+            gated = (batch.at_words(weights) * facet_gates[..., None]).flatten(2)
+            logits = _by_scene(gated, pairs, batch.scene_index) + offset
+            logits = logits.unflatten(-1, (region_count, region_count))
+        else:
+            sides = weights.unflatten(-1, (3, -1)).transpose(1, 2).flatten(2)
+            tables = _by_scene(batch.at_words(sides).flatten(1, 2), pairs, batch.scene_index)
+            ij, ik, jk = tables.view(len(tables), -1, 3, region_count, region_count).unbind(2)
+            ij = ij + offset[..., None]
+            logits = ij[..., :, :, None] + ik[..., :, None, :] + jk[..., None, :, :]
+        if domain.has_vacancies:
+            logits = _at_vacancies(logits, offset, reliance, domain.real[batch.scene_index])
+        return Classifier(logits, norms, reliance)
+
+    def reliances(self, batch: ModelInput, facet_gates: Tensor) -> list[Tensor]:
+        """Each classifier's `reliance`, without trying it on any region."""
+        return [
+            _norms(batch, self._weights(batch.word_vectors, n), facet_gates if n == 2 else None)[1]
+            for n in range(1, len(self.weights) + 1)
+        ]
 
     def alone(self, word_vector: Tensor, events: Tensor) -> Classifier:
         """One word's one-place classifier, outside any sentence, on [region, event_feature]."""
@@ -100,6 +118,11 @@ class Lexicon(nn.Module):
         products = weights.flatten(1) @ self.features.of_regions(events).transpose(1, 2)
         evidence: Tensor = products + _THRESHOLD_SCALE * self.threshold(vectors)
         return evidence
+
+
+def _norms(batch: ModelInput, weights: Tensor, gates: Tensor | None) -> tuple[Tensor, Tensor]:
+    norms = batch.at_words((weights.square().sum(-1) + 1e-6).sqrt())
+    return norms, norms if gates is None else norms * gates
 
 
 def _quiet_layer(inputs: int, outputs: int) -> nn.Linear:

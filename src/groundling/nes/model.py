@@ -11,9 +11,12 @@ from torch.nn import functional
 
 from groundling.interface import ModelInput, Sizes
 from groundling.nes.assignments import Domain, at, spread
+from groundling.nes.context import distinct_sentences
 from groundling.nes.fragments import fragment_loss
 from groundling.nes.lexicon import Classifier, Lexicon
+from groundling.nes.pruning import NEGLIGIBLE, FactorGraphs, Group, groups
 from groundling.nes.router import Router, Routes
+from groundling.nes.search import Factor
 from groundling.nes.semantics import Conjunctions, EventSemantics
 from groundling.nes.settings import Settings, ramp
 
@@ -47,18 +50,22 @@ class Nes(EventSemantics):
         return [*self.router.parameters(), *self.lexicon.weights[1:].parameters()]
 
     def routes(self, batch: ModelInput) -> Routes:
-        routes: Routes = self.router(batch.words, batch.word_mask)
-        return routes
+        if self.training:
+            routes: Routes = self.router(batch.words, batch.word_mask)
+            return routes
+        words, word_mask, rows = distinct_sentences(batch)
+        routes = self.router(words, word_mask)
+        return routes[rows]
 
     def conjoin(self, batch: ModelInput, domain: Domain) -> Conjunctions:
         routes = self.routes(batch)
         classifiers = self.lexicon(batch, domain, routes.polarity, routes.facet_gates)
-        meaningful = _meaningful(classifiers)
+        meaningful = _meaningful([classifier.reliance for classifier in classifiers])
         weights = routes.weights
         if not self.training:
             weights = [w * marks[..., None] for w, marks in zip(weights, meaningful, strict=True)]
 
-        one_place = self._one_place_log_scores(classifiers[0], weights[0])
+        one_place = _one_place_log_scores(classifiers[0].logits, weights[0])
         relations = [functional.logsigmoid(classifier.logits) for classifier in classifiers[1:]]
         log_scores = one_place.sum(1)
         for table, weight, roles in zip(relations, weights[1:], self.router.roles[1:], strict=True):
@@ -75,26 +82,48 @@ class Nes(EventSemantics):
         return Conjunctions(
             log_scores=log_scores,
             word_log_scores=partial(self._word_log_scores, one_place, relations, weights),
-            routing=partial(self._routing, weights, classifiers),
+            routing=partial(self._routing, weights),
             negated=(routes.polarity < 0) & meaningful[0],
             penalty=penalty,
         )
 
+    def factorise(self, batch: ModelInput, domain: Domain) -> FactorGraphs:
+        routes, lexicon, region_count = self.routes(batch), self.lexicon, domain.real.shape[1]
+        meaningful = _meaningful(lexicon.reliances(batch, routes.facet_gates))
+        weights = [w * m[..., None] for w, m in zip(routes.weights, meaningful, strict=True)]
+        graphs: list[list[Factor]] = [[] for _ in batch.word_mask]
+
+        logits = lexicon.classify(
+            1, batch, domain, None, routes.polarity, routes.facet_gates
+        ).logits
+        reads = weights[0] > NEGLIGIBLE
+        kept = weights[0] / (1 - (weights[0] * ~reads).sum(-1, keepdim=True))
+        for group in groups(reads, region_count):
+            cells = group.sentences, group.words
+            mixed = _one_place_log_scores(logits[cells], kept[cells].gather(1, group.variables))
+            group.file(mixed, graphs)
+
+        pairs = None
+        for weight, roles in zip(weights[1:], self.router.roles[1:], strict=True):
+            sentences, words, chosen = (weight > NEGLIGIBLE).nonzero().unbind(1)
+            if not len(chosen):
+                continue
+            group = Group(sentences, words, chosen.new_tensor(roles)[chosen])
+            group.check_size(region_count)
+            pairs = lexicon.features.of_pairs(domain.events) if pairs is None else pairs
+            context = (
+                routes.polarity[sentences, words, None],
+                routes.facet_gates[sentences, words, None],
+            )
+            places = len(roles[0])
+            relation = lexicon.classify(places, group.as_sentences(batch), domain, pairs, *context)
+            shares = spread(weight[sentences, words, chosen], [], places)
+            group.file(shares * functional.logsigmoid(relation.logits[:, 0]), graphs)
+        return FactorGraphs(graphs, self._routing(weights), (routes.polarity < 0) & meaningful[0])
+
     def word_scores(self, word_vector: Tensor, events: Tensor) -> Tensor | None:
         classifier = self.lexicon.alone(word_vector, events)
-        return classifier.logits[0, 0].sigmoid() if _meaningful([classifier])[0] else None
-
-    def _one_place_log_scores(self, classifier: Classifier, weights: Tensor) -> Tensor:
-        """[batch, word, region, ..., region]. The background is true.
-
-        Mixed as probabilities, a word that is unsure of its variable is true if it fits either.
-        """
-        scores = classifier.logits.sigmoid() * (1 - _FLOOR) + _FLOOR
-        background = (1 - weights.sum(-1)).clamp(min=0)
-        mixed = spread(background, [], self.variable_count)
-        for variable, weight in enumerate(weights.unbind(-1)):
-            mixed = mixed + spread(weight[..., None] * scores, [variable], self.variable_count)
-        return mixed.log()
+        return classifier.logits[0, 0].sigmoid() if _meaningful([classifier.reliance])[0] else None
 
     def _penalty(self, batch: ModelInput, routes: Routes, classifiers: list[Classifier]) -> Tensor:
         by_word = torch.zeros_like(routes.sharpness)
@@ -122,13 +151,13 @@ class Nes(EventSemantics):
                 total = total + weight[sentence, :, index] * at(table[sentence], regions)
         return total
 
-    def _routing(self, weights: list[Tensor], classifiers: list[Classifier]) -> Tensor:
+    def _routing(self, weights: list[Tensor]) -> Tensor:
         """The routing of each word's classifiers, the one of most places first.
 
         A classifier of fewer places adds a slot only if it takes a variable not yet listed.
         """
         slots = torch.cat(
-            [self.router.slots(weights[n - 1], n) for n in range(len(classifiers), 0, -1)], dim=2
+            [self.router.slots(weights[n - 1], n) for n in range(len(weights), 0, -1)], dim=2
         )
         variables = functional.one_hot(slots.argmax(-1), self.variable_count)
         variables = variables * (slots.sum(-1, keepdim=True) > 0.5)
@@ -144,7 +173,20 @@ class NesPlus(Nes):
     reads_cells = True
 
 
-def _meaningful(classifiers: list[Classifier]) -> list[Tensor]:
+def _one_place_log_scores(logits: Tensor, weights: Tensor) -> Tensor:
+    """[..., region] and [..., variable] -> [..., region, ..., region]. The background is true.
+
+    Mixed as probabilities, a word that is unsure of its variable is true if it fits either.
+    """
+    variable_count = weights.shape[-1]
+    scores = logits.sigmoid() * (1 - _FLOOR) + _FLOOR
+    mixed = spread((1 - weights.sum(-1)).clamp(min=0), [], variable_count)
+    for variable, weight in enumerate(weights.unbind(-1)):
+        mixed = mixed + spread(weight[..., None] * scores, [variable], variable_count)
+    return mixed.log()
+
+
+def _meaningful(reliances: list[Tensor]) -> list[Tensor]:
     """For each classifier, the [batch, word] for which it reads anything to speak of."""
-    norms = torch.stack([classifier.reliance.detach().norm(dim=-1) for classifier in classifiers])
+    norms = torch.stack([reliance.detach().norm(dim=-1) for reliance in reliances])
     return list(norms > (_LEAST_SHARE * norms.amax(0)).clamp(min=_LEAST_RELIANCE))

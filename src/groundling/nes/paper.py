@@ -5,8 +5,10 @@ from torch import Tensor, nn
 
 from groundling.interface import ModelInput, Sizes
 from groundling.nes.assignments import VACANCY, Domain, at, spread
-from groundling.nes.context import ContextEncoder
+from groundling.nes.context import ContextEncoder, distinct_sentences
 from groundling.nes.fused import pairwise_relu_dot
+from groundling.nes.pruning import NEGLIGIBLE, FactorGraphs, groups
+from groundling.nes.search import Factor
 from groundling.nes.semantics import Conjunctions, EventSemantics
 from groundling.nes.settings import Settings, ramp
 
@@ -34,13 +36,17 @@ class PaperNes(EventSemantics):
 
     def routing(self, batch: ModelInput) -> Tensor:
         """Equation 4: [batch, word, slot, variable], with the background event last."""
-        logits: Tensor = self.route(self.context(batch.words, batch.word_mask))
-        return logits.view(*batch.word_mask.shape, self.settings.slots, -1).softmax(-1)
+        words, word_mask, rows = distinct_sentences(batch)
+        logits: Tensor = self.route(self.context(words, word_mask))
+        return logits.view(*word_mask.shape, self.settings.slots, -1).softmax(-1)[rows]
 
     def conjoin(self, batch: ModelInput, domain: Domain) -> Conjunctions:
         routing = self.routing(batch) * batch.word_mask[..., None, None]
+        projections = self._projections(domain)
         mask = spread(batch.word_mask, [], self.variable_count)
-        word_log_scores = nn.functional.logsigmoid(self._logits(batch, domain, routing)) * mask
+        word_log_scores = (
+            nn.functional.logsigmoid(self._logits(batch, projections, routing[..., :-1])) * mask
+        )
         lengths = mask.sum(1, keepdim=True)
         if domain.has_vacancies:
             word_log_scores = word_log_scores + lengths * self._vacancies(batch, domain, routing)
@@ -49,6 +55,21 @@ class PaperNes(EventSemantics):
             word_log_scores=lambda row, assignment: at(word_log_scores[row], assignment),
             routing=lambda: routing,
         )
+
+    def factorise(self, batch: ModelInput, domain: Domain) -> FactorGraphs:
+        routing = self.routing(batch) * batch.word_mask[..., None, None]
+        projections = self._projections(domain)
+        reads = routing[..., :-1].amax(2) > NEGLIGIBLE
+        # A word that reads only the background still has a score.
+        reads[..., 0] |= batch.word_mask & ~reads.any(-1)
+        lengths = batch.word_mask.sum(1)
+        graphs: list[list[Factor]] = [[] for _ in lengths]
+        for group in groups(reads, domain.real.shape[1]):
+            own = routing[group.sentences, group.words]
+            kept = own.take_along_dim(group.variables[:, None], dim=2)
+            logits = self._logits(group.as_sentences(batch), projections, kept[:, None])[:, 0]
+            group.file(nn.functional.logsigmoid(logits), graphs)
+        return FactorGraphs(graphs, routing, divisors=lengths.tolist())
 
     def word_scores(self, word_vector: Tensor, events: Tensor) -> Tensor | None:
         """The word with each region in the slot that it fills most, and the rest background."""
@@ -60,22 +81,28 @@ class PaperNes(EventSemantics):
         logits: Tensor = self.output((projections + self.from_word(word_vector)).relu())
         return logits[:, 0].sigmoid()
 
-    def _logits(self, batch: ModelInput, domain: Domain, routing: Tensor) -> Tensor:
-        """Equation 5 before its sigmoid: [batch, word, region, ..., region]."""
-        sentences, words, slots, _ = routing.shape
-        regions = domain.real.shape[1]
-        projections = self.from_slots(domain.events).unflatten(-1, (slots, -1)).transpose(1, 2)
+    def _projections(self, domain: Domain) -> Tensor:
+        """[scene, slot, region, hidden]"""
+        projections: Tensor = self.from_slots(domain.events)
+        return torch.unflatten(projections, -1, (self.settings.slots, -1)).transpose(1, 2)
+
+    def _logits(self, batch: ModelInput, projections: Tensor, routing: Tensor) -> Tensor:
+        """Equation 5 before its sigmoid: [batch, word, region, ..., region].
+
+        `routing` leaves out the background event, which is zero and adds nothing to a slot.
+        """
+        sentences, words, _, variables = routing.shape
+        regions = projections.shape[2]
         projections = projections.flatten(2).index_select(0, batch.scene_index)
-        # The background event is zero, so its share of a slot adds nothing.
         *earlier, last = (
-            torch.bmm(routing[..., variable], projections).view(sentences * words, regions, -1)
-            for variable in range(self.variable_count)
+            torch.bmm(weights, projections).view(sentences * words, regions, -1)
+            for weights in routing.unbind(-1)
         )
         left = batch.at_words(self.from_word(batch.word_vectors)).flatten(0, 1)[:, None]
         for mixed in earlier:
             left = (left[:, :, None] + mixed[:, None]).flatten(1, 2)
         logits = pairwise_relu_dot(left, last, self.output.weight[0]) + self.output.bias
-        return logits.view(sentences, words, *[regions] * self.variable_count)
+        return logits.view(sentences, words, *[regions] * variables)
 
     def _vacancies(self, batch: ModelInput, domain: Domain, routing: Tensor) -> Tensor:
         """The paper is silent on scenes with too few regions. A used variable needs one.

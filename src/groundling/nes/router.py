@@ -30,6 +30,10 @@ class Routes:
     facet_gates: Tensor  # [batch, word, facet]
     sharpness: Tensor  # [batch, word]: the squared size of the logits
 
+    def __getitem__(self, rows: Tensor) -> "Routes":
+        weights = [weight[rows] for weight in self.weights]
+        return Routes(weights, self.polarity[rows], self.facet_gates[rows], self.sharpness[rows])
+
 
 class Router(nn.Module):
     def __init__(self, sizes: Sizes, settings: Settings) -> None:

@@ -3,11 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from groundling.interface import Model, ModelInput, ModelOutput
 from groundling.nes.assignments import IMPOSSIBLE, VACANCY, Domain, bounded_max, logit_of, spread
+from groundling.nes.pruning import FactorGraphs
+from groundling.nes.search import Factor, best_assignments, worth_searching
 from groundling.nes.settings import Settings
 
 
@@ -24,12 +27,22 @@ class Conjunctions:
 
 @dataclass(frozen=True)
 class Reading:
-    """An output together with the computation that gave it."""
+    """An output together with the computation that gave it.
+
+    After a search, the tables have one axis: the best assignment for each region as the subject.
+    """
 
     output: ModelOutput
     conjunctions: Conjunctions
     log_scores: Tensor  # [batch, region, ..., region], IMPOSSIBLE where no assignment is
     subject: Tensor  # [batch]: the variable whose regions are the candidates
+    searched: Tensor | None = None  # [batch, region, variable]
+
+    def assignment(self, sentence: int, cell: int) -> tuple[int, ...]:
+        """The regions at this place of the sentence's flattened table."""
+        if self.searched is not None:
+            return tuple(self.searched[sentence, cell].tolist())
+        return tuple(map(int, np.unravel_index(cell, self.log_scores.shape[1:])))
 
 
 class EventSemantics(Model):
@@ -49,6 +62,10 @@ class EventSemantics(Model):
     def conjoin(self, batch: ModelInput, domain: Domain) -> Conjunctions:
         raise NotImplementedError
 
+    def factorise(self, batch: ModelInput, domain: Domain) -> FactorGraphs:
+        """What `conjoin` gives at test time, without negligible routing weights."""
+        raise NotImplementedError
+
     def word_scores(self, word_vector: Tensor, events: Tensor) -> Tensor | None:
         """One word alone on each of [region, event_feature]; None if it reads no single region."""
         raise NotImplementedError
@@ -57,18 +74,45 @@ class EventSemantics(Model):
         return self.read(batch).output
 
     def read(self, batch: ModelInput) -> Reading:
-        domain = Domain.of(batch.events, batch.region_mask, self.variable_count)
+        searches = not self.training and batch.cells is None
+        if searches and worth_searching(int(batch.region_mask.sum(1).min()), self.variable_count):
+            return self.search(batch)
+        return self.enumerate(batch)
+
+    def search(self, batch: ModelInput) -> Reading:
+        """For test time, and scenes with a region for each variable."""
+        graphs = self.factorise(batch, Domain.of(batch, self.variable_count))
+        subject = torch.zeros_like(batch.scene_index)
+        subject = self._subject(graphs.routing) if self.settings.saw_labels else subject
+        scores = np.full((len(subject), batch.region_mask.shape[1]), IMPOSSIBLE)
+        regions = np.zeros((*scores.shape, self.variable_count), np.int64)
+        counts = batch.region_mask.sum(1)[batch.scene_index].tolist()
+        for row, (variable, count) in enumerate(zip(subject.tolist(), counts, strict=True)):
+            factors = graphs.factors[row]
+            if count < scores.shape[1]:
+                factors = [Factor(w, v, t[(slice(count),) * t.ndim]) for w, v, t in factors]
+            scores[row, :count], regions[row, :count] = best_assignments(
+                factors, variable, self.variable_count, count
+            )
+            scores[row, :count] /= graphs.divisors[row] if graphs.divisors else 1
+        best = torch.from_numpy(scores).to(batch.events)
+        forms = Conjunctions(best, graphs.word_log_scores, lambda: graphs.routing, graphs.negated)
+        output = ModelOutput(logit_of(best.amax(1)), logit_of(best))
+        return Reading(output, forms, best, subject, torch.from_numpy(regions))
+
+    def enumerate(self, batch: ModelInput) -> Reading:
+        domain = Domain.of(batch, self.variable_count)
         conjunctions = self.conjoin(batch, domain)
         log_scores = conjunctions.log_scores
         if not self.training:
             # Even if no word reads it, as in "there is a thing", the subject needs a region.
             empty = ~batch.region_mask[batch.scene_index].any(1)
             log_scores = log_scores + spread(VACANCY * empty, [], self.variable_count)
-        allowed = domain.allowed[batch.scene_index]
+        allowed = domain.allowed()[batch.scene_index]
         log_scores = torch.where(allowed, log_scores, IMPOSSIBLE)
         subject = torch.zeros_like(batch.scene_index)
         by_subject = log_scores
-        if not self.training and self.settings.saw_labels:
+        if not self.training and self.settings.saw_labels and batch.cells is None:
             subject = self._subject(conjunctions.routing())
             for variable in subject.unique().tolist():
                 chosen = (subject == variable).view(-1, *[1] * self.variable_count)

@@ -24,6 +24,9 @@ class Encoder(nn.Module):
         """All that does not depend on learned weights. A picture must have its boxes by now."""
         raise NotImplementedError
 
+    def use_device(self, device: torch.device) -> None:
+        """Where `read` runs a frozen network, if it has one."""
+
     def adapt(self, regions: dict[str, Tensor]) -> None:
         """Take the scale of the features from the training regions."""
         raise NotImplementedError
