@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from groundling.data.files import read_json
+from groundling.data.outputs import recover
 from groundling.errors import GroundlingError
 
 DATASET_VERSION = 1
@@ -17,6 +18,7 @@ SAVED_PICTURES = "saved_pictures"
 def read_metadata(data: str | os.PathLike[str]) -> dict[str, Any]:
     """The `dataset.json` beside the rows of DATA, or `{}` if there is none."""
     data = Path(data)
+    recover(data)
     path = (data if data.is_dir() else data.parent) / METADATA_FILE
     if not path.is_file():
         return {}

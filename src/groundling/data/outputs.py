@@ -1,12 +1,13 @@
 """Outputs that are written whole or not at all."""
 
 import os
-import shutil
-import tempfile
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from groundling.data import disk
+from groundling.data.stages import Stage, clear_dead_stages, open_stage
 from groundling.errors import GroundlingError
 
 HTML_OPENING = b"<!doctype html"
@@ -24,6 +25,7 @@ def staged_folder(
     The folder is a sibling of `destination`, so relative paths written into it stay right.
     """
     destination = destination.resolve()
+    clear_dead_stages(destination.parent)
     if destination.exists() and not _is_empty_folder(destination):
         if not force:
             raise GroundlingError(f"{destination} already exists; pass --force to replace it")
@@ -36,12 +38,14 @@ def staged_folder(
         raise GroundlingError(
             f"{destination} is a mount point, which cannot be replaced; give a folder inside it"
         )
-    stage = _sibling_folder(destination)
-    try:
-        yield stage
-        _swap_in(stage, destination, keep_others)
-    finally:
-        shutil.rmtree(stage, ignore_errors=True)
+    if sys.platform == "win32" and _holds_current_folder(destination):
+        raise GroundlingError(
+            f"Windows cannot replace {destination} while it is the current folder; "
+            "run the command from outside it"
+        )
+    with open_stage(destination) as stage:
+        yield stage.folder
+        _swap_in(stage, keep_others)
 
 
 @contextmanager
@@ -51,6 +55,7 @@ def staged_file(destination: Path, *, force: bool = False, opening: bytes = b"")
     `force` replaces only a file that is empty or starts with `opening`, so never the input.
     """
     destination = destination.resolve()
+    clear_dead_stages(destination.parent)
     if destination.is_dir():
         raise GroundlingError(f"{destination} is a folder; give a file name")
     if destination.exists():
@@ -61,12 +66,20 @@ def staged_file(destination: Path, *, force: bool = False, opening: bytes = b"")
             )
         if not force:
             raise GroundlingError(f"{destination} already exists; pass --force to replace it")
-    stage = _sibling_folder(destination)
-    try:
-        yield stage / destination.name
-        (stage / destination.name).replace(destination)
-    finally:
-        shutil.rmtree(stage, ignore_errors=True)
+    with open_stage(destination) as stage:
+        yield (staged := stage.folder / destination.name)
+        disk.flush(staged)
+        staged.replace(destination)
+        disk.flush(destination.parent)
+
+
+def recover(path: Path) -> None:
+    """Put back an absent output, if a run died after moving it aside. Call this before reading.
+
+    It can happen only on a file system that cannot exchange two folders in one step.
+    """
+    if not os.path.lexists(path):
+        clear_dead_stages(path.resolve().parent)
 
 
 def _opens_with(path: Path, opening: bytes) -> bool:
@@ -78,48 +91,37 @@ def _is_empty_folder(path: Path) -> bool:
     return path.is_dir() and not any(path.iterdir())
 
 
-def _sibling_folder(destination: Path) -> Path:
+def _holds_current_folder(folder: Path) -> bool:
     try:
-        destination.parent.mkdir(parents=True, exist_ok=True)
-        stage = Path(tempfile.mkdtemp(prefix=f".{destination.name}.", dir=destination.parent))
-    except OSError as error:
-        raise GroundlingError(
-            f"cannot write {destination}: {error.strerror}; choose another path"
-        ) from error
-    # mkdtemp makes the folder private, but an output should get the user's usual permissions.
-    umask = os.umask(0)
-    os.umask(umask)
-    stage.chmod(0o777 & ~umask)
-    return stage
+        return Path.cwd().is_relative_to(folder)
+    except FileNotFoundError:
+        return False
 
 
-def _swap_in(stage: Path, destination: Path, keep_others: bool) -> None:
+def _swap_in(stage: Stage, keep_others: bool) -> None:
+    """The earlier folder is never changed while it is at its path."""
+    destination = stage.destination
     if not destination.exists():
-        stage.rename(destination)
+        disk.flush_tree(stage.folder)
+        stage.folder.rename(destination)
+        disk.flush(destination.parent)
         return
-    earlier = stage.with_name(stage.name + ".earlier")
-    # Renaming the current folder would leave the user's shell in one that is then deleted.
-    move = _move_contents if destination.samefile(os.curdir) else os.rename
-    move(destination, earlier)
-    try:
-        move(stage, destination)
-    except BaseException:
-        move(earlier, destination)
-        raise
-    for entry in list(earlier.iterdir()) if keep_others else ():
-        if not (destination / entry.name).exists():
-            entry.rename(destination / entry.name)
-    shutil.rmtree(earlier)
+    names = _names(destination) if keep_others else set()
+    others = {name for name in names if not os.path.lexists(stage.folder / name)}
+    for name in others:
+        disk.duplicate(destination / name, stage.folder / name)
+    disk.flush_tree(stage.folder)
+    is_in_use = _holds_current_folder(destination)
+    stage.swap()
+    if is_in_use:
+        # The user's shell would be left in a deleted folder, so that one is refilled and put back.
+        for name in _names(stage.folder) - others:
+            disk.remove(stage.folder / name)
+        for name in _names(destination) - others:
+            disk.duplicate(destination / name, stage.folder / name)
+        disk.flush_tree(stage.folder)
+        stage.swap()
 
 
-def _move_contents(source: Path, target: Path) -> None:
-    """Move every entry or, on failure, none."""
-    target.mkdir(exist_ok=True)
-    moved = []
-    try:
-        for entry in list(source.iterdir()):
-            moved.append(entry.rename(target / entry.name))
-    except BaseException:
-        for entry in moved:
-            entry.rename(source / entry.name)
-        raise
+def _names(folder: Path) -> set[str]:
+    return {entry.name for entry in folder.iterdir()}

@@ -11,6 +11,7 @@ from groundling.data.checks import check_examples, check_pictures, checked
 from groundling.data.columns import table_rows
 from groundling.data.files import located, parse_json, read_json, read_lines
 from groundling.data.metadata import METADATA_FILE, ROWS_FILE, read_metadata
+from groundling.data.outputs import recover
 from groundling.data.paths import is_file
 from groundling.data.rows import SCENE_FIELDS, canonical_row, example_from_row, scene_from_row
 from groundling.data.schema import Box, Example, Scene, check_boxes
@@ -92,6 +93,7 @@ def parse_boxes(text_or_path: PathLike) -> tuple[Box, ...]:
 
 
 def rows_file(data: Path) -> Path:
+    recover(data.parent if data.name == ROWS_FILE else data)
     path = data / ROWS_FILE if data.is_dir() else data
     if data.is_dir() and not path.exists():
         raise GroundlingError(

@@ -11,6 +11,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from groundling.data.checks import checked
+from groundling.data.disk import duplicate
 from groundling.data.files import read_json
 from groundling.data.images import load_image
 from groundling.data.metadata import DATASET_VERSION, METADATA_FILE, ROWS_FILE, SAVED_PICTURES
@@ -127,13 +128,8 @@ def _carry_over(folder: Path, pictures: _Pictures) -> None:
                 f"a new picture would overwrite {path}, which is in use or is not from an "
                 "earlier output; choose another folder"
             )
-        elif path.is_symlink():
-            kept.symlink_to(path.readlink())
         else:
-            try:
-                kept.hardlink_to(path)
-            except OSError:  # The file system has no hard links.
-                shutil.copy2(path, kept)
+            duplicate(path, kept)
 
 
 def _encode(value: object, **layout: Any) -> bytes:
