@@ -11,6 +11,9 @@ import typer
 
 from groundling.cli.options import Data, Force, Json
 from groundling.cli.printing import print_json
+from groundling.cli.split import Combinations, LevelChoice, hold_out_from
+from groundling.data.combinations import find_combinations, recorded_hold_out
+from groundling.data.metadata import read_metadata
 from groundling.data.outputs import staged_file
 from groundling.errors import GroundlingError
 
@@ -30,6 +33,11 @@ def inspect(
     sheet: Annotated[
         Path | None, typer.Option(help="Draw some pictures with their boxes, as .png or .jpg.")
     ] = None,
+    level: Annotated[
+        LevelChoice | None,
+        typer.Option(help="Check the splits against this level.", show_default="as recorded"),
+    ] = None,
+    hold_out: Combinations = None,
     as_json: Json = False,
     force: Force = False,
 ) -> None:
@@ -40,13 +48,19 @@ def inspect(
 
     if sheet is not None and sheet.suffix.lower() not in (".png", ".jpg", ".jpeg"):
         raise GroundlingError(f"--sheet {sheet}: give a name that ends in .png or .jpg")
+    held = hold_out_from(level, hold_out)
+    if held and not held.combinations:
+        raise GroundlingError('--level needs a combination to look for: --hold-out "red square"')
     with nullcontext() if sheet is None else staged_file(sheet, force=force) as staged:
         examples, bad_rows = read_leniently(data)
+        # A misspelt combination would otherwise pass for one that does not leak.
+        find_combinations(hold_out or (), examples, tokenize)
         if staged is not None:
             contact_sheet(sample_tiles(examples)).save(staged)
     if sheet is not None:
         logger.info(f"Wrote the contact sheet to {sheet}")
-    inspection = inspect_examples(examples, tokenize, bad_rows)
+    held = held or recorded_hold_out(read_metadata(data))
+    inspection = inspect_examples(examples, tokenize, bad_rows, held)
     if as_json:
         print_json(asdict(inspection))
     else:
@@ -75,6 +89,8 @@ def _lines(inspection: "Inspection") -> Iterator[str]:
             yield f"{title} ({len(tally):,}): {', '.join(shown)}{more}"
     if not inspection.vocabulary:
         yield "No sentences yet. `groundling describe` writes them for boxes that have names."
+    if held := inspection.hold_out:
+        yield f"Held out, at the {held.level} level: {'; '.join(held.combinations)}"
     yield from _section("Problems", inspection.problems)
     yield from _section("Leaks between splits", inspection.leaks)
 

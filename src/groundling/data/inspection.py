@@ -2,11 +2,18 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from groundling.data.combinations import (
+    WITHHOLD_DESCRIPTIONS,
+    WITHHOLD_OBJECTS,
+    Combination,
+    HoldOut,
+    Tokenize,
+)
 from groundling.data.images import load_image, part_inside
 from groundling.data.inspection_duplicates import Picture, near_duplicates, thumbnail
 from groundling.data.reading import Scenes, numbered_rows, rows_file
@@ -55,6 +62,7 @@ class Inspection:
     tags: dict[str, int]
     problems: list[Finding]
     leaks: list[Finding]
+    hold_out: HoldOut | None
 
 
 def read_leniently(data: Path) -> tuple[list[Example], list[str]]:
@@ -79,7 +87,10 @@ def read_leniently(data: Path) -> tuple[list[Example], list[str]]:
 
 
 def inspect_examples(
-    examples: Sequence[Example], tokenize: Callable[[str], list[str]], bad_rows: Sequence[str] = ()
+    examples: Sequence[Example],
+    tokenize: Tokenize,
+    bad_rows: Sequence[str] = (),
+    hold_out: HoldOut | None = None,
 ) -> Inspection:
     by_split: dict[str, list[Example]] = {name: [] for name in (*SPLITS, NO_SPLIT)}
     for example in examples:
@@ -109,7 +120,7 @@ def inspect_examples(
         _finding(
             "shared-groups",
             "groups in more than one split; keep each in one",
-            _crossing((f"group {e.group}", e.split) for e in examples if e.group is not None),
+            _crossing((f"group {e.group}", _use(e)) for e in examples if e.group is not None),
             "error",
         ),
         _finding("shared-scenes", "scenes in more than one split", _shared_scenes(examples)),
@@ -122,6 +133,7 @@ def inspect_examples(
                 for one, other in near_duplicates(pictures.readable)
             ],
         ),
+        *(_held_out_leaks(examples, hold_out, tokenize) if hold_out else ()),
     ]
     return Inspection(
         total=_counts(examples),
@@ -131,6 +143,7 @@ def inspect_examples(
         tags=dict(Counter(tag for example in examples for tag in example.tags).most_common()),
         problems=[finding for finding in problems if finding.count],
         leaks=[finding for finding in leaks if finding.count],
+        hold_out=hold_out,
     )
 
 
@@ -158,7 +171,7 @@ def _counts(examples: Sequence[Example]) -> Counts:
     )
 
 
-def _words(examples: Iterable[Example], tokenize: Callable[[str], list[str]]) -> Counter[str]:
+def _words(examples: Iterable[Example], tokenize: Tokenize) -> Counter[str]:
     return Counter(word for example in examples if example.text for word in tokenize(example.text))
 
 
@@ -198,6 +211,40 @@ def _contradictions(examples: Iterable[Example]) -> list[str]:
     return cases
 
 
+def _held_out_leaks(
+    examples: Sequence[Example], hold_out: HoldOut, tokenize: Tokenize
+) -> Iterator[Finding]:
+    """Validation rows count, since they choose the weights that are kept."""
+    combinations = [Combination(one, examples, tokenize) for one in hold_out.combinations]
+    rows = [example for example in examples if example.split != "test"]
+    if hold_out.level in WITHHOLD_OBJECTS:
+        yield _finding(
+            "held-out-objects",
+            "rows outside the test split whose scene has a held-out object",
+            [
+                f"{one.written!r} at {row.source}"
+                for row in rows
+                for one in combinations
+                if one.regions(row.scene)
+            ],
+        )
+    if hold_out.level in WITHHOLD_DESCRIPTIONS:
+        yield _finding(
+            "held-out-descriptions",
+            "sentences outside the test split that have a held-out description",
+            [
+                f"{row.text!r} at {row.source}"
+                for row in rows
+                if any(one.describes(row.text or "") for one in combinations)
+            ],
+        )
+
+
+def _use(example: Example) -> str | None:
+    """A supervised row without a split is trained on."""
+    return example.split or ("train" if example.supervised else None)
+
+
 def _crossing(uses: Iterable[tuple[str, str | None]]) -> list[str]:
     splits: dict[str, set[str]] = defaultdict(set)
     for name, split in uses:
@@ -213,7 +260,7 @@ def _shared_scenes(examples: Sequence[Example]) -> list[str]:
         if (scene := example.scene) not in names:
             alone = scene.image is not None
             names[scene] = _label(scene.image) if alone else f"the scene at {example.source}"
-    return _crossing((names[example.scene], example.split) for example in examples)
+    return _crossing((names[example.scene], _use(example)) for example in examples)
 
 
 def _label(image: ImageSource | None) -> str:

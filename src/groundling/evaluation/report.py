@@ -18,7 +18,7 @@ _BINS = 10
 
 @dataclass(frozen=True)
 class Outcome:
-    """`confidence` is the probability that the model gave to its own answer."""
+    """`confidence` is the probability that the model gave to its own answer, or NaN if none."""
 
     example: Example
     answer: Answer
@@ -42,7 +42,10 @@ class Bin:
 
 @dataclass(frozen=True)
 class Evaluation:
-    """Intervals are 95%, over scenes. A set of referents is right only if it is exact."""
+    """Intervals are 95%, over scenes. A set of referents is right only if it is exact.
+
+    There is no `calibration_error` for another system's answers that lack probabilities.
+    """
 
     split: str
     n: int
@@ -50,7 +53,7 @@ class Evaluation:
     interval: tuple[float, float]
     by_kind: dict[str, Score]
     by_tag: dict[str, Score]
-    calibration_error: float
+    calibration_error: float | None
     reliability: list[Bin]
     rows_with_unknown_words: int
     box_sources: dict[str, int]
@@ -69,7 +72,7 @@ def evaluate(split: str, examples: Sequence[Example], answers: Iterable[Answer])
     outcomes = [_mark(example, answer) for example, answer in zip(examples, answers, strict=True)]
     scenes = scene_keys(examples)
     overall = _scores(outcomes, scenes, lambda _: ["all"])["all"]
-    reliability = _reliability(outcomes)
+    reliability = [] if any(math.isnan(o.confidence) for o in outcomes) else _reliability(outcomes)
     gaps = sum(one.n * abs(one.accuracy - one.confidence) for one in reliability)
     return Evaluation(
         split=split,
@@ -78,7 +81,7 @@ def evaluate(split: str, examples: Sequence[Example], answers: Iterable[Answer])
         interval=overall.interval,
         by_kind=_scores(outcomes, scenes, lambda example: [kind_of(example)]),
         by_tag=_scores(outcomes, scenes, lambda example: set(example.tags)),
-        calibration_error=gaps / overall.n,
+        calibration_error=gaps / overall.n if reliability else None,
         reliability=reliability,
         rows_with_unknown_words=sum(bool(one.answer.unknown_words) for one in outcomes),
         box_sources=dict(Counter(filter(None, (one.answer.box_source for one in outcomes)))),
@@ -87,19 +90,22 @@ def evaluate(split: str, examples: Sequence[Example], answers: Iterable[Answer])
 
 
 def _mark(example: Example, answer: Answer) -> Outcome:
-    if isinstance(example.target, int) and answer.candidate_probabilities:
-        confidence = max(answer.candidate_probabilities)
+    if isinstance(example.target, int) and answer.referent is not None:
+        shares = answer.candidate_probabilities
+        confidence = shares[answer.referent] if shares else math.nan
         return Outcome(example, answer, answer.referent == example.target, confidence)
-    if answer.probability is None or answer.candidate_fits is None:
+    if example.label is not None and answer.verdict is not None:
+        truth = math.nan if answer.probability is None else answer.probability
+        confidence = truth if answer.verdict else 1 - truth
+        return Outcome(example, answer, answer.verdict == example.label, confidence)
+    if answer.referents is None:
         raise GroundlingError(
             f"{example.source or 'a row'}: a model trained only on forced choices cannot be "
             "scored on a label or a set of referents"
         )
-    if example.label is not None:
-        confidence = max(answer.probability, 1 - answer.probability)
-        return Outcome(example, answer, answer.verdict == example.label, confidence)
-    confidence = math.prod(max(fit, 1 - fit) for fit in answer.candidate_fits)
-    return Outcome(example, answer, tuple(answer.referents or ()) == example.target, confidence)
+    fits = [math.nan] if answer.candidate_fits is None else answer.candidate_fits
+    confidence = math.prod(f if i in answer.referents else 1 - f for i, f in enumerate(fits))
+    return Outcome(example, answer, tuple(answer.referents) == example.target, confidence)
 
 
 def _scores(
