@@ -1,8 +1,9 @@
-"""95% intervals for an accuracy."""
+"""95% intervals for an accuracy, and for a mean over seeds."""
 
 import math
 from collections import Counter
 from collections.abc import Hashable, Sequence
+from statistics import fmean, stdev
 
 _Z = 1.959964
 
@@ -30,3 +31,13 @@ def clustered_interval(
     design_effect = residuals * len(sizes) / (len(sizes) - 1) / (n * share * (1 - share))
     effective = n / max(design_effect, 1.0)
     return wilson_interval(share * effective, effective)
+
+
+def student_interval(shares: Sequence[float]) -> tuple[float, float]:
+    """For the mean of values from 0 to 1. One value says nothing of their spread."""
+    from scipy.special import stdtrit
+
+    if len(shares) < 2:
+        return 0.0, 1.0
+    half = float(stdtrit(len(shares) - 1, 0.975)) * stdev(shares) / math.sqrt(len(shares))
+    return max(fmean(shares) - half, 0.0), min(fmean(shares) + half, 1.0)

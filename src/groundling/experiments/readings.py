@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import permutations
 from typing import TypedDict
 
-from groundling.data.schema import Example
+from groundling.data.schema import Example, Scene
 from groundling.explain.tree import Explanation
 from groundling.grounder import Grounder
 from groundling.worlds.shapeworld.geometry import Entity
@@ -98,6 +98,10 @@ def _entities(example: Example) -> Iterator[Entity]:
 
 
 def _explanation(grounder: Grounder, example: Example) -> Explanation:
-    explanation = grounder.verify(example.scene, example.text or "").explanation
+    return explanation_of(grounder, example.scene, example.text or "")
+
+
+def explanation_of(grounder: Grounder, scene: Scene, text: str) -> Explanation:
+    explanation = grounder.verify(scene, text).explanation
     assert explanation is not None
     return explanation

@@ -12,6 +12,9 @@ from groundling.worlds import shapeworld, sqoop
 
 DEVELOPMENT_FOLD = 0
 """The held-out pairs that the method was developed on. Results use the seven other folds."""
+FIRST_SEED = 100
+"""Development used seeds below this."""
+QUICK_SIZES = {"scenes": 60, "validation_scenes": 10, "test_scenes": 20}
 
 
 @dataclass(frozen=True)
@@ -45,12 +48,15 @@ TASKS = {
 }
 
 
+def reported_fold(seed: int) -> int:
+    return DEVELOPMENT_FOLD + 1 + (seed - FIRST_SEED) % 7
+
+
 def train_and_test(
     task: str, seed: int, fold: int, quick: bool, model: str, config: Mapping[str, Any]
 ) -> dict[str, Any]:
     """The seed draws both the data and the model's start. `fold` picks Task B's held-out pairs."""
-    sizes = {"scenes": 60, "validation_scenes": 10, "test_scenes": 20} if quick else {}
-    examples = _examples(task, seed, fold, sizes)
+    examples = examples_of(task, seed, fold, QUICK_SIZES if quick else {})
     if quick:
         config = {**config, "steps": 4, "attempts": 2}
     start = time.process_time()
@@ -69,14 +75,14 @@ def train_and_test(
     if task == "b":
         test = [example for example in examples if example.split == "test"]
         phrases = {"scenes": 0, "validation_scenes": 0, "test_scenes": 10 if quick else 300}
-        found = grounder.evaluate(_examples(task, seed, fold, phrases | {"kinds": "referring"}))
+        found = grounder.evaluate(examples_of(task, seed, fold, phrases | {"kinds": "referring"}))
         result["routing"] = readings.routing_agreement(grounder, test[:1500])
         result |= readings.blame_agreement(grounder, test)
         result["find"] = readings.Share(right=round(found.accuracy * found.n), n=found.n)
     return result
 
 
-def _examples(task: str, seed: int, fold: int, overrides: Mapping[str, Any]) -> list[Example]:
+def examples_of(task: str, seed: int, fold: int, overrides: Mapping[str, Any]) -> list[Example]:
     if task == "sqoop":
         return list(sqoop.generate(sqoop.SqoopOptions(seed=seed, k=1, **overrides)))
     options = {"seed": seed, "input": "objects", "hue_jitter": True, **TASKS[task].options}
