@@ -53,7 +53,7 @@ def _generate_split(options: ShapeWorldOptions, split: str, count: int) -> Itera
                 target=None if referents is None else [*map(world.entities.index, referents)],
                 split=split,
                 tags=_tags(world, statement),
-                annotations={"routing": sentence.routing},
+                annotations=sentence.annotations,
             )
 
 

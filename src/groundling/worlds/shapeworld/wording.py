@@ -2,8 +2,9 @@
 
 from itertools import product
 from random import Random
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
+from groundling.worlds.shapeworld.syntax import Token, annotate
 from groundling.worlds.shapeworld.truth import Meaning, Phrase
 from groundling.worlds.shapeworld.vocabulary import (
     ANY_SHAPE,
@@ -15,15 +16,14 @@ from groundling.worlds.shapeworld.vocabulary import (
     Relation,
 )
 
-_Tokens: TypeAlias = list[tuple[str, tuple[int, ...]]]
+_Tokens: TypeAlias = list[Token]
 # These follow a noun without "that is".
 _PREPOSITIONAL = ("directions", "depth", "proximity")
 
 
 class Sentence(NamedTuple):
     text: str
-    routing: list[list[int]]
-    """For each token, the variables that it takes. 0 is the subject."""
+    annotations: dict[str, Any]
 
 
 def invented_words(seed: int) -> dict[str, str]:
@@ -63,7 +63,7 @@ class Speaker:
             for index, word in enumerate(words):
                 if word == "a" and words[index + 1][0] in "aeiou":
                     words[index] = "an"
-        return Sentence(" ".join(words), [list(variables) for _, variables in tokens])
+        return Sentence(" ".join(words), annotate(tokens))
 
     def _existential(self, phrase: Phrase, rng: Random) -> _Tokens:
         color, shape, negated = phrase
