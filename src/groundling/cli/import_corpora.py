@@ -6,9 +6,10 @@ from typing import Annotated
 
 import typer
 
-from groundling.cli.options import Force, Out
+from groundling.cli.options import Force, Out, Seed
 from groundling.data.schema import Example
 from groundling.data.writing import write_dataset
+from groundling.formats.chairs.splits import Split
 
 commands = typer.Typer()
 
@@ -23,6 +24,30 @@ def colors(
     from groundling.formats.colors import read_colors
 
     _convert("colors", lambda: read_colors(source), out, force=force)
+
+
+@commands.command()
+def chairs(
+    source: Annotated[Path, typer.Argument(help="The unzipped release's folder.")],
+    out: Out,
+    split: Annotated[
+        Split, typer.Option(help="Hold out whole games, target chairs, or single utterances.")
+    ] = Split.GAME,
+    seed: Seed = 0,
+    all_trials: Annotated[
+        bool, typer.Option("--all-trials", help="Keep long trials, and those that people failed.")
+    ] = False,
+    force: Force = False,
+) -> None:
+    """Chairs-in-Context: people's descriptions of one chair among three, and other furniture."""
+    from groundling.formats.chairs.importer import ZERO_SHOT, import_chairs
+
+    done = import_chairs(source, out, split=split, seed=seed, all_trials=all_trials, force=force)
+    typer.echo(f"Wrote {done.trials} examples to {out}")
+    if done.zero_shot_trials:
+        typer.echo(f"Wrote {done.zero_shot_trials} examples to {out / ZERO_SHOT}")
+    for name in done.feature_files:
+        typer.echo(f"Wrote features to {out / name}")
 
 
 @commands.command()

@@ -1,5 +1,6 @@
 """A model's encoder of regions: as model.json describes it, and built from that."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -7,6 +8,9 @@ from pydantic import BaseModel, ConfigDict, Field
 from groundling.vision import objects
 from groundling.vision.crops import CropEncoder
 from groundling.vision.encoders import Encoder
+from groundling.vision.feature_files import MAX_FEATURE_SIZE, Sketch
+from groundling.vision.given import FileEncoder
+from groundling.vision.grids import GridEncoder
 from groundling.vision.photos import PhotoEncoder
 
 
@@ -31,8 +35,17 @@ class PretrainedEncoding(CardPart):
     grid: int = Field(default=0, ge=0, le=7)
 
 
+class FileEncoding(CardPart):
+    """`sketches` sum up a few pictures' features, to tell the file from another network's."""
+
+    kind: Literal["file"] = "file"
+    path: str
+    size: int = Field(ge=1, le=MAX_FEATURE_SIZE)
+    sketches: dict[str, Sketch]
+
+
 Encoding = Annotated[
-    ObjectsEncoding | CropEncoding | PretrainedEncoding, Field(discriminator="kind")
+    ObjectsEncoding | CropEncoding | PretrainedEncoding | FileEncoding, Field(discriminator="kind")
 ]
 
 
@@ -41,4 +54,8 @@ def build_encoder(encoding: Encoding) -> Encoder:
         return objects.ObjectEncoder(encoding.fields)
     if isinstance(encoding, CropEncoding):
         return CropEncoder()
+    if isinstance(encoding, FileEncoding):
+        return FileEncoder(Path(encoding.path), encoding.size, encoding.sketches)
+    if encoding.grid:
+        return GridEncoder(encoding.name, encoding.size, encoding.identity, encoding.grid)
     return PhotoEncoder(encoding.name, encoding.size, encoding.identity)

@@ -4,34 +4,35 @@ from functools import cached_property
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from PIL import Image
 
 from groundling.data.schema import Scene
 from groundling.errors import GroundlingError
 from groundling.interface import Facet
 from groundling.vision.appearance import appearance
-from groundling.vision.encoders import Encoder, RegionArrays, Standardiser
-from groundling.vision.pretrained import PretrainedFeatures
+from groundling.vision.encoders import RegionArrays
+from groundling.vision.frozen import FrozenEncoder
+from groundling.vision.pretrained import Floats, PretrainedFeatures
 from groundling.vision.regions import centres_and_extents, pictures_with_boxes
 
-_MEASURED = (Facet("position", 2), Facet("size", 2), Facet("colour", 3))
-_LOOK = Facet("look", 64)
+MEASURED = (Facet("position", 2), Facet("size", 2), Facet("colour", 3))
 
 
-class PhotoEncoder(Encoder):
+class FrozenNetwork:
     """`identity` fixes the network's weights, which are loaded only when a picture is read."""
 
-    def __init__(self, name: str, size: int, identity: str) -> None:
-        super().__init__()
+    def __init__(self, name: str, identity: str) -> None:
         self.name = name
         self.identity = identity
-        self.facets = (*_MEASURED, _LOOK)
-        self.standardise = Standardiser((*_MEASURED, Facet("features", size)))
-        self.project = nn.Sequential(nn.Dropout(0.3), nn.Linear(size, _LOOK.size, bias=False))
-        self._feature_size = size
+        self.device = torch.device("cpu")
+
+    @property
+    def features(self) -> PretrainedFeatures:
+        self._checked.device = self.device
+        return self._checked
 
     @cached_property
-    def features(self) -> PretrainedFeatures:
+    def _checked(self) -> PretrainedFeatures:
         features = PretrainedFeatures(self.name)
         if features.identity != self.identity:
             raise GroundlingError(
@@ -40,21 +41,24 @@ class PhotoEncoder(Encoder):
             )
         return features
 
+
+class PhotoEncoder(FrozenEncoder):
+    def __init__(self, name: str, size: int, identity: str) -> None:
+        super().__init__(MEASURED, size)
+        self.network = FrozenNetwork(name, identity)
+
+    def use_device(self, device: torch.device) -> None:
+        self.network.device = device
+
     def read(self, scene: Scene) -> RegionArrays:
         values = [np.empty((0, len(self.standardise.mean)), np.float32)]
         for picture, xyxy in pictures_with_boxes(scene):
-            geometry = centres_and_extents(xyxy, picture.size)
-            colour = appearance(picture, xyxy).main_colour
-            values.append(
-                np.hstack([geometry, colour, self.features.encode(picture, xyxy.tolist())])
-            )
+            features = self.network.features.encode(picture, xyxy.tolist())
+            values.append(np.hstack([measure(picture, xyxy), features]))
         return {"values": np.concatenate(values)}
 
-    def adapt(self, regions: dict[str, Tensor]) -> None:
-        self.standardise.adapt(regions["values"])
 
-    def forward(self, regions: dict[str, Tensor]) -> Tensor:
-        values = self.standardise(regions["values"])
-        look = self.project(values[:, -self._feature_size :])
-        look = nn.functional.layer_norm(look, [_LOOK.size])
-        return torch.cat([values[:, : -self._feature_size], look], dim=1)
+def measure(picture: Image.Image, xyxy: Floats) -> Floats:
+    """[region, feature]: the `MEASURED` facets."""
+    colour = appearance(picture, xyxy).main_colour
+    return np.hstack([centres_and_extents(xyxy, picture.size), colour])
