@@ -1,5 +1,6 @@
 """The front door: train, save, load and ask."""
 
+import copy
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -11,6 +12,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from groundling.data.checks import check_examples, only_examples
 from groundling.data.outputs import staged_folder
@@ -22,7 +24,7 @@ from groundling.evaluation.report import Evaluation, evaluate
 from groundling.explain.answer import Answer
 from groundling.explain.answering import answers_from
 from groundling.explain.building import explain
-from groundling.interface import ScoresWords
+from groundling.interface import ModelInput, ModelOutput, ScoresWords
 from groundling.models import storage
 from groundling.models.batching import Corpus
 from groundling.models.card import ModelCard
@@ -36,8 +38,9 @@ from groundling.models.inputs import (
     read_inputs,
     words_of,
 )
-from groundling.models.network import Batch, Network
-from groundling.models.registry import check_name
+from groundling.models.network import Batch, Network, on_cpu
+from groundling.models.pragmatics import Speaker, literal_choices
+from groundling.models.registry import check_name, model_class
 from groundling.nes.semantics import EventSemantics
 from groundling.progress import progress_bars
 from groundling.render.display import displayable
@@ -62,7 +65,8 @@ class Grounder:
     def __init__(self, card: ModelCard, network: Network) -> None:
         self._card = card
         self._network = network.eval()
-        self._vocabulary = Vocabulary(card.words, card.pieces)
+        self._vocabulary = Vocabulary(card.words, card.pieces, card.borrowed)
+        self._speaker: Speaker | None = None
 
     @classmethod
     def train(
@@ -72,15 +76,22 @@ class Grounder:
         model: str = "nes",
         seed: int = 0,
         config: Mapping[str, Any] | None = None,
+        device: str = "cpu",
+        checkpoint: PathLike | None = None,
     ) -> Self:
-        """Learn from a dataset's path or from examples. Rows of the test split play no part."""
+        """Learn from a dataset's path or from examples. Rows of the test split play no part.
+
+        Progress is kept in the file `checkpoint`, and a run goes on from there if it exists.
+        """
         check_name(model)
         if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**32:
             raise GroundlingError(
                 f"the seed must be an integer from 0 to {2**32 - 1}, not {seed!r}"
             )
-        settings = configure(config)
-        return cls(*train(_examples(data), model, int(seed), settings))
+        settings, place, kind = configure(config), choose_device(device), model_class(model)
+        examples = _examples(data, (*kind.needs, *kind.learns_from))
+        journal = None if checkpoint is None else Path(checkpoint)
+        return cls(*train(examples, model, int(seed), settings, place, journal))
 
     @classmethod
     def load(cls, path: PathLike, *, device: str = "cpu", trust_code: bool = False) -> Self:
@@ -88,7 +99,7 @@ class Grounder:
         place = choose_device(device)
         with torch.random.fork_rng(devices=[]):
             card, network = storage.read_model(Path(path), trust_code=trust_code)
-        return cls(card, network.to(place))
+        return cls(card, network.move(place))
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
         """Write the model as a folder, whole or not at all. `force` replaces an earlier model."""
@@ -103,6 +114,14 @@ class Grounder:
     @property
     def words(self) -> list[str]:
         return list(self._card.words)
+
+    def pragmatic(self, rationality: float = 1.0) -> Self:
+        """The same model as a listener who asks what else the speaker could have said."""
+        if self._network.model.needs:
+            raise GroundlingError("a model that needs annotations cannot try other texts")
+        listener = copy.copy(self)
+        listener._speaker = Speaker(self._card, self._vocabulary, rationality)
+        return listener
 
     def tokenize(self, text: str) -> list[str]:
         return tokenize(text)
@@ -137,7 +156,7 @@ class Grounder:
         self, data: Data, *, split: str | None = None, detector: str | None = None
     ) -> Evaluation:
         """Accuracy on a split: by default test, else validation, else every row."""
-        name, examples = for_scoring(_examples(data), split)
+        name, examples = for_scoring(_examples(data, self._network.model.needs), split)
         return evaluate(name, examples, self.predict(examples, detector=detector))
 
     @torch.no_grad()
@@ -161,9 +180,14 @@ class Grounder:
         return replace(self.prepare(scene.scene), box_source=scene.box_source)
 
     def _one(self, scene: PreparedScene, words: list[str], annotations: dict[str, Any]) -> Batch:
-        check_size(len(words), scene.region_count, self._network.variable_count)
-        corpus = Corpus(Inputs([words], [0], [scene], annotations), self._vocabulary)
-        return corpus.batch(np.zeros(1, np.int64))
+        check_size(len(words), scene.region_count, self._network.cost)
+        inputs = Inputs([words], [0], annotations)
+        inputs.add_scene(scene.arrays, scene.box_source)
+        return Corpus(inputs, self._vocabulary).batch(np.zeros(1, np.int64))
+
+    def _choices(self, batch: ModelInput, output: ModelOutput) -> Tensor:
+        literal = literal_choices(output, self._card, batch.region_mask[batch.scene_index].cpu())
+        return self._speaker.listen(self._network, batch, literal) if self._speaker else literal
 
     @torch.no_grad()
     def _explained(
@@ -177,35 +201,53 @@ class Grounder:
                 f"this model needs each sentence's `annotations.{model.needs[0]}`, so it can only "
                 "`predict` or `evaluate` rows that have it"
             )
-        batch = self._one(prepared, words, {})
-        if not isinstance(model, EventSemantics):
-            (answer,) = answers_from(self._network(batch), self._card, [prepared], [unknown])
+        batch = self._network.embed(self._one(prepared, words, {}))
+        reading = model.read(batch) if isinstance(model, EventSemantics) else None
+        output = self._network.run(batch) if reading is None else on_cpu(reading.output)
+        scenes = [(prepared.region_count, prepared.box_source)]
+        (answer,) = answers_from(
+            output, self._choices(batch, output), self._card, scenes, [unknown]
+        )
+        if reading is None:
             return displayable(answer, question)
-        reading = model.read(self._network.embed(batch))
-        (answer,) = answers_from(reading.output, self._card, [prepared], [unknown])
-        fails, grid = answer.verdict is False, isqrt(self._network.encoder.cell_count)
-        explanation = explain(reading, text, words, unknown, prepared.scene, fails=fails, grid=grid)
+        explanation = explain(
+            reading,
+            text,
+            words,
+            unknown,
+            prepared.scene,
+            fails=answer.verdict is False,
+            grid=isqrt(self._network.encoder.cell_count),
+            referent=answer.referent if self._speaker and question == "find" else None,
+        )
         return displayable(replace(answer, explanation=explanation), question)
 
     @torch.no_grad()
     def _answers(self, examples: Sequence[Example], detector: str | None) -> list[Answer]:
         if not examples:
             return []
+        network = self._network
         with progress_bars() as bars:
             prepare_scene = partial(self.prepare, detector=detector)
-            model, variables = type(self._network.model), self._network.variable_count
-            inputs = read_inputs(examples, prepare_scene, model, variables, bars)
+            inputs = read_inputs(examples, prepare_scene, type(network.model), network.cost, bars)
         corpus = Corpus(inputs, self._vocabulary)
+        scenes = list(zip(inputs.region_counts, inputs.box_sources, strict=True))
         answers: dict[int, Answer] = {}
-        for rows in corpus.in_batches(np.arange(len(corpus)), variables):
-            scenes = [inputs.scenes[inputs.scene_of_row[row]] for row in rows]
-            unknown = [self._vocabulary.unknown(inputs.sentences[row]) for row in rows]
-            output = self._network(corpus.batch(rows))
-            answers.update(
-                zip(rows, answers_from(output, self._card, scenes, unknown), strict=True)
+        for rows in corpus.for_scoring(np.arange(len(corpus)), network.cost):
+            batch = network.embed(corpus.batch(rows))
+            output = network.run(batch)
+            own = answers_from(
+                output,
+                self._choices(batch, output),
+                self._card,
+                [scenes[inputs.scene_of_row[row]] for row in rows],
+                [self._vocabulary.unknown(inputs.sentences[row]) for row in rows],
             )
+            answers.update(zip(rows, own, strict=True))
         return [answers[row] for row in range(len(corpus))]
 
 
-def _examples(data: Data) -> list[Example]:
-    return read_examples(data) if isinstance(data, str | os.PathLike) else check_examples(data)
+def _examples(data: Data, annotations: Sequence[str]) -> list[Example]:
+    if isinstance(data, str | os.PathLike):
+        return read_examples(data)
+    return check_examples(data)

@@ -82,6 +82,10 @@ class Model(nn.Module):
 
     progress: float = 1.0
 
+    @classmethod
+    def check_annotation(cls, name: str, value: Any, word_count: int) -> None:
+        """Raise GroundlingError if a row's value is not what the model can read."""
+
     def late_parameters(self) -> list[nn.Parameter]:
         """Those that should start to learn only after the others."""
         return []

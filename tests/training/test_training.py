@@ -12,7 +12,7 @@ from groundling.data.splits import for_training, scene_keys
 from groundling.interface import ModelOutput
 from groundling.models.config import Config
 from groundling.progress import progress_bars
-from groundling.training import attempts, loop
+from groundling.training import attempts, gradients, loop
 from groundling.training.calibration import calibrate
 from groundling.training.preparation import prepare_task
 from groundling.training.sampling import shuffled_batches
@@ -66,7 +66,9 @@ def test_calibration_recovers_a_known_distortion():
 
 
 def test_an_epoch_has_each_row_once_and_keeps_a_scenes_sentences_together():
-    task, _ = prepare_task(list(statements(100)), "nes", 0, Config(), progress_bars())
+    task, _ = prepare_task(
+        list(statements(100)), "nes", 0, Config(), torch.device("cpu"), progress_bars()
+    )
     batches = shuffled_batches(task.corpus, task.training_rows, 54, np.random.default_rng(0))
     epoch = [next(batches) for _ in range(10)]
     assert sorted(np.concatenate(epoch)) == sorted(task.training_rows)
@@ -77,7 +79,7 @@ def test_crowded_batches_are_split_without_changing_the_gradient(monkeypatch):
     config = BRIEF | {"ablate": ["contrast", "fragments"]}
     rows = list(statements(40))
     whole = Grounder.train(rows, config=config)
-    monkeypatch.setattr(loop, "_CELLS_PER_PASS", 50_000)
+    monkeypatch.setattr(gradients, "_SCORES_AT_ONCE", 50_000)
     parts = Grounder.train(rows, config=config)
     assert parts.info.validation.loss == pytest.approx(whole.info.validation.loss, abs=1e-3)
 

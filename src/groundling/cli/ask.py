@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from groundling.cli.options import Detector, Device, Force, Json, Model, TrustCode
+from groundling.cli.options import Detector, Device, Force, Json, Model, Pragmatic, TrustCode
 from groundling.cli.printing import console, print_json
 from groundling.data.files import located
 from groundling.data.outputs import HTML_OPENING, staged_file
@@ -37,6 +37,7 @@ def _register(question: Literal["verify", "find"], summary: str) -> None:
         detector: Detector = None,
         as_json: Json = False,
         html: Html = None,
+        pragmatic: Pragmatic = None,
         device: Device = "cpu",
         trust_code: TrustCode = False,
         force: Force = False,
@@ -50,6 +51,7 @@ def _register(question: Literal["verify", "find"], summary: str) -> None:
             from groundling.render.terminal import answer_view
 
             grounder = Grounder.load(model, device=device, trust_code=trust_code)
+            grounder = grounder if pragmatic is None else grounder.pragmatic(pragmatic)
             with located(image):
                 prepared = grounder.prepare(scene, detector=detector)
             answer = (grounder.verify if question == "verify" else grounder.find)(prepared, text)

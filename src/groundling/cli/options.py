@@ -21,3 +21,10 @@ TrustCode = Annotated[
     bool, typer.Option("--trust-code", help="Let a model of an outside class import and run it.")
 ]
 Device = Annotated[str, typer.Option(help="cpu, cuda, cuda:N, mps, or auto for a GPU if present.")]
+Pragmatic = Annotated[
+    float | None,
+    typer.Option(
+        metavar="RATIONALITY",
+        help="Choose referents as a pragmatic listener, to a speaker this rational (try 1).",
+    ),
+]

@@ -1,11 +1,14 @@
 """`train`: from a dataset to a saved model."""
 
+import logging
+import os
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from groundling.cli.options import Data, Force, Out, Seed
+from groundling.cli.options import Data, Device, Force, Out, Seed
 from groundling.data.files import located, read_json, read_toml
 from groundling.data.outputs import staged_folder
 from groundling.errors import GroundlingError
@@ -13,6 +16,7 @@ from groundling.models.config import configure
 from groundling.models.registry import BUILT_IN, check_name
 
 commands = typer.Typer()
+logger = logging.getLogger(__name__)
 
 
 @commands.command()
@@ -25,8 +29,9 @@ def train(
     seed: Seed = 0,
     config: Annotated[Path | None, typer.Option(help="A JSON or TOML file of settings.")] = None,
     resume: Annotated[
-        bool, typer.Option("--resume", help="Go on with an interrupted lstmg run.")
+        bool, typer.Option("--resume", help="Go on with an interrupted run.")
     ] = False,
+    device: Device = "cpu",
     force: Force = False,
 ) -> None:
     """Learn from labelled sentences or referring phrases, and save the model."""
@@ -34,17 +39,46 @@ def train(
         check_name(model)
     settings = {} if config is None else _read_config(config, model)
     if model == "lstmg":
+        if device not in ("cpu", "auto") or os.environ.get("WORLD_SIZE", "1") != "1":
+            raise GroundlingError("LSTM-g learns online, in one process on the CPU")
         from groundling.training.lstmg import train_lstmg
 
         train_lstmg(data, out, seed=seed, config=settings, force=force, resume=resume)
-    elif resume:
-        raise GroundlingError("only `--model lstmg` keeps checkpoints to --resume from")
-    else:
-        with staged_folder(out, marker="model.json", force=force) as folder:
-            from groundling.grounder import Grounder
+        print(f"Saved the model to {out}")
+        return
 
-            Grounder.train(data, model=model, seed=seed, config=settings).save(folder)
-    print(f"Saved the model to {out}")
+    from groundling.grounder import Grounder
+    from groundling.models.team import joined
+    from groundling.training.journal import remove_checkpoint
+
+    checkpoint = out.resolve().with_name(f"{out.resolve().name}.checkpoint")
+    with joined(device) as team, ExitStack() as outputs:
+        folders = []
+
+        def reserve() -> bytes:
+            if checkpoint.exists() and not (resume or force):
+                raise GroundlingError(
+                    f"{checkpoint} holds an unfinished run; pass --resume to go on, or --force "
+                    "to restart"
+                )
+            folders.append(
+                outputs.enter_context(staged_folder(out, marker="model.json", force=force))
+            )
+            if not resume:
+                remove_checkpoint(checkpoint)
+            elif not checkpoint.exists():
+                logger.info(f"There is no {checkpoint}, so training starts from the beginning")
+            return b""
+
+        team.from_leader(reserve)
+        grounder = Grounder.train(
+            data, model=model, seed=seed, config=settings, device=device, checkpoint=checkpoint
+        )
+        for folder in folders:
+            grounder.save(folder)
+    if team.leads:
+        remove_checkpoint(checkpoint)
+        print(f"Saved the model to {out}")
 
 
 def _read_config(path: Path, model: str) -> dict[str, Any]:

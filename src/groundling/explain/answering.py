@@ -1,46 +1,44 @@
 """From a model's logits to calibrated answers."""
 
-import torch
-from torch.nn import functional
+from collections.abc import Sequence
 
+from torch import Tensor
+
+from groundling.data.kinds import BoxSource
 from groundling.explain.answer import Answer
 from groundling.interface import ModelOutput
 from groundling.models.card import ModelCard
-from groundling.models.inputs import PreparedScene
 
 
 def answers_from(
-    output: ModelOutput, card: ModelCard, scenes: list[PreparedScene], unknown: list[list[str]]
+    output: ModelOutput,
+    choices: Tensor,
+    card: ModelCard,
+    scenes: Sequence[tuple[int, BoxSource | None]],
+    unknown: Sequence[list[str]],
 ) -> list[Answer]:
-    """One answer for each sentence of a batch, given its scene and its unknown words."""
-    calibration = card.calibration
-    logits = output.candidate_logits.double()
-    counts = torch.tensor([scene.region_count for scene in scenes])
-    padding = torch.arange(logits.shape[1]) >= counts[:, None]
-    fit_logits = calibration.of_truth(logits)
-    if "choice" in card.supervision:
-        choice_logits = calibration.of_choice(logits)
-    else:
-        choice_logits = functional.logsigmoid(fit_logits)
-    choices = choice_logits.masked_fill(padding, -1e30).softmax(1).tolist()
-    best = logits.masked_fill(padding, -1e30).argmax(1).tolist()
-    fits = fit_logits.sigmoid().tolist()
+    """One answer for each sentence of a batch, given its scene's region count and box source.
+
+    `choices` are the [batch, region] log probabilities that each candidate is the one meant.
+    """
+    calibration, judges = card.calibration, card.has_verdicts
+    chances, best = choices.exp().tolist(), choices.argmax(1).tolist()
+    fits = calibration.of_truth(output.candidate_logits.double()).sigmoid().tolist()
     truths = calibration.of_truth(output.sentence_logits.double()).sigmoid().tolist()
 
     answers = []
-    for row, scene in enumerate(scenes):
-        count, judges = scene.region_count, card.has_verdicts
+    for row, (count, box_source) in enumerate(scenes):
         own_fits = fits[row][:count]
         answers.append(
             Answer(
                 verdict=truths[row] > 0.5 if judges else None,
                 probability=truths[row] if judges else None,
                 referent=best[row] if count else None,
-                candidate_probabilities=choices[row][:count],
+                candidate_probabilities=chances[row][:count],
                 candidate_fits=own_fits if judges else None,
                 referents=[i for i, fit in enumerate(own_fits) if fit > 0.5] if judges else None,
                 unknown_words=unknown[row],
-                box_source=scene.box_source,
+                box_source=box_source,
             )
         )
     return answers

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from groundling.data.schema import Scene
@@ -23,8 +24,12 @@ def explain(
     *,
     fails: bool,
     grid: int = 0,
+    referent: int | None = None,
 ) -> Explanation:
-    """For a batch of one sentence. The subject is named e1, and the rest by first mention."""
+    """For a batch of one sentence. The subject is named e1, and the rest by first mention.
+
+    With a `referent`, only assignments that bind the subject to it are shown.
+    """
     conjunctions = reading.conjunctions
     routing = conjunctions.routing()[0]  # [word, slot, variable]
     taken: list[list[int]] = arguments(routing).tolist()
@@ -33,7 +38,7 @@ def explain(
     everyone = dict.fromkeys([*shown, *range(routing.shape[-1] - 1)])
     names = {variable: f"e{number}" for number, variable in enumerate(everyone, start=1)}
 
-    best, *others = _best_assignments(reading, {v: names[v] for v in shown}, scene, grid)
+    best, *others = _best_assignments(reading, {v: names[v] for v in shown}, scene, grid, referent)
     predicates = tuple(
         Predicate(
             word=word,
@@ -56,10 +61,14 @@ def explain(
 
 
 def _best_assignments(
-    reading: Reading, names: dict[int, str], scene: Scene, grid: int
+    reading: Reading, names: dict[int, str], scene: Scene, grid: int, referent: int | None
 ) -> Iterator[Alternative]:
     """Best first, leaving out those that differ only in variables that no word uses."""
     table = reading.log_scores[0]
+    if referent is not None:
+        axis = int(reading.subject[0]) if reading.searched is None else 0
+        table, whole = torch.full_like(table, IMPOSSIBLE), table
+        table.select(axis, referent).copy_(whole.select(axis, referent))
     log_scores, cells = table.flatten().topk(min(table.numel(), _ASSIGNMENTS_SEARCHED))
     seen: list[tuple[dict[str, int | None], Parts]] = []
     for log_score, cell in zip(log_scores.tolist(), cells.tolist(), strict=True):

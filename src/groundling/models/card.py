@@ -64,6 +64,8 @@ class ModelCard(CardPart):
     history: tuple[Checkpoint, ...] = ()
     utterances: dict[str, Annotated[int, Field(ge=1)]] = Field(default_factory=dict)
     """The commonest training texts and their counts: what a speaker could have said instead."""
+    borrowed: dict[str, str] = Field(default_factory=dict)
+    """For a word unseen in training, its nearest training word by the pretrained vectors."""
     words: tuple[str, ...]
     pieces: tuple[str, ...]
 

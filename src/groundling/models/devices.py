@@ -1,5 +1,6 @@
 """Where a network runs, and at what precision."""
 
+import os
 from contextlib import AbstractContextManager, nullcontext
 
 import torch
@@ -7,13 +8,13 @@ import torch
 from groundling.errors import GroundlingError
 
 
-def choose_device(name: str, local_rank: int = 0) -> torch.device:
+def choose_device(name: str) -> torch.device:
     """`auto` is CUDA or MPS where present. A bare `cuda` gives each process its own card."""
     if name == "auto":
         has_mps = torch.backends.mps.is_available()
         name = "cuda" if torch.cuda.is_available() else "mps" if has_mps else "cpu"
     if name == "cuda":
-        name = f"cuda:{local_rank}"
+        name = f"cuda:{os.environ.get('LOCAL_RANK', 0)}"
     present = ["cpu", *(f"cuda:{index}" for index in range(torch.cuda.device_count()))]
     present += ["mps"] * torch.backends.mps.is_available()
     if name not in present:

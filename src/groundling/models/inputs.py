@@ -1,10 +1,15 @@
 """Examples to what a network reads. Names, tags and undeclared annotations stop here."""
 
-from collections.abc import Callable, Sequence
+import json
+import sys
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
+import numpy as np
 from rich.progress import Progress
+from safetensors import numpy as safetensors
 
 from groundling.data.files import located
 from groundling.data.kinds import BoxSource, InputKind, input_kind
@@ -12,9 +17,15 @@ from groundling.data.limits import MAX_REGIONS, MAX_WORD_SCORES, MAX_WORDS
 from groundling.data.schema import Example, Scene, check_text
 from groundling.errors import GroundlingError
 from groundling.interface import Model
+from groundling.models.cost import Cost
+from groundling.models.region_store import RegionStore
+from groundling.models.team import Team, current_team
 from groundling.text.tokens import tokenize
 from groundling.vision.encoders import Encoder, RegionArrays
 from groundling.vision.regions import BoxFinder, with_regions
+
+_SCENES_PER_TURN = 32
+_Read = tuple[RegionArrays, BoxSource | None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,22 +69,30 @@ def words_of(text: str) -> list[str]:
     return words
 
 
-def check_size(word_count: int, region_count: int, variable_count: int) -> None:
-    if word_count * region_count**variable_count > MAX_WORD_SCORES:
+def check_size(word_count: int, region_count: int, cost: Cost) -> None:
+    if word_count * cost.scores_per_word(np.array(region_count)) > MAX_WORD_SCORES:
+        remedy = "give fewer regions, or train with fewer `variables`"
         raise GroundlingError(
-            f"{word_count} words over {region_count} regions and {variable_count} variables is too "
-            "much to search; give fewer regions, or train with fewer `variables`"
+            f"{word_count} words over {region_count} regions and {cost.variables} variables is too "
+            f"much to {'search' if cost.searches else 'enumerate'}; {remedy}"
         )
 
 
 @dataclass(frozen=True)
 class Inputs:
-    """Row `i` is `sentences[i]`, about `scenes[scene_of_row[i]]`."""
+    """Row `i` is `sentences[i]`, about scene number `scene_of_row[i]`."""
 
-    sentences: list[list[str]]
-    scene_of_row: list[int]
-    scenes: list[PreparedScene]
+    sentences: list[list[str]] = field(default_factory=list)
+    scene_of_row: list[int] = field(default_factory=list)
     annotations: dict[str, list[Any]] = field(default_factory=dict)
+    region_counts: list[int] = field(default_factory=list)
+    box_sources: list[BoxSource | None] = field(default_factory=list)
+    regions: RegionStore = field(default_factory=RegionStore)
+
+    def add_scene(self, arrays: RegionArrays, box_source: BoxSource | None) -> None:
+        self.region_counts.append(len(next(iter(arrays.values()))))
+        self.box_sources.append(box_source)
+        self.regions.append(arrays)
 
 
 def place_of(example: Example, index: int) -> str:
@@ -99,25 +118,68 @@ def read_inputs(
     examples: Sequence[Example],
     prepare_scene: Callable[[Scene], PreparedScene],
     model: type[Model],
-    variable_count: int,
+    cost: Cost,
     progress: Progress,
 ) -> Inputs:
-    """Each distinct sentence is split, and each scene prepared, once."""
-    inputs = Inputs([], [], [], annotations_for(model, examples))
+    """Each distinct sentence is split, and each scene prepared, once in the whole team."""
+    inputs = Inputs(annotations=annotations_for(model, examples))
     sentences: dict[str | None, list[str]] = {}
     scenes: dict[Scene, int] = {}
-    task = progress.add_task("Reading scenes", total=len({example.scene for example in examples}))
+    first_rows = []
     for index, example in enumerate(examples):
-        with located(place_of(example, index)):
-            if example.text not in sentences:
-                sentences[example.text] = words_of(example.text or "")
-            if example.scene not in scenes:
-                scenes[example.scene] = len(scenes)
-                inputs.scenes.append(prepare_scene(example.scene))
-                progress.advance(task)
-            words, scene = sentences[example.text], scenes[example.scene]
-            check_size(len(words), inputs.scenes[scene].region_count, variable_count)
-        inputs.sentences.append(words)
-        inputs.scene_of_row.append(scene)
+        if example.text not in sentences:
+            with located(place_of(example, index)):
+                sentences[example.text] = [*map(sys.intern, words_of(example.text or ""))]
+        for name, values in inputs.annotations.items():
+            if values[index] is not None:
+                with located(place_of(example, index)):
+                    model.check_annotation(name, values[index], len(sentences[example.text]))
+        if example.scene not in scenes:
+            scenes[example.scene] = len(scenes)
+            first_rows.append(index)
+        inputs.sentences.append(sentences[example.text])
+        inputs.scene_of_row.append(scenes[example.scene])
+
+    def read(index: int) -> _Read:
+        with located(place_of(examples[index], index)):
+            scene = prepare_scene(examples[index].scene)
+        return scene.arrays, scene.box_source
+
+    task = progress.add_task("Reading scenes", total=len(scenes))
+    for arrays, box_source in _shared_out(read, first_rows, current_team()):
+        inputs.add_scene(arrays, box_source)
+        progress.advance(task)
     progress.remove_task(task)
+
+    counts = np.array(inputs.region_counts)[inputs.scene_of_row]
+    lengths = np.array([len(words) for words in inputs.sentences])
+    worst = int((lengths * cost.scores_per_word(counts)).argmax())
+    with located(place_of(examples[worst], worst)):
+        check_size(int(lengths[worst]), int(counts[worst]), cost)
     return inputs
+
+
+def _shared_out(read: Callable[[int], _Read], rows: list[int], team: Team) -> Iterator[_Read]:
+    """`read` of every row, in order, with each process doing its share."""
+    if team.size == 1:
+        yield from map(read, rows)
+        return
+
+    def packed(own: list[int]) -> bytes:
+        return safetensors.save(
+            {
+                json.dumps([row, source, name]): np.ascontiguousarray(values)
+                for row, (arrays, source) in zip(own, map(read, own), strict=True)
+                for name, values in arrays.items()
+            }
+        )
+
+    step = _SCENES_PER_TURN * team.size
+    for start in range(0, len(rows), step):
+        turn: dict[int, _Read] = {}
+        own = rows[start + team.rank : start + step : team.size]
+        for share in team.gather(partial(packed, own)):
+            for key, values in safetensors.load(share).items():
+                row, source, name = json.loads(key)
+                turn.setdefault(row, ({}, source))[0][name] = values
+        yield from (turn[row] for row in sorted(turn))

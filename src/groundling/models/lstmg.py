@@ -11,6 +11,7 @@ from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
 from groundling.data.files import read_bytes, read_json
+from groundling.data.outputs import recover
 from groundling.errors import GroundlingError, first_problem
 from groundling.worlds.microworld.world import World
 
@@ -23,6 +24,7 @@ CARD, WEIGHTS = "model.json", "weights.safetensors"
 
 
 def is_lstmg(folder: Path) -> bool:
+    recover(Path(folder))
     try:
         card = read_json(Path(folder) / CARD)
     except GroundlingError:
@@ -48,6 +50,7 @@ def load_lstmg(folder: Path) -> "Listener":
     from groundling.lstmg.config import Config
     from groundling.lstmg.listener import Listener
 
+    recover(Path(folder))
     path = Path(folder) / CARD
     card = read_json(path)
     if not isinstance(card, dict) or card.get("model") != "lstmg":

@@ -1,13 +1,17 @@
 """A whole network: word vectors, an encoder of regions, and a model over both."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 
 from groundling.errors import GroundlingError
 from groundling.interface import Model, ModelInput, ModelOutput
+from groundling.models.cost import Cost
+from groundling.models.devices import mixed_precision
 from groundling.nes.semantics import EventSemantics
 from groundling.text.embedding import WordEmbedding
 from groundling.vision.encoders import Encoder
@@ -34,13 +38,28 @@ class Network(nn.Module):
         self.model = model
 
     @property
+    def device(self) -> torch.device:
+        return self.embedding.table.weight.device
+
+    def move(self, device: torch.device) -> "Network":
+        self.encoder.use_device(device)
+        return self.to(device)
+
+    @property
+    def cost(self) -> Cost:
+        return Cost(self.variable_count, self.encoder.cell_count, searches=not self.training)
+
+    @property
     def variable_count(self) -> int:
         return self.model.variable_count if isinstance(self.model, EventSemantics) else 1
 
     def embed(self, batch: Batch) -> ModelInput:
-        device = self.embedding.table.weight.device
+        device = self.device
         region_mask = batch.region_mask.to(device)
-        values = self.encoder({name: one.to(device) for name, one in batch.regions.items()})
+        # The encoder has most of the arithmetic; sums of log scores need full precision.
+        with mixed_precision(device) if self.training else nullcontext():
+            values = self.encoder({name: one.to(device) for name, one in batch.regions.items()})
+        values = values.to(self.embedding.table.weight.dtype)
         events = values.new_zeros(*region_mask.shape, *values.shape[1:])
         events[region_mask] = values
         visible = (*self.model.needs, *(self.model.learns_from if self.training else ()))
@@ -59,6 +78,7 @@ class Network(nn.Module):
         return self.run(self.embed(batch))
 
     def run(self, batch: ModelInput) -> ModelOutput:
+        """The model's output, checked, and on the CPU."""
         output = self.model(batch)
         shape = (len(batch.word_mask), batch.region_mask.shape[1])
         if not (
@@ -70,4 +90,9 @@ class Network(nn.Module):
                 f"{type(self.model).__name__}.forward must return a ModelOutput with sentence "
                 f"logits of shape {list(shape[:1])} and candidate logits of shape {list(shape)}"
             )
-        return output
+        return on_cpu(output)
+
+
+def on_cpu(output: ModelOutput) -> ModelOutput:
+    values = vars(output).items()
+    return replace(output, **{k: value.cpu() for k, value in values if isinstance(value, Tensor)})

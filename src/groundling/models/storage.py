@@ -8,6 +8,7 @@ from safetensors import SafetensorError
 from safetensors import torch as safetensors
 
 from groundling.data.files import read_json
+from groundling.data.outputs import recover
 from groundling.errors import GroundlingError, first_problem
 from groundling.models.building import build_network
 from groundling.models.card import FORMAT_VERSION, ModelCard
@@ -19,7 +20,7 @@ WEIGHTS = "weights.safetensors"
 
 
 def write_model(card: ModelCard, network: Network, folder: Path) -> None:
-    weights = safetensors.save({k: v.contiguous() for k, v in network.state_dict().items()})
+    weights = safetensors.save({k: v.cpu().contiguous() for k, v in network.state_dict().items()})
     (folder / WEIGHTS).write_bytes(weights)
     card = card.model_copy(update={"weights_sha256": hashlib.sha256(weights).hexdigest()})
     (folder / CARD).write_text(card.model_dump_json(indent=1) + "\n", encoding="utf-8")
@@ -47,6 +48,7 @@ def read_model(folder: Path, *, trust_code: bool = False) -> tuple[ModelCard, Ne
 
 
 def _read_card(folder: Path) -> ModelCard:
+    recover(folder)
     path = folder / CARD
     if not path.is_file():
         cause = "it is a file, not a folder" if folder.is_file() else "there is no such folder"

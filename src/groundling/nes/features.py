@@ -61,7 +61,7 @@ class _WithBands(nn.Module):
     """
 
     def forward(self, quantity: Tensor) -> Tensor:
-        centres = torch.linspace(-2.25, 2.25, _BANDS).to(quantity)
+        centres = torch.linspace(-2.25, 2.25, _BANDS, device=quantity.device).to(quantity.dtype)
         distances = ((quantity - centres) / 0.3).square().clamp(max=30)
         return torch.cat([quantity, 2 * torch.exp(-distances)], dim=-1)
 

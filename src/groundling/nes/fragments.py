@@ -3,6 +3,8 @@
 People ask for "the red square" of a model that was trained on whole statements.
 """
 
+from functools import partial
+
 import torch
 from torch import Tensor
 
@@ -16,7 +18,7 @@ def fragment_loss(
     router: Router, words: Tensor, word_mask: Tensor, routes: Routes, meaningful: list[Tensor]
 ) -> Tensor:
     """`meaningful` marks, for each number of places, the [batch, word] that read that many."""
-    rows = torch.randperm(len(words))[:_SENTENCES]
+    rows = torch.randperm(len(words), device=words.device)[:_SENTENCES]
     word_mask = word_mask[rows]
     meaningful = [marks[rows] & word_mask for marks in meaningful]
     kept = _fragment(word_mask, torch.stack(meaningful).any(0))
@@ -38,11 +40,12 @@ def fragment_loss(
 def _fragment(word_mask: Tensor, meaningful: Tensor) -> Tensor:
     """A random span, often from the first word, without some of the words that read nothing."""
     lengths = word_mask.sum(1, keepdim=True)
-    start = (torch.rand(lengths.shape) * 2 - 1).clamp(min=0).mul(lengths).long()
-    end = start + (torch.rand(lengths.shape) * 1.3 * (lengths - start)).long()
-    positions = torch.arange(word_mask.shape[1])
+    rand = partial(torch.rand, device=word_mask.device)
+    start = (rand(lengths.shape) * 2 - 1).clamp(min=0).mul(lengths).long()
+    end = start + (rand(lengths.shape) * 1.3 * (lengths - start)).long()
+    positions = torch.arange(word_mask.shape[1], device=word_mask.device)
     span = word_mask & (positions >= start) & (positions <= end)
-    kept = span & (meaningful | (torch.rand(word_mask.shape) < _KEEP_FUNCTION_WORD))
+    kept = span & (meaningful | (rand(word_mask.shape) < _KEEP_FUNCTION_WORD))
     return torch.where(kept.any(1, keepdim=True), kept, span)
 
 

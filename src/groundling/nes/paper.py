@@ -73,8 +73,8 @@ class PaperNes(EventSemantics):
 
     def word_scores(self, word_vector: Tensor, events: Tensor) -> Tensor | None:
         """The word with each region in the slot that it fills most, and the rest background."""
-        first = torch.zeros(1, 1, dtype=torch.long)
-        mask = torch.ones(1, len(events), dtype=torch.bool)
+        first = events.new_zeros(1, 1, dtype=torch.long)
+        mask = events.new_ones(1, len(events), dtype=torch.bool)
         alone = ModelInput(word_vector[None], first, first == 0, events[None], mask, first[0])
         slot = int(self.routing(alone)[0, 0, :, -1].argmin())
         projections = self.from_slots(events).unflatten(-1, (self.settings.slots, -1))[:, slot]

@@ -67,7 +67,8 @@ class Router(nn.Module):
             polarity = polarity + self.neighbours(
                 padded.unfold(1, 2 * _NEIGHBOURS + 1, 1).flatten(2)
             )
-        position = (torch.arange(words.shape[1]).to(words) + 0.5) / word_mask.sum(1, keepdim=True)
+        places = torch.arange(words.shape[1], dtype=words.dtype, device=words.device)
+        position = (places + 0.5) / word_mask.sum(1, keepdim=True)
         weights = [
             (own + self._prior(roles, position)).softmax(-1)[..., :-1] * word_mask[..., None]
             for own, roles in zip(role_logits, self.roles, strict=True)

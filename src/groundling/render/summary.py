@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 
 from groundling.data.schema import Scene
 from groundling.explain.answer import Answer
-from groundling.explain.tree import Explanation, Predicate
+from groundling.explain.tree import Explanation, Parts, Predicate
 
 Question: TypeAlias = Literal["verify", "find"]
 Tone: TypeAlias = Literal["yes", "no", "several"]
@@ -46,6 +46,7 @@ class Assignment:
     score: float
     weakest_word: str | None
     weakest_score: float
+    parts: Parts
 
 
 @dataclass(frozen=True)
@@ -121,13 +122,13 @@ def failure(explanation: Explanation, word: Predicate) -> str:
 def assignments(explanation: Explanation) -> list[Assignment]:
     """The best assignment, then the nearest others."""
     words, tree = explanation.words, explanation.tree
-    rows = [(tree.bindings, tree.score, tuple(word.score for word in words))]
-    rows += [(other.bindings, other.score, other.word_scores) for other in explanation.alternatives]
+    rows = [(tree.bindings, tree.score, tuple(word.score for word in words), tree.parts)]
+    rows += [(o.bindings, o.score, o.word_scores, o.parts) for o in explanation.alternatives]
     ranked = []
-    for bindings, score, word_scores in rows:
+    for bindings, score, word_scores, parts in rows:
         lowest = min(word_scores, default=1.0)
         weakest = words[word_scores.index(lowest)].word if word_scores else None
-        ranked.append(Assignment(bindings, score, weakest, lowest))
+        ranked.append(Assignment(bindings, score, weakest, lowest, parts))
     return ranked
 
 
@@ -141,6 +142,14 @@ def region_label(scene: Scene, region: int | None) -> str:
     if region is None:
         return "no region"
     return f"region {region}" + (f" ({scene.names[region]})" if scene.names else "")
+
+
+def part_label(parts: Parts, variable: str) -> str:
+    """Follows the region's number, if the variable is bound to one cell of it."""
+    if variable not in parts:
+        return ""
+    left, top, right, bottom = parts[variable]
+    return f", row {round(bottom / (bottom - top))} column {round(right / (right - left))}"
 
 
 def attribute_text(value: object) -> str:

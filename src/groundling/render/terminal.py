@@ -98,6 +98,7 @@ def _bindings(explanation: Explanation) -> Iterator[Text]:
     scene = explanation.scene
     for name, region in explanation.tree.bindings.items():
         label = printable(summary.region_label(scene, region))
+        label += summary.part_label(explanation.tree.parts, name)
         detail = "" if region is None else printable(_region_detail(scene, region))
         yield Text.assemble(_variable(explanation, name), f" = {label}  ", (detail, "dim"))
 
@@ -168,20 +169,25 @@ def _alternatives(explanation: Explanation) -> Table:
     variables = list(explanation.tree.bindings)
     table = _table(*variables, "score", "weakest word")
     for other in summary.assignments(explanation)[1:]:
-        regions = (other.bindings.get(name) for name in variables)
         table.add_row(
-            *(Text("none" if region is None else str(region)) for region in regions),
+            *(_bound(other, name) for name in variables),
             _bar(other.score),
             Text(f"{printable(other.weakest_word or '')} {other.weakest_score:.2f}"),
         )
     return table
 
 
+def _bound(assignment: summary.Assignment, variable: str) -> Text:
+    region = assignment.bindings.get(variable)
+    part = summary.part_label(assignment.parts, variable)
+    return Text("none" if region is None else f"{region}{part}")
+
+
 def _picture(explanation: Explanation, chosen: list[int], columns: int) -> Text | None:
     scene = explanation.scene
     outlines = {region: Outline(f"★{region}", "#ffffff") for region in chosen}
     for name, region in explanation.tree.bindings.items():
-        if region is not None:
+        if region is not None and name not in explanation.tree.parts:
             outlines[region] = Outline(name + "★" * (region in chosen), _colour(explanation, name))
     if scene.image is not None:
         return half_block_picture(load_image(scene.image), scene.boxes or (), outlines, columns)

@@ -1,7 +1,7 @@
 """The words met in training, and the pieces that let a new word borrow from them."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from groundling.text.tokens import without_accents
 
@@ -14,7 +14,10 @@ _FEWEST_WORDS_FOR_PIECES = 300
 class Vocabulary:
     """Maps a word to rows of the embedding table. Row 0 is padding."""
 
-    def __init__(self, words: Sequence[str], pieces: Sequence[str]) -> None:
+    def __init__(
+        self, words: Sequence[str], pieces: Sequence[str], borrowed: Mapping[str, str] | None = None
+    ) -> None:
+        self._borrowed = borrowed or {}
         self.words = tuple(words)
         self.pieces = tuple(pieces)
         self._word_rows = {word: row for row, word in enumerate(words, start=1)}
@@ -43,7 +46,7 @@ class Vocabulary:
 
     def rows(self, word: str) -> list[int]:
         """The word's own row (0 if it has none), then the rows of its pieces."""
-        word = self.spelling(word) or word
+        word = self.spelling(word) or self._borrowed.get(word, word)
         pieces = [self._piece_rows[piece] for piece in _pieces(word) if piece in self._piece_rows]
         return [self._word_rows.get(word, 0), *pieces[:_MOST_PIECES]]
 

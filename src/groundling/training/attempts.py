@@ -11,20 +11,25 @@ import numpy as np
 import torch
 
 from groundling.data.schema import Example
+from groundling.errors import GroundlingError
 from groundling.models.building import build_network
 from groundling.models.card import Checkpoint, ModelCard, Validation
 from groundling.models.config import Config
 from groundling.models.encodings import CropEncoding
 from groundling.models.network import Network
 from groundling.models.registry import model_class
+from groundling.models.team import current_team
 from groundling.nes.model import Nes
 from groundling.progress import progress_bars
-from groundling.text.vectors import read_word_vectors
+from groundling.text.vectors import Vectors
 from groundling.training.calibration import calibrate
-from groundling.training.loop import Fit, Schedule, fit
+from groundling.training.journal import Journal
+from groundling.training.loop import Fit, fit
+from groundling.training.optimiser import Schedule
 from groundling.training.preparation import prepare_task
 from groundling.training.supervision import CHOICE, LABEL, SET
 from groundling.training.task import Scored, Task
+from groundling.training.word_vectors import with_word_vectors
 
 logger = logging.getLogger(__name__)
 
@@ -52,10 +57,23 @@ class _Attempt:
 
 
 def train(
-    examples: Sequence[Example], model: str, seed: int, config: Config
+    examples: Sequence[Example],
+    model: str,
+    seed: int,
+    config: Config,
+    device: torch.device,
+    checkpoint: Path | None,
 ) -> tuple[ModelCard, Network]:
+    """A run is a function of its checks, so one resumed from `checkpoint` retraces its choices."""
+    team = current_team()
+    if (config.passes or team.size) % team.size:
+        raise GroundlingError(f"`passes` must be a multiple of the {team.size} processes")
+    config = config.model_copy(update={"passes": config.passes or team.size})
     with progress_bars() as bars, torch.random.fork_rng(devices=[]), torch.enable_grad():
-        task, card = prepare_task(examples, model, seed, config, bars)
+        task, card = prepare_task(examples, model, seed, config, device, bars)
+        card, vectors = with_word_vectors(card, task)
+        identity = f"{card.model_dump_json()} {task.checksum()}" if checkpoint else ""
+        journal = Journal(checkpoint, identity, team)
         torch.manual_seed(seed)
         random = np.random.default_rng(seed)
         attempts: list[_Attempt] = []
@@ -64,41 +82,33 @@ def train(
             schedule = _schedule(card, len(attempts) + 1, weight_decay)
             if isinstance(network.model, Nes):
                 logger.info(f"Attempt {schedule.attempt}, with {card.variables} variables")
-            result = fit(network, task, schedule, random, bars)
+            result = fit(network.move(device), task, schedule, random, journal, bars)
             attempts.append(_Attempt(card, network, weight_decay, result))
             return attempts[-1]
 
         with _threads(config.threads):
             kind = model_class(model)
             decay = kind.weight_decay if config.weight_decay is None else config.weight_decay
-            kept = attempt(*_first_network(card, task), decay)
+            kept = attempt(card, _first_network(card, task, vectors), decay)
             for _ in range(config.attempts - 1 if issubclass(kind, Nes) else 0):
                 if kept.fit.best.validation_accuracy >= _SOLVED:
                     break
                 if _needs_more_decay(attempts):
                     card, decay = kept.card, _DECAY_AGAINST_OVERFITTING
                 else:
-                    card, decay = _grown(kept.card, task), kept.weight_decay
+                    card, decay = _grown(kept, task), kept.weight_decay
                 latest = attempt(card, _with_new_router(card, kept.network), decay)
                 kept = latest if latest.beats(kept) else kept
             history = [check for one in attempts for check in one.fit.history]
             return _finish(kept, task, history), kept.network
 
 
-def _first_network(card: ModelCard, task: Task) -> tuple[ModelCard, Network]:
-    vectors = {}
-    if card.config.word_vectors is not None:
-        vectors = read_word_vectors(Path(card.config.word_vectors), card.words)
-        logger.info(f"{len(vectors):,} of {len(card.words):,} words start from a given vector")
-        size = len(next(iter(vectors.values())))
-        card = card.model_copy(
-            update={"config": card.config.model_copy(update={"word_size": size})}
-        )
+def _first_network(card: ModelCard, task: Task, vectors: Vectors) -> Network:
     network = build_network(card)
-    network.encoder.adapt(task.corpus.regions_of(task.training_rows))
+    network.encoder.adapt(task.corpus.sample_regions(task.training_rows))
     rows = {row: vectors[word] for row, word in enumerate(card.words, start=1) if word in vectors}
     network.embedding.start_from(rows)
-    return card, network
+    return network
 
 
 def _needs_more_decay(attempts: Sequence[_Attempt]) -> bool:
@@ -107,9 +117,10 @@ def _needs_more_decay(attempts: Sequence[_Attempt]) -> bool:
     return overfits and len(attempts) == 1 and first.card.config.weight_decay is None
 
 
-def _grown(card: ModelCard, task: Task) -> ModelCard:
+def _grown(kept: _Attempt, task: Task) -> ModelCard:
     """The card with a third variable, if the user left that open and the scenes allow it."""
     counts = task.corpus.region_counts[task.corpus.scene_of_row].astype(float)
+    card, counts = kept.card, counts * (1 + kept.network.encoder.cell_count)
     crowded = counts.max() > _AFFORDABLE_REGIONS or (counts**3).mean() > _AFFORDABLE_TRIPLES
     if card.config.variables is not None or counts.max() < 3 or crowded:
         return card
@@ -134,6 +145,7 @@ def _schedule(card: ModelCard, number: int, weight_decay: float) -> Schedule:
         attempt=number,
         steps=steps,
         batch_size=config.batch_size,
+        passes=config.passes or 1,
         learning_rate=config.learning_rate or kind.learning_rate,
         weight_decay=weight_decay,
         delay=0 if "delay" in config.ablate else delay,

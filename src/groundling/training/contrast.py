@@ -10,22 +10,22 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from groundling.interface import Model, ModelInput, ModelOutput
+from groundling.interface import ModelInput, ModelOutput
+from groundling.models.network import Network
 
 UNTIL = 0.25
 """The share of training that has this lesson."""
 
 
-def with_contrast(model: Model, batch: ModelInput, holds: Tensor) -> ModelOutput:
+def with_contrast(network: Network, batch: ModelInput, holds: Tensor) -> ModelOutput:
     """The model's output, with the lesson's loss added to its penalty."""
     true_rows = holds.nonzero()[:, 0]
     if not len(true_rows) or len(batch.events) < 2:
-        output: ModelOutput = model(batch)
-        return output
+        return network.run(batch)
     count = len(holds)
     rows = torch.cat([torch.arange(count), true_rows])
     other_scenes = (batch.scene_index[true_rows] + 1) % len(batch.events)
-    output = model(
+    output = network.run(
         replace(
             batch,
             word_index=batch.word_index[rows],

@@ -1,20 +1,26 @@
 """One attempt at fitting a network: gradient steps, checks on validation, the best weights kept."""
 
-import copy
+import json
 import logging
 import math
 from dataclasses import dataclass
+from functools import partial
+from itertools import islice
 
 import numpy as np
 import torch
 from rich.progress import Progress
+from torch import Tensor
 
 from groundling.errors import GroundlingError
 from groundling.models.batching import Indices
 from groundling.models.card import Checkpoint
 from groundling.models.network import Network
-from groundling.training import contrast
+from groundling.models.team import current_team
 from groundling.training.calibration import calibrate
+from groundling.training.gradients import Gradients
+from groundling.training.journal import Journal, Standing
+from groundling.training.optimiser import Optimiser, Schedule
 from groundling.training.sampling import shuffled_batches
 from groundling.training.task import Task
 
@@ -23,21 +29,6 @@ logger = logging.getLogger(__name__)
 _CHECKS = 12
 _PATIENCE = 7
 _ROWS_CHECKED = 2500
-_CELLS_PER_PASS = 8_000_000
-_WARM_UP_STEPS = 30
-_COOLING_SHARE = 0.4
-
-
-@dataclass(frozen=True)
-class Schedule:
-    attempt: int
-    steps: int
-    batch_size: int
-    learning_rate: float
-    weight_decay: float
-    delay: int
-    """Steps for which the model's `late_parameters` stand still."""
-    contrast: bool
 
 
 @dataclass(frozen=True)
@@ -47,106 +38,98 @@ class Fit:
 
 
 def fit(
-    network: Network, task: Task, schedule: Schedule, random: np.random.Generator, bars: Progress
+    network: Network,
+    task: Task,
+    schedule: Schedule,
+    random: np.random.Generator,
+    journal: Journal,
+    bars: Progress,
 ) -> Fit:
-    """Train in place, and leave the network with its best weights on validation."""
-    optimiser, scheduler = _optimiser(network, schedule)
+    """Train in place from where the journal stands, and end with the best weights on validation."""
+    team, standing = current_team(), journal.standing(schedule.attempt)
+    optimiser = Optimiser(network, schedule)
+    gradients = Gradients(network, task, team, schedule.passes, schedule.contrast)
     batches = shuffled_batches(task.corpus, task.training_rows, schedule.batch_size, random)
-    checked_rows = _sample_by_scene(task)
+    step = standing.history[-1].step if standing.history else 0
+    if step:
+        network.load_state_dict(standing.tensors["weights"])
+        optimiser.load(standing.tensors.get("optimiser", {}))
+        torch.set_rng_state(standing.tensors["random"]["cpu"])
+        # Drawing the batches again leaves the generator as it was.
+        next(islice(batches, step, step), None)
+    check = partial(_check, network, task, _sample_by_scene(task))
     checks = {math.ceil(schedule.steps * (i + 1) / _CHECKS) for i in range(_CHECKS)}
-    bar = bars.add_task("Training", total=schedule.steps)
-    history: list[Checkpoint] = []
+    bar = bars.add_task("Training", total=schedule.steps, completed=step)
     losses = []
-    lowest, best, best_weights = math.inf, 0, network.state_dict()
-    for step in range(1, schedule.steps + 1):
+    while step < schedule.steps and not _has_stalled(standing):
+        step += 1
         network.train()
         network.model.progress = step / schedule.steps
-        optimiser.zero_grad()
-        losses.append(_backward(network, task, next(batches), schedule))
-        norm = torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
-        _require_finite(losses[-1] + float(norm), step)
-        optimiser.step()
-        scheduler.step()
+        network.zero_grad()
+        losses.append(gradients.accumulate(next(batches)))
+        norm = torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+        _require_finite(losses[-1] + float(norm), step, journal)
+        optimiser.step(step)
         bars.advance(bar)
         if step not in checks:
             continue
 
-        network.model.progress = 1.0
-        scored = task.score(network, checked_rows)
-        _require_finite(float(scored.output.sentence_logits.sum()), step)
-        # Overconfidence is no fault here, since calibration will remove it.
-        marks = scored.marks(calibrate(scored))
-        check = Checkpoint(
+        # One process's figures decide for all, or unlike machines might stop at different steps.
+        loss, accuracy, penalty = json.loads(team.from_leader(check))
+        _require_finite(loss, step, journal)
+        latest = Checkpoint(
             attempt=schedule.attempt,
             step=step,
             training_loss=float(np.mean(losses)),
-            validation_loss=float(marks.loss.mean()),
-            validation_accuracy=float(marks.correct.double().mean()),
+            validation_loss=loss,
+            validation_accuracy=accuracy,
         )
-        history.append(check)
         losses.clear()
+        # With the penalty counted, the simpler of two equally right networks is the better.
+        _record(standing, latest, loss + penalty, network, optimiser)
+        journal.save()
         logger.info(
             f"  step {step:>{len(str(schedule.steps))}}/{schedule.steps}  "
-            f"loss {check.training_loss:.3f}  validation loss {check.validation_loss:.3f}, "
-            f"accuracy {check.validation_accuracy:.1%}"
+            f"loss {latest.training_loss:.3f}  validation loss {loss:.3f}, accuracy {accuracy:.1%}"
         )
-        # With the penalty counted, the simpler of two equally right networks is the better.
-        objective = check.validation_loss + float(scored.output.penalty)
-        if objective < lowest:
-            lowest, best = objective, len(history) - 1
-            best_weights = copy.deepcopy(network.state_dict())
-        elif len(history) - 1 - best >= _PATIENCE:
-            logger.info("  Stopping early: validation no longer improves")
-            break
+    if step < schedule.steps:
+        logger.info("  Stopping early: validation no longer improves")
     bars.remove_task(bar)
-    network.load_state_dict(best_weights)
-    return Fit(history[best], history)
+    network.model.progress = 1.0
+    network.load_state_dict(standing.tensors["best"])
+    return Fit(standing.history[int(np.argmin(standing.objectives))], standing.history)
 
 
-def _backward(network: Network, task: Task, rows: Indices, schedule: Schedule) -> float:
-    """Accumulates the gradient, in several passes if the scenes are crowded."""
-    total = 0.0
-    for part in task.corpus.in_batches(rows, network.variable_count, _CELLS_PER_PASS):
-        batch, supervision = network.embed(task.corpus.batch(part)), task.supervision[part]
-        if schedule.contrast and network.model.progress < contrast.UNTIL:
-            output = contrast.with_contrast(network.model, batch, supervision.holds())
-        else:
-            output = network.run(batch)
-        losses = supervision.mark(output, batch.region_mask[batch.scene_index]).loss
-        loss = losses.mean()
-        if output.sample_log_probabilities is not None:
-            # REINFORCE, with the batch's mean loss as its baseline.
-            regret = (losses - loss).detach()
-            loss = loss + (regret * output.sample_log_probabilities).mean()
-        share = len(part) / len(rows)
-        ((loss + output.penalty) * share).backward()
-        total += losses.mean().item() * share
-    return total
+def _check(network: Network, task: Task, rows: Indices) -> bytes:
+    """The loss, the accuracy and the penalty on these rows, as JSON."""
+    network.model.progress = 1.0
+    scored = task.score(network, rows)
+    if not math.isfinite(float(scored.output.sentence_logits.sum())):
+        return json.dumps([math.nan] * 3).encode()
+    # Overconfidence is no fault here, since calibration will remove it.
+    marks = scored.marks(calibrate(scored))
+    figures = marks.loss.mean(), marks.correct.double().mean(), scored.output.penalty
+    return json.dumps([float(figure) for figure in figures]).encode()
 
 
-def _optimiser(
-    network: Network, schedule: Schedule
-) -> tuple[torch.optim.Optimizer, torch.optim.lr_scheduler.LRScheduler]:
-    late = network.model.late_parameters()
-    early = [one for one in network.parameters() if not any(one is other for other in late)]
-    optimiser = torch.optim.AdamW(
-        [{"params": early}, {"params": late}],
-        lr=schedule.learning_rate,
-        betas=(0.9, 0.98),
-        weight_decay=schedule.weight_decay,
-        fused=True,
-    )
+def _record(
+    standing: Standing, check: Checkpoint, objective: float, network: Network, optimiser: Optimiser
+) -> None:
+    weights: dict[str, Tensor] = {k: v.clone() for k, v in network.state_dict().items()}
+    if objective < min(standing.objectives, default=math.inf):
+        standing.tensors["best"] = weights
+    standing.history.append(check)
+    standing.objectives.append(objective)
+    standing.tensors |= {
+        "weights": weights,
+        "optimiser": optimiser.tensors(),
+        "random": {"cpu": torch.get_rng_state()},
+    }
 
-    def rate(step: int) -> float:
-        cooling = (1 - step / schedule.steps) / _COOLING_SHARE + 0.01
-        return min(1, (step + 1) / _WARM_UP_STEPS, cooling)
 
-    def late_rate(step: int) -> float:
-        if not schedule.delay:
-            return rate(step)
-        return min(rate(step), max(step + 1 - schedule.delay, 0) / 100)
-
-    return optimiser, torch.optim.lr_scheduler.LambdaLR(optimiser, [rate, late_rate])
+def _has_stalled(standing: Standing) -> bool:
+    objectives = standing.objectives
+    return bool(objectives) and len(objectives) - 1 - int(np.argmin(objectives)) >= _PATIENCE
 
 
 def _sample_by_scene(task: Task) -> Indices:
@@ -159,8 +142,9 @@ def _sample_by_scene(task: Task) -> Indices:
     return rows[np.argsort(random.permutation(scenes.max() + 1)[scenes])[:_ROWS_CHECKED]]
 
 
-def _require_finite(value: float, step: int) -> None:
+def _require_finite(value: float, step: int, journal: Journal) -> None:
     if not math.isfinite(value):
+        journal.discard()
         raise GroundlingError(
             f"training stopped at step {step} because the loss is not finite, and no model was "
             "kept; lower `learning_rate`"

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
+import torch
 from rich.progress import Progress
 
 from groundling.data.kinds import KINDS, input_kind, kind_of
@@ -14,12 +15,15 @@ from groundling.errors import GroundlingError
 from groundling.models.batching import Corpus
 from groundling.models.card import ModelCard
 from groundling.models.config import Config
+from groundling.models.cost import Cost
 from groundling.models.encodings import (
     build_encoder,
 )
 from groundling.models.inputs import prepare, read_inputs
+from groundling.models.pragmatics import commonest_utterances
 from groundling.models.registry import model_class
 from groundling.nes.model import Nes
+from groundling.nes.semantics import EventSemantics
 from groundling.text.tokens import tokenize
 from groundling.text.vocabulary import Vocabulary
 from groundling.training.encoding import choose_encoding
@@ -31,7 +35,12 @@ logger = logging.getLogger(__name__)
 
 
 def prepare_task(
-    examples: Sequence[Example], model: str, seed: int, config: Config, bars: Progress
+    examples: Sequence[Example],
+    model: str,
+    seed: int,
+    config: Config,
+    device: torch.device,
+    bars: Progress,
 ) -> tuple[Task, ModelCard]:
     rows = _with_negatives(for_training(examples, seed), seed)
     trains = np.array([row.split == "train" for row in rows])
@@ -41,15 +50,19 @@ def prepare_task(
         training, config.encoder, config.grid * model_class(model).reads_cells
     )
     variables = config.variables or max(config.slots or 2, 2)
-    read_scene = partial(prepare, encoder=build_encoder(encoding), kind=kind)
-    inputs = read_inputs(rows, read_scene, model_class(model), variables, bars)
+    encoder = build_encoder(encoding)
+    encoder.use_device(device)
+    binds = issubclass(model_class(model), EventSemantics)
+    cost = Cost(variables if binds else 1, encoder.cell_count)
+    read_scene = partial(prepare, encoder=encoder, kind=kind)
+    inputs = read_inputs(rows, read_scene, model_class(model), cost, bars)
     vocabulary = Vocabulary.fit(s for s, used in zip(inputs.sentences, trains, strict=True) if used)
     corpus = Corpus(inputs, vocabulary)
     if not corpus.region_counts[corpus.scene_of_row[trains]].any():
         raise GroundlingError("every training scene is empty, so there is nothing to learn from")
     logger.info(
         f"{len(training):,} rows to train on and {len(rows) - len(training):,} to validate, "
-        f"about {len(inputs.scenes):,} scenes, with {len(vocabulary.words):,} words"
+        f"about {len(inputs.region_counts):,} scenes, with {len(vocabulary.words):,} words"
     )
     kinds = {kind_of(row) for row in training}
     if "set" not in kinds and len({row.label for row in training} - {None}) == 1:
@@ -66,6 +79,7 @@ def prepare_task(
         input_kind=kind,
         supervision=tuple(kind for kind in KINDS if kind in kinds),
         encoder=encoding,
+        utterances=commonest_utterances(training),
         words=vocabulary.words,
         pieces=vocabulary.pieces,
     )

@@ -1,5 +1,6 @@
 """The rows of one training run, and a network's results on them."""
 
+import zlib
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,12 +32,18 @@ class Task:
     training_rows: Indices
     validation_rows: Indices
 
+    def checksum(self) -> int:
+        value = self.corpus.checksum()
+        for answers in vars(self.supervision).values():
+            value = zlib.crc32(answers.numpy().tobytes(), value)
+        return zlib.crc32(self.training_rows.tobytes(), value)
+
     @torch.no_grad()
     def score(self, network: Network, rows: Indices) -> Scored:
         """As at test time. The rows come back in another order."""
         network.eval()
         width = self.supervision.referents.shape[1]
-        batches = self.corpus.in_batches(rows, network.variable_count)
+        batches = self.corpus.for_scoring(rows, network.cost)
         outputs = [network(self.corpus.batch(batch)) for batch in batches]
         rows = np.concatenate(batches)
         candidates = [

@@ -59,8 +59,8 @@ def _block(inputs: int, outputs: int, *, kernel: int, stride: int, padding: int)
 
 def _jitter(form: Tensor) -> Tensor:
     """Shift and scale a little, as boxes drawn by another hand would. Never flip or turn."""
-    scale = 1 + 0.1 * (2 * torch.rand(len(form), 1, 1) - 1)
-    shift = 0.07 * (2 * torch.rand(len(form), 2, 1) - 1)
-    transform = torch.cat([torch.eye(2) * scale, shift], dim=2)
+    scale = 1 + 0.1 * (2 * torch.rand(len(form), 1, 1, device=form.device) - 1)
+    shift = 0.07 * (2 * torch.rand(len(form), 2, 1, device=form.device) - 1)
+    transform = torch.cat([torch.eye(2, device=form.device) * scale, shift], dim=2)
     grid = functional.affine_grid(transform, list(form.shape), align_corners=False)
     return functional.grid_sample(form, grid, align_corners=False)
