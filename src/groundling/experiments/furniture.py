@@ -25,7 +25,7 @@ from groundling.worlds.furniture.pieces import PART_COLOUR, PART_FORM, WHOLE, ZE
 MODELS = ("nes", "nes-plus")
 FIRST_SEED = 100
 SIZES = {"games": 100, "zero_shot_triplets": 24}
-CONFIG = {"encoder": RESNET, "attempts": 1}
+CONFIG = {"encoder": RESNET, "steps": 1000, "attempts": 1}
 """The same for both models."""
 PHRASES = {
     "About parts": (PART_FORM, PART_COLOUR),
