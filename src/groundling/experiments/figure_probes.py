@@ -69,7 +69,7 @@ def negation_scores(run: Run) -> dict[str, float]:
 def routing_share(run: Run, scene_count: int) -> float:
     sizes = {"scenes": 0, "validation_scenes": 0, "test_scenes": scene_count}
     test = examples_of(run.task, run.seed, reported_fold(run.seed), sizes)
-    share = routing_agreement(run.grounder(), test)
+    share = routing_agreement(run.grounder(), test, any_slots=True)
     return share["right"] / share["n"]
 
 

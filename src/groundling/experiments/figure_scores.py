@@ -96,8 +96,11 @@ def claims_table(scores: Accuracies, claims: Sequence[tuple[str, str, str]]) -> 
             else:
                 verdict = "not shown: the intervals overlap"
             claim = f"{better} beats {worse} on Task {TASKS[task].title}"
-            rows.append([claim, f"{first.mean:.1%} against {second.mean:.1%}", verdict])
-    return [Table("The paper's claims", ["Claim", "Measured", "Verdict"], rows)] if rows else []
+            means = f"{first.mean:.1%} against {second.mean:.1%}"
+            ahead = sum(one > other for one, other in zip(first.values, second.values, strict=True))
+            rows.append([claim, means, f"{ahead} of {len(first.values)}", verdict])
+    columns = ["Claim", "Measured", "Seeds ahead", "Verdict"]
+    return [Table("The paper's claims", columns, rows)] if rows else []
 
 
 def half_the_errors(scores: Accuracies) -> dict[str, Any]:

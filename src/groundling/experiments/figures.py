@@ -35,7 +35,7 @@ _ROUTING_SCENES = 60
 
 
 def figure_4(settings: Settings) -> Result:
-    title = f'Figure 4. "{probes.SENTENCE}", where it is true'
+    title = "Figure 4. Two assignments, for a red circle below a green one"
     runs = trained(settings.chosen(NES), ["a"], settings, weights=True)
     words = [*probes.SENTENCE.split(), "sentence"]
     scores = {

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.stats import mannwhitneyu
 
 from groundling.data.schema import Example
+from groundling.errors import GroundlingError
 from groundling.evaluation.comparison import compare
 from groundling.evaluation.report import Evaluation, evaluate
 from groundling.experiments.peers_siglip import SIGLIP, Siglip, best_threshold
@@ -33,7 +34,8 @@ _PREPARATION = {
 
 def run(settings: Settings) -> Result:
     """`settings.data` names a folder with SigLIP's files, in place of the hub."""
-    settings.chosen(["peers"])
+    if settings.only:
+        raise GroundlingError("peers scores both models in one run, so it has no use for --only")
     peer = str(settings.data.resolve()) if settings.data else SIGLIP
     runs = {
         f"peers-{seed}": {"seed": seed, "peer": peer, "quick": settings.quick}

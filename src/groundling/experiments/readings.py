@@ -1,6 +1,6 @@
 """Whether explanations of ShapeWorld sentences say what the generator meant."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import permutations
 from typing import TypedDict
 
@@ -19,8 +19,14 @@ class Share(TypedDict):
     n: int
 
 
-def routing_agreement(grounder: Grounder, examples: Sequence[Example]) -> Share:
-    """Content words shown with just their true variables, under each sentence's best renaming."""
+def routing_agreement(
+    grounder: Grounder, examples: Sequence[Example], *, any_slots: bool = False
+) -> Share:
+    """Content words shown with just their true variables, under each sentence's best renaming.
+
+    `any_slots` ignores their order and repeats, which the paper's model is free to choose.
+    """
+    form: Callable[[Iterable[str]], object] = frozenset if any_slots else tuple
     share = Share(right=0, n=0)
     for example in examples:
         words = zip(
@@ -29,7 +35,7 @@ def routing_agreement(grounder: Grounder, examples: Sequence[Example]) -> Share:
         pairs = [(word.arguments, true) for word, true in words if true]
         share["n"] += len(pairs)
         share["right"] += max(
-            sum(shown == tuple(names[variable] for variable in true) for shown, true in pairs)
+            sum(form(shown) == form(names[variable] for variable in true) for shown, true in pairs)
             for names in permutations(["e1", "e2", "e3"])
         )
     return share
