@@ -21,6 +21,8 @@ _HOPS = 2
 class Lstm(Baseline):
     """Sees no scene, so it measures how much the text alone gives away."""
 
+    steps = 7500
+
     def __init__(self, sizes: Sizes) -> None:
         super().__init__()
         self.read = SentenceEncoder(sizes.word)
@@ -34,6 +36,8 @@ class Lstm(Baseline):
 
 class CnnLstm(Baseline):
     """Joins the sentence to every region, convolves, and pools the scene into one vector."""
+
+    steps = 6000
 
     def __init__(self, sizes: Sizes) -> None:
         super().__init__()
@@ -56,6 +60,8 @@ class CnnLstm(Baseline):
 
 class LstmAttention(Baseline):
     """Stacked attention: what the sentence attends to refines where it looks next."""
+
+    steps = 6000
 
     def __init__(self, sizes: Sizes) -> None:
         super().__init__()

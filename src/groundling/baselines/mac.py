@@ -24,6 +24,8 @@ class Mac(Baseline):
     The cells share their weights, but for each one's own view of the sentence.
     """
 
+    steps = 4600
+
     def __init__(self, sizes: Sizes) -> None:
         super().__init__()
         size = HIDDEN_SIZE

@@ -21,6 +21,8 @@ _REINFORCE_RATE = 0.02
 
 
 class _ModuleNetwork(Baseline):
+    learning_rate = 4e-3
+
     def __init__(self, sizes: Sizes) -> None:
         super().__init__()
         self.operations = Modules(sizes)
@@ -42,6 +44,7 @@ class _ModuleNetwork(Baseline):
 class TrueNmn(_ModuleNetwork):
     """Runs each row's own layout."""
 
+    steps = 10000
     needs = ("layout",)
 
     def forward(self, batch: ModelInput) -> ModelOutput:
@@ -52,7 +55,10 @@ class TrueNmn(_ModuleNetwork):
 class Nmn(_ModuleNetwork):
     """Writes its own layouts: first by copying given ones, then by REINFORCE."""
 
+    steps = 2600
     learns_from = ("layout",)
+
+    has_met_a_layout: Tensor
 
     def __init__(self, sizes: Sizes) -> None:
         super().__init__(sizes)
@@ -61,7 +67,7 @@ class Nmn(_ModuleNetwork):
         for layer in list(self.generator.modules()):
             for name, weights in list(layer.named_parameters(recurse=False)):
                 parametrize.register_parametrization(layer, name, _SlowChange(weights))
-        self._has_met_a_layout = False
+        self.register_buffer("has_met_a_layout", torch.tensor(False))
 
     def forward(self, batch: ModelInput) -> ModelOutput:
         pretraining = self.training and self.progress < PRETRAINING
@@ -81,8 +87,8 @@ class Nmn(_ModuleNetwork):
     def _layouts_to_copy(self, batch: ModelInput) -> Sequence[Layout | None]:
         """The rows' own, which may be few. Chains stand in only while no row has had one."""
         lengths, values = batch.word_mask.sum(1).tolist(), batch.annotations["layout"]
-        self._has_met_a_layout |= any(value is not None for value in values)
-        if not self._has_met_a_layout:
+        self.has_met_a_layout |= any(value is not None for value in values)
+        if not self.has_met_a_layout:
             return [chain(length) for length in lengths]
         return [
             None if value is None else read_layout(value, length)

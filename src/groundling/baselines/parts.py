@@ -17,7 +17,9 @@ _INITIAL_LOGIT = 3.0
 
 
 class Baseline(Model):
-    learning_rate = 8e-3
+    """Each model's `steps` are about two minutes of one core on Task A with `objects`."""
+
+    learning_rate = 2e-3
     weight_decay = 0.1
 
 

@@ -18,6 +18,9 @@ _FEATURE_SIZE = 192
 class ProductOfExperts(Baseline):
     """Every word judges the same region, so word order and relations are beyond it."""
 
+    steps = 16000
+    learning_rate = 1e-3
+
     def __init__(self, sizes: Sizes) -> None:
         super().__init__()
         self.regions = region_encoder(sizes.event, _FEATURE_SIZE)

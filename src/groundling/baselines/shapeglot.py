@@ -17,6 +17,9 @@ from groundling.interface import ModelInput, ModelOutput, Sizes
 class ShapeGlot(Baseline):
     """An LSTM reads the text once for each candidate, starting from that candidate's features."""
 
+    steps = 3400
+    learning_rate = 4e-3
+
     def __init__(self, sizes: Sizes) -> None:
         super().__init__()
         self.regions = region_encoder(sizes.event)
