@@ -65,6 +65,16 @@ def test_calibration_recovers_a_known_distortion():
     assert calibration.shift == pytest.approx(-0.5, abs=0.1)
 
 
+def test_calibration_finds_how_often_a_choice_is_a_guess():
+    torch.manual_seed(0)
+    logits, scene = -10 * torch.rand(8000, 3) - 5, scene_of((0, 0), (0, 0), (0, 0))
+    targets = torch.multinomial(0.85 * (2 * logits).softmax(1) + 0.05, 1)[:, 0].tolist()
+    truth = Supervision.of([Example(scene, "x", target=target) for target in targets], 3)
+    calibration = calibrate(Scored(ModelOutput(torch.zeros(8000), logits), logits < 0, truth))
+    assert calibration.choice_scale == pytest.approx(2, abs=0.2)
+    assert calibration.lapse == pytest.approx(0.15, abs=0.02)
+
+
 def test_an_epoch_has_each_row_once_and_keeps_a_scenes_sentences_together():
     task, _ = prepare_task(
         list(statements(100)), "nes", 0, Config(), torch.device("cpu"), progress_bars()

@@ -85,4 +85,9 @@ def _answered(
 
 
 def _csv_row(example: Example, answer: _Row) -> _Row:
-    return {"id": example.id, "text": example.text} | answer
+    """The answer, then the trial's own fields, for analysis without a join."""
+    target, chances = example.target, answer["candidate_probabilities"]
+    trial = {name: getattr(example, name) for name in ("group", "split", "tags", "label", "target")}
+    of_target = chances[target] if isinstance(target, int) else None
+    head = {"id": example.id, "text": example.text}
+    return head | answer | trial | {"target_probability": of_target}

@@ -16,7 +16,7 @@ from groundling.data.schema import Example
 from groundling.errors import GroundlingError
 from groundling.interface import ModelInput, ModelOutput
 from groundling.models.batching import padded
-from groundling.models.card import ModelCard
+from groundling.models.card import UNCALIBRATED, ModelCard
 from groundling.models.network import Network
 from groundling.text.tokens import tokenize
 from groundling.text.vocabulary import Vocabulary
@@ -36,10 +36,8 @@ def literal_choices(output: ModelOutput, card: ModelCard, candidate_mask: Tensor
     """[batch, region]: the log probability that each candidate is the one meant."""
     logits, calibration = output.candidate_logits.double(), card.calibration
     if "choice" in card.supervision:
-        scores = calibration.of_choice(logits)
-    else:
-        scores = torch.nn.functional.logsigmoid(calibration.of_truth(logits))
-    return scores.masked_fill(~candidate_mask, -1e30).log_softmax(1)
+        return calibration.of_choice(logits, candidate_mask)
+    return UNCALIBRATED.of_choice(calibration.of_truth(logits), candidate_mask)
 
 
 class Speaker:

@@ -12,6 +12,7 @@ from groundling.data.outputs import recover
 from groundling.errors import GroundlingError, first_problem
 from groundling.models.building import build_network
 from groundling.models.card import FORMAT_VERSION, ModelCard
+from groundling.models.encodings import ObjectsEncoding
 from groundling.models.network import Network
 from groundling.models.registry import BUILT_IN
 
@@ -39,12 +40,22 @@ def read_model(folder: Path, *, trust_code: bool = False) -> tuple[ModelCard, Ne
     weights = path.read_bytes()
     if hashlib.sha256(weights).hexdigest() != card.weights_sha256:
         raise _damaged(path, "it is cut off or altered, or belongs to another model")
+    mismatch = _damaged(folder / CARD, f"it does not describe the network in {WEIGHTS}")
+    if _fewest_weights(card) > len(weights) // 4:
+        raise mismatch
     try:
         network = build_network(card)
         network.load_state_dict(safetensors.load(weights))
     except (SafetensorError, RuntimeError, IndexError) as error:
-        raise _damaged(folder / CARD, f"it does not describe the network in {WEIGHTS}") from error
+        raise mismatch from error
     return card, network.eval()
+
+
+def _fewest_weights(card: ModelCard) -> int:
+    """Known before anything is built, so that an altered card cannot fill memory."""
+    fields = card.encoder.fields if isinstance(card.encoder, ObjectsEncoding) else ()
+    words = (len(card.words) + len(card.pieces)) * card.config.word_size
+    return words + sum(field.size for field in fields)
 
 
 def _read_card(folder: Path) -> ModelCard:

@@ -6,9 +6,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from groundling.models.card import Calibration
+from groundling.models.card import Calibration, choice_log_probabilities
 from groundling.training.supervision import CHOICE, LABEL, SET
 from groundling.training.task import Scored
+
+_USUAL_LAPSE_LOGIT = -4.0
 
 
 def calibrate(scored: Scored) -> Calibration:
@@ -27,18 +29,21 @@ def calibrate(scored: Scored) -> Calibration:
         ),
         size=2,
     )
-    log_fits = functional.logsigmoid(output.candidate_logits[chosen].double())
-    (log_choice_scale,) = _minimise(
-        lambda p: functional.cross_entropy(
-            (log_fits * p[0].exp()).masked_fill(~mask[chosen], -1e9),
-            truth.referents[chosen].int().argmax(1),
-            reduction="sum",
-        ),
-        size=1,
-    )
-    return Calibration(
-        scale=float(log_scale.exp()), shift=float(shift), choice_scale=float(log_choice_scale.exp())
-    )
+    of_truth = Calibration(scale=float(log_scale.exp()), shift=float(shift))
+    if not chosen.any():
+        return of_truth
+
+    def scale_and_lapse(parameters: Tensor) -> tuple[Tensor, Tensor]:
+        return parameters[0].exp(), (2 * parameters[1] + _USUAL_LAPSE_LOGIT).sigmoid()
+
+    def choice_loss(parameters: Tensor) -> Tensor:
+        fits, picked = output.candidate_logits[chosen].double(), truth.referents[chosen]
+        return -choice_log_probabilities(fits, mask[chosen], *scale_and_lapse(parameters))[
+            picked
+        ].sum()
+
+    scale, lapse = map(float, scale_and_lapse(_minimise(choice_loss, size=2)))
+    return of_truth.model_copy(update={"choice_scale": scale, "lapse": lapse})
 
 
 def _minimise(loss: Callable[[Tensor], Tensor], size: int) -> Tensor:

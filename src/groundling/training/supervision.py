@@ -57,10 +57,10 @@ class Supervision:
             return Marks(loss, correct)
 
         fits = calibration.of_truth(output.candidate_logits).masked_fill(~candidate_mask, -1e9)
-        choices = calibration.of_choice(output.candidate_logits).masked_fill(~candidate_mask, -1e9)
+        choices = calibration.of_choice(output.candidate_logits, candidate_mask)
         referents = self.referents[:, : fits.shape[1]]
         target = referents.int().argmax(1)
-        choice_loss = functional.cross_entropy(choices, target, reduction="none")
+        choice_loss = functional.nll_loss(choices, target, reduction="none")
         set_loss = functional.binary_cross_entropy_with_logits(
             fits, referents.to(fits.dtype), reduction="none"
         ).sum(1)

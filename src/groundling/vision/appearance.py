@@ -4,6 +4,7 @@ A word for a form then cannot lean on colour, nor the reverse, which is what let
 combination that training never showed.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,7 @@ from PIL import Image
 CROP_SIDE = 24
 FORM_CHANNELS = 3
 CROP_MARGIN = 1.2
+_LONGEST_PATCH = 4096
 _SAME_COLOUR_DISTANCE = 0.12
 _OFFSETS = ((np.arange(CROP_SIDE) + 0.5) / CROP_SIDE - 0.5).astype(np.float32)
 _VOTERS = (np.arange(5, 20, 2)[:, None] * CROP_SIDE + np.arange(5, 20, 2)).ravel()
@@ -67,12 +69,16 @@ def _square_crops(picture: Image.Image, xyxy: Floats, background: Floats) -> Flo
     crops = np.empty((len(xyxy), CROP_SIDE, CROP_SIDE, 3), np.uint8)
     fill = tuple(round(255 * channel) for channel in background.tolist())
     for region, (x0, y0, x1, y1) in enumerate(xyxy.tolist()):
+        source, factor = picture, math.ceil(max(x1 - x0, y1 - y0) / _LONGEST_PATCH)
+        if factor > 1:
+            source = picture.reduce(factor)
+            x0, y0, x1, y1 = (corner / factor for corner in (x0, y0, x1, y1))
         side = max(x1 - x0, y1 - y0) * CROP_MARGIN
         left, top = (x0 + x1 - side) / 2, (y0 + y1 - side) / 2
         # The square may leave the picture, so it is cut from a patch of background.
         patch_left, patch_top = int(left // 1) - 1, int(top // 1) - 1
         patch = Image.new("RGB", (int(side) + 4,) * 2, fill)
-        patch.paste(picture, (-patch_left, -patch_top))
+        patch.paste(source, (-patch_left, -patch_top))
         left, top = left - patch_left, top - patch_top
         square = (left, top, left + side, top + side)
         crop = patch.resize((CROP_SIDE,) * 2, Image.Resampling.BILINEAR, square)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, NonNegativeInt
 from torch import Tensor
 
 from groundling.data.schema import Attributes, Scene
@@ -29,7 +29,7 @@ class Field(BaseModel):
     name: str
     kind: Literal["category", "quantity", "vector"]
     categories: tuple[bool | str, ...] = ()
-    length: int = 1
+    length: NonNegativeInt = 1
     optional: bool = False
 
     @property

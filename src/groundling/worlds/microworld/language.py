@@ -5,7 +5,8 @@ from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from groundling.data.files import read_lines
+from groundling.data.files import decode, read_bytes
+from groundling.data.limits import MAX_SETTINGS_BYTES
 from groundling.errors import GroundlingError, first_problem
 from groundling.worlds.microworld.phonemes import ARPABET
 
@@ -112,6 +113,6 @@ class Language(BaseModel):
 
 def read_language(path: Path) -> Language:
     try:
-        return Language.model_validate_json("".join(read_lines(path)))
+        return Language.model_validate_json(decode(read_bytes(path, MAX_SETTINGS_BYTES), path))
     except ValidationError as error:
         raise GroundlingError(f"{path}: {first_problem(error)}") from error

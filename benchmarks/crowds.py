@@ -1,0 +1,153 @@
+"""Exact search against enumeration: python -m benchmarks.crowds [speed] [agreement] [memory]
+
+Times are CPU time on one thread, from a batch's events and word vectors to its logits.
+"""
+
+import resource
+import sys
+import time
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from groundling import Example, Grounder, Scene
+from groundling.interface import Facet, ModelInput, Sizes
+from groundling.models.batching import Corpus
+from groundling.models.inputs import read_inputs
+from groundling.nes.model import Nes
+from groundling.nes.paper import PaperNes
+from groundling.nes.settings import Settings
+from groundling.progress import progress_bars
+from groundling.worlds.shapeworld import ShapeWorldOptions, generate
+
+SIZES = Sizes(word=64, facets=(Facet("position", 2), Facet("look", 62)))
+REGIONS, VARIABLES, SCENES, SENTENCES = 50, 4, 8, 64
+CHAIN = [(0,), (0,), (0, 1), (1,), (1,), (1, 2), (2,), (2,), (2, 3), (3,), (3,), (0,)]
+"""The variables of each word, as in "red cup left-of blue bowl above ..."."""
+
+
+class ChainNes(Nes):
+    """The router still runs, but its routing is replaced by the chain's."""
+
+    def routes(self, batch):
+        routes = super().routes(batch)
+        given = [
+            torch.tensor([[float(role == word) for role in roles] for word in CHAIN])
+            for roles in self.router.roles
+        ]
+        return replace(routes, weights=[g.expand(len(batch.word_mask), -1, -1) for g in given])
+
+
+class ChainPaperNes(PaperNes):
+    def routing(self, batch):
+        slots = torch.tensor([(*word, VARIABLES)[:2] for word in CHAIN])
+        return torch.eye(VARIABLES + 1)[slots].expand_as(super().routing(batch))
+
+
+def random_batch(sentences, scenes, regions):
+    return ModelInput(
+        word_vectors=torch.randn(100, SIZES.word),
+        word_index=torch.randint(100, (sentences, len(CHAIN))),
+        word_mask=torch.ones(sentences, len(CHAIN), dtype=torch.bool),
+        events=torch.randn(scenes, regions, SIZES.event),
+        region_mask=torch.ones(scenes, regions, dtype=torch.bool),
+        scene_index=torch.arange(sentences) % scenes,
+    )
+
+
+def least_seconds(work, repeats):
+    times = []
+    for _ in range(repeats):
+        start = time.process_time()
+        work()
+        times.append(time.process_time() - start)
+    return min(times)
+
+
+@torch.no_grad()
+def speed():
+    print(f"{VARIABLES} variables, {REGIONS} regions, {len(CHAIN)} words; milliseconds a sentence")
+    print(f"Search scores {SENTENCES} sentences about {SCENES} scenes, and enumeration 1 of them")
+    for name, kind, enumerated in (("nes", ChainNes, REGIONS), ("nes-paper", ChainPaperNes, 25)):
+        torch.manual_seed(0)
+        model = kind(SIZES, Settings(variables=VARIABLES, slots=2)).eval()
+        for parameter in model.parameters():  # A new model's words would read nothing.
+            parameter.add_(0.05 * torch.randn_like(parameter))
+        many, one = random_batch(SENTENCES, SCENES, REGIONS), random_batch(1, 1, enumerated)
+        torch.testing.assert_close(
+            model.search(one).output.candidate_logits,
+            model.enumerate(one).output.candidate_logits,
+            atol=1e-3,
+            rtol=1e-3,
+        )
+        share = (enumerated / REGIONS) ** VARIABLES
+        slow = least_seconds(lambda: model.enumerate(one), 3) / share  # noqa: B023
+        fast = least_seconds(lambda: model.search(many), 5) / SENTENCES  # noqa: B023
+        note = f" (scaled up from {enumerated} regions)" * (share < 1)
+        print(
+            f"{name}: enumeration {1e3 * slow:,.0f}{note}, search {1e3 * fast:.2f}, "
+            f"{slow / fast:,.0f}x"
+        )
+
+
+@torch.no_grad()
+def agreement():
+    """Models trained on chains of three things, then asked about fuller scenes."""
+    world = {"input": "objects", "kinds": "chain", "seed": 100}
+    training = list(
+        generate(ShapeWorldOptions(**world, scenes=10_000, validation_scenes=300, test_scenes=0))
+    )
+    fuller = {"min_objects": 6, "max_objects": 10, "scenes": 0, "validation_scenes": 0}
+    rows = list(generate(ShapeWorldOptions(**world, **fuller, test_scenes=1250)))
+    labels = torch.tensor([row.label for row in rows])
+    for name, steps in (("nes", None), ("nes-paper", 400)):
+        config = {"variables": 3, "attempts": 1, "steps": steps}
+        grounder = Grounder.train(training, model=name, seed=100, config=config)
+        network, calibration = grounder._network, grounder.info.calibration
+        inputs = read_inputs(
+            rows, grounder.prepare, type(network.model), network.cost, progress_bars()
+        )
+        corpus, verdicts = Corpus(inputs, grounder._vocabulary), []
+        for part in np.array_split(np.arange(len(rows)), 200):
+            batch = network.embed(corpus.batch(part))
+            readings = network.model.search(batch), network.model.enumerate(batch)
+            verdicts.append(
+                torch.stack([calibration.of_truth(r.output.sentence_logits) > 0 for r in readings])
+            )
+        searched, soft = torch.cat(verdicts, dim=1)
+        print(
+            f"{name}: verdicts agree on {int((searched == soft).sum()):,} of {len(rows):,} "
+            f"sentences; {(soft == labels).double().mean():.1%} are right"
+        )
+
+
+def memory():
+    """The peak is the whole process's so far, so run this part first or alone."""
+    random = np.random.default_rng(0)
+    scenes = [Scene(objects=[{"look": v} for v in random.random((32, 64))]) for _ in range(40)]
+    texts = [" ".join(f"w{word}" for word in random.integers(30, size=12)) for _ in range(320)]
+    rows = [Example(scenes[i % 40], text, label=i % 3 > 0) for i, text in enumerate(texts)]
+    for name in ("nes", "nes-paper"):
+        Grounder.train(rows, model=name, config={"variables": 3, "steps": 2, "attempts": 1})
+        print(f"{name}, training with 3 variables and 32 regions: peak {peak_gibibytes():.2f} GiB")
+    pictures = [random.integers(256, size=(32, 32, 3), dtype=np.uint8) for _ in range(12)]
+    scenes = [Scene(images=[pictures[i] for i in random.permutation(12)[:3]]) for _ in texts]
+    rows = [
+        Example(s, text, target=0, group=i)
+        for i, (s, text) in enumerate(zip(scenes, texts, strict=True))
+    ]
+    Grounder.train(rows, model="nes-plus", config={"grid": 7, "steps": 2, "attempts": 1})
+    print(f"nes-plus, training on 3 pictures with 7 by 7 grids: peak {peak_gibibytes():.2f} GiB")
+
+
+def peak_gibibytes():
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 2**30
+
+
+if __name__ == "__main__":
+    torch.set_num_threads(1)
+    for part in (memory, speed, agreement):
+        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            part()
