@@ -136,11 +136,11 @@ def test_two_sheets_of_rows_are_ambiguous(folder, workbook):
         read_examples(folder / "t.xlsx")
 
 
-@pytest.mark.parametrize("limit", ["MAX_WORKBOOK_BYTES", "MAX_WORKBOOK_ROWS"])
+@pytest.mark.parametrize("limit", ["MAX_WORKBOOK_BYTES", "MAX_WORKBOOK_ROWS", "MAX_WORKBOOK_CELLS"])
 def test_workbook_limits(folder, workbook, monkeypatch, limit):
     workbook.save(folder / "t.xlsx")
     monkeypatch.setattr(limits, limit, 4)
-    with pytest.raises(GroundlingError, match="more than the limit of 4"):
+    with pytest.raises(GroundlingError, match=r"more than the limit of (.* or )?4 "):
         read_examples(folder / "t.xlsx")
 
 
@@ -155,7 +155,7 @@ def test_entities_in_a_workbook_are_not_expanded(folder, workbook):
             if b"the cup" in content:
                 content = b'<!DOCTYPE x [<!ENTITY e "v">]>' + content.replace(b"the cup", b"&e;")
             changed.writestr(name, content)
-    with pytest.raises(GroundlingError, match="EntitiesForbidden"):
+    with pytest.raises(GroundlingError, match="entities are not expanded"):
         read_examples(folder / "t.xlsx")
 
 

@@ -84,3 +84,9 @@ def test_force_does_not_replace_a_folder_of_something_else(tmp_path, name):
     (tmp_path / name).write_text('{"images": []}')
     with pytest.raises(GroundlingError, match="not an earlier output"):
         write_dataset(greys(5), tmp_path, force=True)
+
+
+def test_unwanted_annotations_are_dropped_on_reading(tmp_path):
+    write_dataset([Example(Scene(objects=[]), annotations={"a": 1, "b": 2})], tmp_path / "d")
+    assert read_examples(tmp_path / "d", annotations=["b", "c"])[0].annotations == {"b": 2}
+    assert read_examples(tmp_path / "d", annotations=())[0].annotations == {}

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from groundling.data import limits
 from groundling.data.images import load_image
 from groundling.data.reading import read_examples
 from groundling.errors import GroundlingError
-from groundling.formats import shapeworld_shards
 from groundling.formats.shapeworld import read_shapeworld
 
 CORNERS = {"topleft": {"x": 0.0, "y": 0.5}, "bottomright": {"x": 1.2, "y": 1.0}}
@@ -147,8 +147,8 @@ def test_an_archive_writes_nothing_and_follows_no_link(tmp_path):
 def test_a_cut_off_or_huge_archive_is_refused(tmp_path, monkeypatch, suffix):
     shard = write(tmp_path / f"shard0{suffix}", shard_files())
     with monkeypatch.context() as patch:
-        patch.setattr(shapeworld_shards, "_MAX_ARCHIVE_BYTES", 1000)
-        with pytest.raises(GroundlingError, match="too large"):
+        patch.setattr(limits, "MAX_ARCHIVE_BYTES", 1000)
+        with pytest.raises(GroundlingError, match="limit of 1,000 bytes"):
             read_shapeworld(shard)
     shard.write_bytes(shard.read_bytes()[:300])
     with pytest.raises(GroundlingError, match="cannot read"):

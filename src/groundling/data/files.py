@@ -1,6 +1,8 @@
 """Text and JSON from files, with errors that say where the fault is."""
 
+import io
 import json
+import os
 import re
 import tomllib
 from collections import Counter
@@ -12,6 +14,8 @@ from typing import Any, NoReturn
 from groundling.data import limits
 from groundling.errors import GroundlingError
 
+_CHUNK_BYTES = 2**18
+_TOML_KEY = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')"""
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _STRING_OR_CONSTANT = re.compile(r'"(?:[^"\\]|\\.)*+"|(-?Infinity|NaN)')
 
@@ -28,10 +32,10 @@ def located(place: object) -> Iterator[None]:
 def read_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
     """The lines of a Unicode file, or of one in `encoding`, each ending in a plain newline."""
     try:
-        with path.open("rb") as start:
-            encoding = encoding or json.detect_encoding(start.read(4))
-        # Undecodable bytes are let through so that the error can name their line.
-        with path.open(encoding=encoding, errors="surrogateescape") as file:
+        with path.open("rb") as raw:
+            encoding = encoding or json.detect_encoding(raw.peek(4)[:4])
+            # Undecodable bytes are let through so that the error can name their line.
+            file = io.TextIOWrapper(raw, encoding, errors="surrogateescape")
             lines = iter(lambda: file.readline(limits.MAX_LINE_CHARACTERS + 1), "")
             for number, line in enumerate(lines, start=1):
                 if len(line) > limits.MAX_LINE_CHARACTERS:
@@ -60,28 +64,44 @@ def read_bytes(path: Path, limit: int | None = None) -> bytes:
     """A whole file, unless it is too large to parse in memory."""
     limit = limit or limits.MAX_DOCUMENT_BYTES
     try:
-        if path.stat().st_size > limit:
-            raise GroundlingError(f"{path} is larger than the limit of {limit:,} bytes")
-        return path.read_bytes()
+        with path.open("rb") as file:
+            content = io.BytesIO()
+            # A pipe or a device states no size.
+            stated = os.fstat(file.fileno()).st_size
+            while max(stated, content.tell()) <= limit:
+                if not content.write(file.read(_CHUNK_BYTES)):
+                    return content.getvalue()
     except OSError as error:
         raise GroundlingError(f"cannot read {path}: {error.strerror}") from error
+    raise GroundlingError(f"{path} is larger than the limit of {limit:,} bytes")
+
+
+def decode(content: bytes, place: object) -> str:
+    try:
+        return content.decode(json.detect_encoding(content))
+    except UnicodeError as error:
+        raise _not_text(place, None) from error
 
 
 def read_json(path: Path) -> Any:
-    content = read_bytes(path)
-    try:
-        text = content.decode(json.detect_encoding(content))
-    except UnicodeError as error:
-        raise _not_text(path, None) from error
+    text = decode(read_bytes(path), path)
     with located(path):
         return parse_json(text)
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    text = decode(read_bytes(path, limits.MAX_SETTINGS_BYTES), path)
+    text = re.sub(r"\r\n?", "\n", text)
     try:
-        return tomllib.loads("".join(read_lines(path)))
-    except tomllib.TOMLDecodeError as error:
+        # The parser takes time and memory in the square of a dotted key's length.
+        if re.search(rf"(?:\.[ \t]*+{_TOML_KEY}[ \t]*+){{{limits.MAX_NESTING}}}", text):
+            raise too_deep()
+        _check_nesting(values := tomllib.loads(text))
+    except (GroundlingError, RecursionError) as error:
+        raise GroundlingError(f"{path}: {too_deep()}") from error
+    except ValueError as error:
         raise GroundlingError(f"{path} is not valid TOML: {error}") from error
+    return values
 
 
 def parse_json(text: str) -> Any:

@@ -3,7 +3,7 @@
 import gc
 import marshal
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -31,14 +31,17 @@ __all__ = [
 PathLike = str | os.PathLike[str]
 
 
-def read_examples(data: PathLike) -> list[Example]:
-    """Every row of DATA, checked. Rows about the same scene share one `Scene`."""
+def read_examples(data: PathLike, *, annotations: Collection[str] | None = None) -> list[Example]:
+    """Every row of DATA, checked. Rows about the same scene share one `Scene`.
+
+    If `annotations` names some, the others are dropped as the rows are read, to save memory.
+    """
     path = rows_file(Path(data))
     # Nothing here is garbage, yet collecting would rescan the growing list again and again.
     collecting = gc.isenabled()
     gc.disable()
     try:
-        return check_examples(examples_from_rows(numbered_rows(path), path))
+        return check_examples(examples_from_rows(numbered_rows(path), path, keep=annotations))
     finally:
         if collecting:
             gc.enable()
@@ -51,7 +54,11 @@ def iter_examples(data: PathLike) -> Iterator[Example]:
 
 
 def examples_from_rows(
-    rows: Iterable[tuple[int, Any]], path: Path, *, remember_scenes: bool = True
+    rows: Iterable[tuple[int, Any]],
+    path: Path,
+    *,
+    remember_scenes: bool = True,
+    keep: Collection[str] | None = None,
 ) -> Iterator[Example]:
     """Examples from the numbered rows of the file at `path`, each checked on its own."""
     scenes = Scenes(path.parent, remember_scenes)
@@ -60,6 +67,8 @@ def examples_from_rows(
         source = f"{path}, row {number}"
         try:
             row = canonical_row(written)
+            if keep is not None and type(extras := row.get("annotations")) is dict:
+                row = {**row, "annotations": {k: extras[k] for k in keep if k in extras}}
             yield example_from_row(row, scenes.of(row), source)
         except GroundlingError as error:
             raise GroundlingError(f"{source}: {error}") from error

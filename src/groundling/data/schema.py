@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from groundling.data import limits
 from groundling.errors import GroundlingError
 
 ImageSource: TypeAlias = str | os.PathLike[str] | Image.Image | NDArray[Any]
@@ -32,7 +33,7 @@ _SPLIT_ALIASES = {
 }
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False, kw_only=True, slots=True, weakref_slot=True)
 class Scene:
     """What a sentence is about: one `image` with `boxes`, several `images`, or `objects`.
 
@@ -87,7 +88,7 @@ class Scene:
         return None
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class Example:
     """One sentence about one scene, with a `label` or a `target` if it is for learning.
 
@@ -157,6 +158,11 @@ def check_boxes(boxes: object) -> tuple[Box, ...]:
 def check_text(text: object) -> None:
     if not isinstance(text, str):
         raise GroundlingError(f"`text` must be a string, not {text!r:.60}")
+    if len(text) > limits.MAX_TEXT_CHARACTERS:
+        raise GroundlingError(
+            f"the sentence has {len(text):,} characters, and the limit is "
+            f"{limits.MAX_TEXT_CHARACTERS:,}; give one sentence in each row"
+        )
     if not text.strip():
         raise GroundlingError("the sentence is empty; give `text` at least one word")
     if not text.isascii() and _UNDECODED_BYTE.search(text):

@@ -4,16 +4,19 @@ import csv
 import re
 import warnings
 import zipfile
-import zlib
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any
+from xml.parsers.expat import ExpatError
 
 from groundling.data import limits
-from groundling.data.files import read_lines
+from groundling.data.archives import ARCHIVE_ERRORS, check_zip, zip_chunks
+from groundling.data.files import located, read_lines
+from groundling.data.xml_guard import check_xml
 from groundling.errors import GroundlingError
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods")
@@ -21,20 +24,10 @@ NEEDS_FORMULA_GUARD = re.compile(r"'*[=+\-@＝＋－＠\s]")
 """Text that is exported behind an apostrophe, which reading takes off again."""
 
 _HEADER_SEARCH_ROWS = 50
+_LONGEST_HEADER = 500_000
+_SMALL_WORKBOOK_BYTES = 5_000_000
 _DELIMITERS = ",;\t|"
-_WORKBOOK_ERRORS = (
-    zipfile.BadZipFile,
-    zlib.error,
-    OSError,
-    EOFError,
-    SyntaxError,
-    ValueError,
-    LookupError,
-    TypeError,
-    AttributeError,
-    OverflowError,
-    RuntimeError,
-)
+_WORKBOOK_ERRORS = (*ARCHIVE_ERRORS, SyntaxError, LookupError, TypeError, AttributeError)
 
 NumberedCells = tuple[int, list[str]]
 
@@ -60,11 +53,13 @@ def read_table(
     if path.suffix.lower() in (".xls", ".ods"):
         raise GroundlingError(f"{path}: {path.suffix} files are not read; save it as .xlsx or CSV")
     if path.suffix.lower() in (".xlsx", ".xlsm"):
+        _check_workbook(path)
         name = sheet or _choose_sheet(path, is_heading)
         found = _find_header(_sheet_cells(path, name), is_heading)
         cells = _sheet_cells(path, name)
     else:
-        start = list(islice(read_lines(path, encoding), _HEADER_SEARCH_ROWS))
+        lines = islice(read_lines(path, encoding), _HEADER_SEARCH_ROWS)
+        start = [line[:_LONGEST_HEADER] for line in lines]
         headers = {d: _find_header(_split_each_line(start, d), is_heading) for d in _DELIMITERS}
         delimiter = max(headers, key=lambda d: (headers[d].known, len(headers[d].cells)))
         found = headers[delimiter]
@@ -159,22 +154,36 @@ def _choose_sheet(path: Path, is_heading: Callable[[str], bool]) -> str:
     return str(tables[0])
 
 
+def _check_workbook(path: Path) -> None:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            expanded = max(
+                path.stat().st_size * limits.MAX_WORKBOOK_EXPANSION, _SMALL_WORKBOOK_BYTES
+            )
+            try:
+                check_zip(archive, min(limits.MAX_WORKBOOK_BYTES, expanded))
+            except GroundlingError as error:
+                raise GroundlingError(f"{path} {error}; save it as CSV") from error
+            for member in archive.infolist():
+                chunks = zip_chunks(archive, member)
+                # Any member may be XML, whatever its name. openpyxl reports a broken one.
+                with located(path), suppress(ExpatError):
+                    check_xml(chunks)
+                deque(chunks, maxlen=0)
+    except GroundlingError:
+        raise
+    except _WORKBOOK_ERRORS as error:
+        raise _unreadable(path, error) from error
+
+
 def _open_workbook(path: Path) -> Any:
     import openpyxl
 
     try:
-        with zipfile.ZipFile(path) as archive:
-            # zipfile never inflates a member past the size that it declares.
-            unzipped = sum(member.file_size for member in archive.infolist())
-        if unzipped <= limits.MAX_WORKBOOK_BYTES:
-            with warnings.catch_warnings(action="ignore"):  # about styles and extensions
-                return openpyxl.load_workbook(path, read_only=True, data_only=True)
+        with warnings.catch_warnings(action="ignore"):  # about styles and extensions
+            return openpyxl.load_workbook(path, read_only=True, data_only=True)
     except _WORKBOOK_ERRORS as error:
         raise _unreadable(path, error) from error
-    raise GroundlingError(
-        f"{path} unzips to more than the limit of {limits.MAX_WORKBOOK_BYTES:,} bytes; "
-        "save it as CSV"
-    )
 
 
 def _sheet_cells(path: Path, name: str) -> Iterator[NumberedCells]:
@@ -186,10 +195,13 @@ def _sheet_cells(path: Path, name: str) -> Iterator[NumberedCells]:
             )
         sheet = workbook[name]
         sheet.reset_dimensions()  # Some writers state a wrong extent, which would hide rows.
+        cell_count = 0
         for number, values in enumerate(sheet.iter_rows(values_only=True), start=1):
-            if number > limits.MAX_WORKBOOK_ROWS:
+            cell_count += len(values)
+            if number > limits.MAX_WORKBOOK_ROWS or cell_count > limits.MAX_WORKBOOK_CELLS:
                 raise GroundlingError(
-                    f"{path} has more than the limit of {limits.MAX_WORKBOOK_ROWS:,} rows"
+                    f"{path} has more than the limit of {limits.MAX_WORKBOOK_ROWS:,} rows or "
+                    f"{limits.MAX_WORKBOOK_CELLS:,} cells; save it as CSV"
                 )
             yield number, [*map(_cell_text, values)]
     except GroundlingError:

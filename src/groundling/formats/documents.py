@@ -1,16 +1,15 @@
 """The XML and JSON documents that labelling tools write, parsed within limits and validated."""
 
-import io
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 from xml.etree.ElementTree import Element, ParseError
+from xml.parsers.expat import ExpatError
 
-from defusedxml import DefusedXmlException
-from defusedxml.ElementTree import iterparse
+from defusedxml.ElementTree import fromstring
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
-from groundling.data import limits
-from groundling.data.files import read_bytes, too_deep
+from groundling.data.files import read_bytes
+from groundling.data.xml_guard import check_xml
 from groundling.errors import GroundlingError
 
 Parsed = TypeVar("Parsed")
@@ -39,23 +38,16 @@ def validated(shape: TypeAdapter[Parsed], document: Any, path: Path | str, what:
 def read_xml(path: Path) -> Element:
     """The root of an XML file, with tags in lower case and without namespaces."""
     # Hand edits leave blank lines above the declaration, where XML forbids them.
-    content = io.BytesIO(read_bytes(path).lstrip())
-    depth = 0
+    content = read_bytes(path).lstrip()
     try:
-        for event, element in iterparse(content, events=("start", "end")):
-            depth += 1 if event == "start" else -1
-            if depth > limits.MAX_NESTING:
-                raise too_deep()
-            element.tag = element.tag.rpartition("}")[2].lower()
-    except DefusedXmlException as error:
-        raise GroundlingError(
-            f"{path}: XML entities are not expanded; remove the <!DOCTYPE> and write values out"
-        ) from error
+        check_xml([content])
+        root: Element = fromstring(content)
     except GroundlingError as error:
         raise GroundlingError(f"{path}: {error}") from error
-    except (ParseError, ValueError, LookupError) as error:
+    except (ExpatError, ParseError, ValueError, LookupError) as error:
         raise GroundlingError(
             f"{path}: not valid XML ({error}); repair it, and save it as UTF-8"
         ) from error
-    root: Element = element
+    for element in root.iter():
+        element.tag = element.tag.rpartition("}")[2].lower()
     return root

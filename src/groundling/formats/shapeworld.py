@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from groundling.data.files import located
 from groundling.data.images import load_image
-from groundling.data.schema import Example, Scene
+from groundling.data.schema import Example, Scene, check_text
 from groundling.errors import GroundlingError
 from groundling.formats.shapeworld_shards import Shard, find_shards
 
@@ -65,13 +66,16 @@ def _shard_examples(shard: Shard) -> Iterator[Example]:
                 where = f"{shard.path / 'world_model.json'}, instance {index}"
                 scene = _scene(picture, _pick(worlds[index], alternative, where), where)
             where = f"{shard.path / 'caption_model.json'}, instance {index}"
+            source = f"{shard.path / 'caption.txt'}, row {number}"
+            with located(source):
+                check_text(text)
             yield Example(
                 scene,
                 text,
                 label=label,
                 split=shard.split,
                 tags=_tags(_pick(trees[index], alternative, where), where),
-                source=f"{shard.path / 'caption.txt'}, row {number}",
+                source=source,
             )
 
 
@@ -110,7 +114,7 @@ def _scene(picture: Path | NDArray[np.uint8], world: Any, where: str) -> Scene:
             )
             names.append(f"{entity['color']['name']} {entity['shape']['name']}")
         return Scene(image=picture, boxes=boxes, names=names)
-    except (KeyError, TypeError, GroundlingError) as error:
+    except (KeyError, TypeError, OverflowError, GroundlingError) as error:
         raise _malformed(where, error) from error
 
 
@@ -135,7 +139,7 @@ def _tags(tree: Any, where: str) -> list[str]:
         if predtype in ("attribute", "type"):
             tags = ["existential"]
         else:
-            names = _RELATION_TAGS.get(predtype, (predtype, predtype))
+            names = _RELATION_TAGS.get(predtype, (str(predtype),) * 2)
             tags = ["relational", names[body["value"] > 0]]
     except (KeyError, TypeError) as error:
         raise _malformed(where, error) from error

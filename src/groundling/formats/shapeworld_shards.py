@@ -1,38 +1,24 @@
 """Finding and opening the original ShapeWorld's shards. Archives are read, never extracted."""
 
-import io
-import json
-import lzma
 import math
+import os
 import re
-import tarfile
-import zipfile
-import zlib
-from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from tokenize import TokenError
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
-from groundling.data.files import read_bytes
+from groundling.data.archives import read_archive
+from groundling.data.files import decode, located, parse_json, read_bytes, read_json
+from groundling.data.images import image_size, load_image, open_bytes
 from groundling.data.schema import SPLITS
 from groundling.errors import GroundlingError
 
 _SHARD = re.compile(r"shard(\d+)(\.zip|\.tar|\.tar\.gz|\.tar\.bz2|\.tar\.lzma)?")
 _IMAGE_SUFFIXES = (".png", ".bmp")
-_MAX_ARCHIVE_BYTES = 2**31
-_ARCHIVE_ERRORS = (
-    OSError,
-    EOFError,
-    RuntimeError,
-    tarfile.TarError,
-    zipfile.BadZipFile,
-    lzma.LZMAError,
-    zlib.error,
-)
 
 
 def find_shards(source: Path) -> list[Path]:
@@ -61,12 +47,14 @@ def find_shards(source: Path) -> list[Path]:
 
 
 def _data_folder(specification: Path) -> Path:
-    fields = _parse_json(read_bytes(specification), str(specification))
+    fields = read_json(specification)
     if not isinstance(fields, dict) or fields.get("type") != "agreement":
         raise GroundlingError(f"{specification} is not the specification of agreement data")
     name = specification.stem.removeprefix("agreement-")
     folder = specification.parent / str(fields.get("relative_directory", f"agreement/{name}"))
-    if not any(_numbered_shards(folder / split) for split in (".", *SPLITS)):
+    # Path.is_dir raises on a name that is too long.
+    is_there = os.path.isdir(folder)  # noqa: PTH112
+    if not (is_there and any(_numbered_shards(folder / split) for split in (".", *SPLITS))):
         raise GroundlingError(f"{specification}: there are no shards in {folder}; put them there")
     return folder
 
@@ -89,7 +77,7 @@ class Shard:
         if path.is_dir():
             self._files = {file.name: file for file in path.iterdir() if file.is_file()}
         else:
-            self._files = dict(_read_archive(path))
+            self._files = {PurePosixPath(name).name: data for name, data in read_archive(path)}
 
     @property
     def split(self) -> str | None:
@@ -108,7 +96,9 @@ class Shard:
         """An entry for each instance, which is None if the shard has no such file."""
         if name not in self._files:
             return [None] * count
-        models = _parse_json(self._bytes(name), str(self.path / name))
+        text = decode(self._bytes(name), self.path / name)
+        with located(self.path / name):
+            models = parse_json(text)
         if not isinstance(models, list) or len(models) != count:
             raise GroundlingError(
                 f"{self.path / name} must list the {count} instances of agreement.txt; "
@@ -128,6 +118,8 @@ class Shard:
             fits = len(shape) == len(place) + 3 and shape[0] == count and shape[-1] == 3
             if not fits or place[-1] >= shape[len(place) - 1]:
                 raise GroundlingError(f"{self._array_path} has shape {shape}, not {count} pictures")
+            with located(self._array_path):
+                image_size(self._array[place])
             pixels = np.array(self._array[place])
             return pixels if pixels.dtype == np.uint8 else (pixels.clip(0, 1) * 255).astype("u1")
         if self._tiles is not None and alternative is None:
@@ -156,57 +148,23 @@ class Shard:
         if not self._array_path.is_file():
             return None
         try:
-            return np.lib.format.open_memmap(self._array_path, mode="r")
-        except (OSError, ValueError) as error:
+            array: NDArray[Any] = np.lib.format.open_memmap(self._array_path, mode="r")
+        except (OSError, ValueError, OverflowError, SyntaxError, TypeError, TokenError) as error:
             raise GroundlingError(f"cannot read {self._array_path}: {error}") from error
+        if array.dtype.kind not in "buif":
+            raise GroundlingError(f"{self._array_path} holds {array.dtype}, not pixel values")
+        return array
 
     def _image_name(self, stem: str) -> str | None:
         return next((stem + end for end in _IMAGE_SUFFIXES if stem + end in self._files), None)
 
     def _decode(self, name: str) -> NDArray[np.uint8]:
-        try:
-            with Image.open(io.BytesIO(self._bytes(name))) as image:
-                return np.asarray(image.convert("RGB"))
-        except (OSError, Image.DecompressionBombError) as error:
-            raise GroundlingError(f"cannot read the image {self.path / name}: {error}") from error
+        content = self._bytes(name)
+        with located(self.path / name):
+            return np.asarray(load_image(open_bytes(content)))
 
     def _bytes(self, name: str) -> bytes:
         if name not in self._files:
             raise GroundlingError(f"{self.path} has no {name}; give agreement data with captions")
         file = self._files[name]
         return read_bytes(file) if isinstance(file, Path) else file
-
-
-def _read_archive(path: Path) -> Iterator[tuple[str, bytes]]:
-    budget = _MAX_ARCHIVE_BYTES
-    try:
-        for name, size, member in _members(path):
-            budget -= size
-            if budget < 0:
-                raise GroundlingError(f"{path} is too large to read in memory; unpack it first")
-            yield PurePosixPath(name).name, member.read(size)
-    except _ARCHIVE_ERRORS as error:
-        cause = str(error).splitlines()[0].rstrip(":") if str(error) else "it is cut off"
-        raise GroundlingError(f"cannot read {path} as a zip or tar archive: {cause}") from error
-
-
-def _members(path: Path) -> Iterator[tuple[str, int, IO[bytes]]]:
-    """The name, size and contents of each plain file. Links are not followed."""
-    if path.suffix == ".zip":
-        with zipfile.ZipFile(path) as zipped:
-            for entry in zipped.infolist():
-                if not entry.is_dir():
-                    with zipped.open(entry) as member:
-                        yield entry.filename, entry.file_size, member
-    else:
-        with tarfile.open(path) as tarred:
-            for header in tarred:
-                if header.isfile() and (contents := tarred.extractfile(header)):
-                    yield header.name, header.size, contents
-
-
-def _parse_json(data: bytes, where: str) -> Any:
-    try:
-        return json.loads(data)
-    except (ValueError, RecursionError) as error:
-        raise GroundlingError(f"{where} is not valid JSON: {error}") from error

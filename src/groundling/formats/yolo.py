@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import yaml
 
@@ -120,14 +121,7 @@ def _read_names(path: Path) -> _Classes:
                 f"{path}: an empty line leaves class numbers in doubt; give one name on each line"
             )
         return _Classes(dict(enumerate(lines)))
-    try:
-        # BaseLoader leaves every value as text, so a class called `no` or `1.10` keeps its name.
-        document = yaml.load(read_bytes(path, limits.MAX_YAML_BYTES), yaml.BaseLoader)
-    except yaml.YAMLError as error:
-        cause = " ".join(str(error).split())
-        raise GroundlingError(f"{path}: not valid YAML in UTF-8: {cause:.300}") from error
-    except RecursionError as error:
-        raise GroundlingError(f"{path}: {too_deep()}") from error
+    document = _read_yaml(path)
     names = document.get("names") if isinstance(document, dict) else None
     if isinstance(names, list):
         names = {str(index): name for index, name in enumerate(names)}
@@ -136,3 +130,21 @@ def _read_names(path: Path) -> _Classes:
     ):
         raise GroundlingError(f"{path}: `names` must list the classes, or map numbers to them")
     return _Classes({int(key): name for key, name in names.items()}, "kpt_shape" in document)
+
+
+def _read_yaml(path: Path) -> Any:
+    content, depth = read_bytes(path, limits.MAX_SETTINGS_BYTES), 0
+    try:
+        for event in yaml.parse(content, yaml.BaseLoader):
+            depth += isinstance(event, yaml.CollectionStartEvent)
+            depth -= isinstance(event, yaml.CollectionEndEvent)
+            if depth > limits.MAX_NESTING:
+                raise too_deep()
+        # BaseLoader leaves every value as text, so a class called `no` or `1.10` keeps its name.
+        # An alias stays a reference, and is never expanded.
+        return yaml.load(content, yaml.BaseLoader)
+    except GroundlingError as error:
+        raise GroundlingError(f"{path}: {error}") from error
+    except (yaml.YAMLError, ValueError, OverflowError) as error:
+        cause = " ".join(str(error).split())
+        raise GroundlingError(f"{path}: not valid YAML in UTF-8: {cause:.300}") from error
