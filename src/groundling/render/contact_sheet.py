@@ -1,15 +1,17 @@
-"""A grid of pictures with their boxes and names, to check an import by eye."""
+"""A grid of pictures with their boxes and names, to check an import or a search by eye."""
 
 import colorsys
 import os
 from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 
 from groundling.data.images import load_image
+from groundling.data.outputs import staged_file
 from groundling.data.schema import Box, Example, ImageSource
 from groundling.errors import GroundlingError
 
@@ -18,6 +20,7 @@ _COLUMNS = 3
 _TILE_SIDE = 520
 _GAP = 8
 _CAPTION_HEIGHT = 20
+_SIGNATURE = "A contact sheet by Groundling"
 _PAPER = (255, 255, 255)
 _INK = (0, 0, 0)
 # Pillow's own font has little beyond Latin. These are found by name among the system's fonts.
@@ -30,6 +33,8 @@ class Tile:
     caption: str
     boxes: Sequence[Box] = ()
     names: Sequence[str] = ()
+    marked: int | None = None
+    """The one box to draw, boldly."""
 
 
 def sample_tiles(examples: Iterable[Example], count: int = MOST_TILES) -> list[Tile]:
@@ -44,14 +49,16 @@ def sample_tiles(examples: Iterable[Example], count: int = MOST_TILES) -> list[T
     return [tiles[place * len(tiles) // count] for place in range(count)]
 
 
-def contact_sheet(tiles: Sequence[Tile]) -> Image.Image:
+def contact_sheet(
+    tiles: Sequence[Tile], *, columns: int = _COLUMNS, side: int = _TILE_SIDE
+) -> Image.Image:
     if not tiles:
         raise GroundlingError("the data has no pictures, so there is no contact sheet to draw")
     names = sorted({name for tile in tiles for name in tile.names})
-    drawn = [_draw_tile(tile, names) for tile in tiles]
-    rows = [drawn[start : start + _COLUMNS] for start in range(0, len(drawn), _COLUMNS)]
+    drawn = [_draw_tile(tile, names, side) for tile in tiles]
+    rows = [drawn[start : start + columns] for start in range(0, len(drawn), columns)]
     heights = [max(tile.height for tile in row) + _GAP for row in rows]
-    step = _TILE_SIDE + _GAP
+    step = side + _GAP
     sheet = Image.new("RGB", (len(rows[0]) * step + _GAP, sum(heights) + _GAP), _PAPER)
     for index, row in enumerate(rows):
         for column, tile in enumerate(row):
@@ -59,28 +66,53 @@ def contact_sheet(tiles: Sequence[Tile]) -> Image.Image:
     return sheet
 
 
+def staged_sheet(path: Path, *, force: bool) -> AbstractContextManager[Path]:
+    """`staged_file` for `save_sheet`. Even `force` replaces only a sheet, never a photograph."""
+    if path.suffix.lower() not in (".png", ".jpg", ".jpeg"):
+        raise GroundlingError(f"--sheet {path}: give a name that ends in .png or .jpg")
+    if path.is_file():
+        with path.open("rb") as file:
+            if (start := file.read(256)) and _SIGNATURE.encode() not in start:
+                raise GroundlingError(
+                    f"{path} exists and is not a contact sheet, so it will not be replaced; "
+                    "choose another path"
+                )
+    return staged_file(path, force=force)
+
+
+def save_sheet(sheet: Image.Image, path: Path) -> None:
+    text = PngImagePlugin.PngInfo()
+    text.add_text("Comment", _SIGNATURE)
+    sheet.save(path, pnginfo=text, comment=_SIGNATURE, quality=90)
+
+
 def _caption(image: ImageSource, split: str | None) -> str:
     name = Path(image).name if isinstance(image, str | os.PathLike) else None
     return ": ".join(filter(None, [split, name]))
 
 
-def _draw_tile(tile: Tile, all_names: list[str]) -> Image.Image:
+def _draw_tile(tile: Tile, all_names: list[str], side: int) -> Image.Image:
     try:
         picture = load_image(tile.image)
     except GroundlingError:
         picture = Image.new("RGB", (2, 1), _PAPER)
         tile = Tile(picture, f"unreadable: {tile.caption}")
-    scale = _TILE_SIDE / max(picture.size)
-    width, height = (max(1, round(side * scale)) for side in picture.size)
+    scale = side / max(picture.size)
+    width, height = (max(1, round(extent * scale)) for extent in picture.size)
     resampling = Image.Resampling.NEAREST if scale > 2 else Image.Resampling.LANCZOS
     picture = picture.resize((width, height), resampling)
     for index, box in enumerate(tile.boxes):
         name = tile.names[index] if tile.names else str(index)
-        colour = _colour(all_names.index(name) if tile.names else index)
-        _draw_box(picture, [corner * scale for corner in box], name, colour)
-    framed = Image.new("RGB", (_TILE_SIDE, height + _CAPTION_HEIGHT), _PAPER)
+        corners = [corner * scale for corner in box]
+        if tile.marked is None:
+            _draw_box(
+                picture, corners, name, _colour(all_names.index(name) if tile.names else index)
+            )
+        elif index == tile.marked:
+            _mark(picture, corners)
+    framed = Image.new("RGB", (side, height + _CAPTION_HEIGHT), _PAPER)
     framed.paste(picture)
-    ImageDraw.Draw(framed).text((0, height + 3), _one_line(tile.caption), _INK, _font(12))
+    ImageDraw.Draw(framed).text((0, height + 3), _one_line(tile.caption), _INK, sheet_font(12))
     return framed
 
 
@@ -88,11 +120,23 @@ def _draw_box(picture: Image.Image, box: Box, name: str, colour: tuple[int, ...]
     draw = ImageDraw.Draw(picture)
     corners = [min(max(c, 0), side - 1) for c, side in zip(box, picture.size * 2, strict=True)]
     draw.rectangle(corners, outline=colour, width=2)
-    name, font, height = _one_line(name), _font(10), 12
+    name, font, height = _one_line(name), sheet_font(10), 12
     width = draw.textlength(name, font) + 2
     left, top = max(0, min(corners[0], picture.width - width)), max(0, corners[1] - height)
     draw.rectangle([left, top, left + width, top + height], fill=colour)
     draw.text((left + 1, top), name, _INK, font)
+
+
+def _mark(picture: Image.Image, box: Box) -> None:
+    """Light within dark shows on any colour. It lies outside the box, where there is room."""
+    for margin, colour, width in ((7, _INK, 7), (5, _PAPER, 3)):
+        grown = [box[0] - margin, box[1] - margin, box[2] + margin, box[3] + margin]
+        edge = 7 - margin
+        corners = [
+            min(max(corner, edge), max(extent - 1 - edge, edge))
+            for corner, extent in zip(grown, picture.size * 2, strict=True)
+        ]
+        ImageDraw.Draw(picture).rectangle(corners, outline=colour, width=width)
 
 
 def _one_line(text: str) -> str:
@@ -105,7 +149,7 @@ def _colour(index: int) -> tuple[int, ...]:
 
 
 @cache
-def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+def sheet_font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
     for name in _WIDE_FONTS:
         try:
             return ImageFont.truetype(name, size)
