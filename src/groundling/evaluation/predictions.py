@@ -143,7 +143,7 @@ def _check_same_row(fields: Mapping[str, Any], example: Example) -> None:
         if given is not None and own is not None and plain(str(given)) != plain(str(own)):
             raise GroundlingError(
                 f"its `{name}` is {given!r:.80}, but it is joined to {example.source}, which has "
-                f"{own!r:.80}; keep the data's order, or give every row of both files an `id`"
+                f"{own!r:.80}; give answers to this data, in its order or with its ids"
             )
 
 
