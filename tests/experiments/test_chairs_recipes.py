@@ -6,7 +6,7 @@ import pytest
 from groundling.experiments import runs, tables
 from groundling.experiments.chairs_runs import prefix
 from groundling.experiments.furniture import compare
-from groundling.worlds.furniture.games import TOPICS_FILE, write_furniture
+from groundling.experiments.furniture_games import TOPICS_FILE, write_furniture
 
 
 @pytest.fixture

@@ -8,11 +8,11 @@ import pytest
 from PIL import Image
 
 from groundling.data.reading import read_examples
+from groundling.experiments.furniture_games import write_furniture
 from groundling.formats.chairs.release import Release
 from groundling.formats.chairs.splits import chair_ids
 from groundling.formats.chairs.text import prepared
 from groundling.formats.plain_pickle import read_pickles
-from groundling.worlds.furniture.games import write_furniture
 
 HEADER = "text,correct,extra,game_id,trial_num,chat_time,chair_a,chair_b,chair_c,target_chair"
 MESSAGES = f"""{HEADER},context_condition
@@ -69,7 +69,7 @@ def test_messages_become_trials(bare, imported):
 @pytest.mark.parametrize(
     ("typed", "tokens"),
     [
-        ("Doesn't have 'arms' & it's TALL!", "does not have arms and it 's tall"),
+        ("Doesn't have 'arms' & it’s TALL!", "does not have arms and it 's tall"),
         ("they're (x-shaped)? 10/11", "they are ( x - shaped ) ? ten 11"),
         ("noarms... they've 'square'", "no arms they have square"),
     ],

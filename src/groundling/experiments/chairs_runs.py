@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from safetensors.torch import save_file
 
 from groundling.data.reading import read_examples
 from groundling.errors import require
@@ -66,5 +67,7 @@ def untrained_resnet(folder: Path) -> str:
         config = transformers.ResNetConfig(embedding_size=8, hidden_sizes=[8] * 4, depths=[1] * 4)
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(0)
-            transformers.ResNetModel(config).save_pretrained(folder)
+            weights = transformers.ResNetModel(config).state_dict()
+        config.save_pretrained(folder)
+        save_file(weights, folder / WEIGHTS, {"format": "pt"})
     return str(folder)

@@ -16,10 +16,10 @@ from groundling.experiments.chairs_runs import (
     train_and_mark,
     untrained_resnet,
 )
+from groundling.experiments.furniture_games import TOPICS_FILE, write_furniture
 from groundling.experiments.runs import Result, Settings, Table, run_all
 from groundling.formats.chairs.importer import ZERO_SHOT, import_chairs
 from groundling.vision.pretrained import RESNET
-from groundling.worlds.furniture.games import TOPICS_FILE, write_furniture
 from groundling.worlds.furniture.pieces import PART_COLOUR, PART_FORM, WHOLE, ZERO_SHOT_CLASSES
 
 MODELS = ("nes", "nes-plus")

@@ -18,11 +18,11 @@ from groundling.experiments.chairs_runs import (
     train_and_mark,
     untrained_resnet,
 )
+from groundling.experiments.furniture_games import TOPICS_FILE, write_furniture
 from groundling.experiments.runs import Result, Settings, Table, run_all
 from groundling.formats.chairs.importer import VGG, ZERO_SHOT, import_chairs
 from groundling.formats.chairs.release import Release
 from groundling.vision.pretrained import RESNET
-from groundling.worlds.furniture.games import TOPICS_FILE, write_furniture
 
 logger = logging.getLogger(__name__)
 

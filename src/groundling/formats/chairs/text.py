@@ -9,6 +9,7 @@ _WORD_FOR_NUMERAL = {str(number): word for number, word in enumerate(_NUMERALS, 
 _REWRITES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
+        (r"[‘’]", "'"),
         (r"(?<!\w)'(\w+)'(?!\w)", r"\1"),
         (r"&", " and "),
         (r"n't\b", " not"),

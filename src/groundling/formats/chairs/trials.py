@@ -99,6 +99,8 @@ def read_zero_shot(release: Release, spellings: Mapping[str, str]) -> list[Examp
             examples.append(
                 Example(scene, text, target=target, split="test", id=key, tags=kind, source=source)
             )
+    if not examples:
+        raise GroundlingError(f"{release.zero_shot} has no utterance; unzip it again, or remove it")
     if silent := counts.total() - len(examples):
         logger.info(f"Dropped {silent:,} zero-shot trials without a word.")
     return examples

@@ -1,1 +1,1 @@
-"""Drawn furniture with parts, and reference games about it, laid out as Chairs-in-Context is."""
+"""Drawn furniture with parts, and the phrases that tell one piece from others."""
