@@ -57,21 +57,26 @@ def fits(phrase, name):
 
 def subjects(parsed, scene, *, strict):
     """The indices of the objects that the subject can be."""
+    fitting = [{i for i, n in enumerate(scene.names) if fits(p, n)} for p in parsed.phrases]
+    return related(parsed.relations, fitting, scene, strict=strict)
+
+
+def related(relations, fitting, scene, *, strict):
+    """The same, given the objects that fit each noun phrase."""
     things = [
         fields | {"color": name.split()[0]}
         for fields, name in zip(scene.objects, scene.names, strict=True)
     ]
-    fitting = [{i for i, n in enumerate(scene.names) if fits(p, n)} for p in parsed.phrases]
-    three_place = len(parsed.phrases) == 3 and len(parsed.relations) == 1
+    three_place = len(fitting) == 3 and len(relations) == 1
     assert not three_place or len(fitting[2]) == 1
     found = set()
     for chosen in permutations(range(len(things)), len(fitting)):
         if all(index in allowed for index, allowed in zip(chosen, fitting, strict=True)):
             group = [things[index] for index in chosen]
             if three_place:
-                holds = _proximity(parsed.relations[0], *group, strict)
+                holds = _proximity(relations[0], *group, strict)
             else:
-                links = zip(parsed.relations, group, group[1:], strict=False)
+                links = zip(relations, group, group[1:], strict=False)
                 holds = all(_related(*link, strict) for link in links)
             if holds:
                 found.add(chosen[0])

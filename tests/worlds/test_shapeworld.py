@@ -222,6 +222,44 @@ def test_routing_gives_each_word_its_noun_phrase_or_relation():
         assert set(taken) == {()}
 
 
+@pytest.mark.parametrize("task", ["everything", "invented"])
+def test_a_layout_run_on_the_true_meanings_gives_the_answer(task):
+    english = {word: meaning for meaning, word in invented_words(0).items()}
+    for example in rows(task):
+        words = [english.get(word, word) for word in example.text.split()]
+        names = [set(name.split()) for name in example.scene.names]
+        if task == "invented":
+            parsed = judge.parse_invented(example.text, invented_words(0))
+        else:
+            parsed = judge.parse(example.text)
+        stack, relations = [], list(parsed.relations)
+        for module, index in example.annotations["layout"]:
+            fitting = {thing for thing, name in enumerate(names) if words[index] in name}
+            if module == "find":
+                stack.append(fitting)
+            elif words[index] == "not":
+                stack.append(set(range(len(names))) - stack.pop())
+            elif module == "filter":
+                stack.append(stack.pop() & fitting)
+            else:
+                relation, places = relations.pop(), 2 if module == "relate" else 3
+                assert words[index] in relation.split()
+                stack[-places:] = [
+                    judge.related([relation], stack[-places:], example.scene, strict=True)
+                ]
+        (found,) = stack
+        if example.target is not None:
+            assert found == set(example.target)
+        else:
+            assert bool(found) == example.label
+
+
+def test_attribute_words_are_the_colours_and_shapes():
+    for example in rows("everything"):
+        marked = [example.text.split()[i] for i in example.annotations["attribute_words"]]
+        assert marked == re.findall(rf"\b(?:{judge.COLOR}|{judge.SHAPE})\b", example.text)
+
+
 def test_invented_words_keep_the_meanings_and_routings():
     lexicon = invented_words(0)
     assert len(set(lexicon.values()) - set(lexicon)) == len(lexicon)

@@ -14,6 +14,7 @@ _STATE_SIZE = 32
 _NEARBY = 4
 # A distance has one weight where a word has many, and must learn as fast.
 _DISTANCE_SCALE = 8.0
+_LARGEST_LOGIT = 1e4
 _FORBIDDEN = -1e9
 _FREE = -1
 
@@ -80,7 +81,9 @@ class LayoutGenerator(nn.Module):
         nearby = distances.clamp(-_NEARBY, _NEARBY) + _NEARBY
         by_place = self.by_distance.index_select(0, nearby.flatten()).view_as(by_content)
         steps = by_content + _DISTANCE_SCALE * by_place
-        return torch.cat([steps.flatten(1), self.stop(state)], dim=1)
+        logits = torch.cat([steps.flatten(1), self.stop(state)], dim=1)
+        # Even weights that have diverged must write valid layouts, so that the loop can say so.
+        return logits.nan_to_num().clamp(-_LARGEST_LOGIT, _LARGEST_LOGIT)
 
     def _pick(self, log_probabilities: Tensor) -> Tensor:
         if not self.training:

@@ -20,6 +20,7 @@ class ProductOfExperts(Baseline):
 
     steps = 16000
     learning_rate = 1e-3
+    weight_decay = 0.5
 
     def __init__(self, sizes: Sizes) -> None:
         super().__init__()
