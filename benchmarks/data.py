@@ -10,6 +10,7 @@ from groundling.models.config import Config
 from groundling.models.team import ALONE
 from groundling.progress import progress_bars
 from groundling.training.gradients import Gradients
+from groundling.training.optimiser import Schedule
 from groundling.training.preparation import prepare_task
 from groundling.training.sampling import shuffled_batches
 from groundling.worlds.shapeworld import ShapeWorldOptions, generate
@@ -41,7 +42,8 @@ def step_times(examples):
     task, card = prepare_task(examples, "nes", 0, Config(), torch.device("cpu"), progress_bars())
     network = build_network(card)
     network.encoder.adapt(task.corpus.sample_regions(task.training_rows))
-    gradients = Gradients(network, task, ALONE, passes=1, with_contrast=False)
+    schedule = Schedule(1, STEPS, 128, 1, 0.0, 0.0, delay=0, contrast=False, open_text=None)
+    gradients = Gradients(network, task, ALONE, schedule)
     network.model.progress = 0.5
 
     def mean_seconds(work):

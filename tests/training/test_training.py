@@ -120,8 +120,24 @@ def test_an_overfitted_attempt_is_followed_by_more_weight_decay(monkeypatch):
         replace(row, text=f"word{index}", target=random.randrange(3))
         for index, row in enumerate(references(60, forced=True))
     ]
-    Grounder.train(rows, config={"steps": 60, "attempts": 2, "learning_rate": 0.02})
+    config = {"steps": 60, "attempts": 2, "learning_rate": 0.02, "ablate": ["open-text"]}
+    Grounder.train(rows, config=config)
     assert decays == [0.5, 4.0]
+
+
+def test_a_word_met_once_is_not_memorised_and_a_choices_target_keeps_a_high_score():
+    rows = [replace(row, split="train") for row in references(300, forced=True)]
+    wrong = [
+        replace(row, text=f"word{index}", target=index % 3) for index, row in enumerate(rows[:30])
+    ]
+    grounder = Grounder.train(rows + wrong, config={"attempts": 1, "batch_size": 32})
+    assert grounder.info.history[-1].step == 400
+    answers = grounder.predict(wrong)
+    chances = [a.candidate_probabilities[r.target] for a, r in zip(answers, wrong, strict=True)]
+    assert np.mean(chances) < 0.6
+    found = [grounder.find(row.scene, row.text) for row in rows[:20]]
+    assert [answer.referent for answer in found] == [row.target for row in rows[:20]]
+    assert np.median([answer.explanation.tree.score for answer in found]) > 0.3
 
 
 def test_a_non_finite_loss_stops_training():

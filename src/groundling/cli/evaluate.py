@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from groundling.cli.options import Detector, Device, Force, Json, TrustCode
+from groundling.cli.options import Detector, Device, Force, Json, Pragmatic, TrustCode
 from groundling.cli.printing import print_json, print_table
 from groundling.data.outputs import HTML_OPENING, staged_file
 from groundling.data.reading import read_examples
@@ -48,6 +48,7 @@ def evaluate(
     as_json: Json = False,
     report: Annotated[Path | None, typer.Option(help="Also write an HTML report here.")] = None,
     detector: Detector = None,
+    pragmatic: Pragmatic = None,
     device: Device = "cpu",
     trust_code: TrustCode = False,
     force: Force = False,
@@ -60,12 +61,12 @@ def evaluate(
             "give MODEL DATA, or DATA --predictions FILE; to compare two systems, add one more "
             "--predictions FILE to either"
         )
-    if not models and (report or detector):
-        raise GroundlingError("--report and --detector need a MODEL")
+    if not models and (report or detector or pragmatic is not None):
+        raise GroundlingError("--report, --pragmatic and --detector need a MODEL")
     if models and _is_lstmg(models[0]):
-        if report or detector or files:
+        if report or detector or files or pragmatic is not None:
             raise GroundlingError(
-                "an LSTM-g model has no use for --report, --detector or --predictions"
+                "an LSTM-g model has no use for --report, --detector, --pragmatic or --predictions"
             )
         from groundling.training.lstmg import evaluate_lstmg
 
@@ -81,6 +82,7 @@ def evaluate(
             from groundling.render.report import report_page
 
             grounder = Grounder.load(models[0], device=device, trust_code=trust_code)
+            grounder = grounder if pragmatic is None else grounder.pragmatic(pragmatic)
         examples = read_examples(data)
         evaluations = [evaluate_predictions(file, examples, split) for file in files]
         if models:

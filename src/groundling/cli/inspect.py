@@ -14,7 +14,6 @@ from groundling.cli.printing import print_json
 from groundling.cli.split import Combinations, LevelChoice, hold_out_from
 from groundling.data.combinations import find_combinations, recorded_hold_out
 from groundling.data.metadata import read_metadata
-from groundling.data.outputs import staged_file
 from groundling.errors import GroundlingError
 
 if TYPE_CHECKING:
@@ -43,20 +42,23 @@ def inspect(
 ) -> None:
     """Count rows and words, and look for problems and for leaks between splits."""
     from groundling.data.inspection import inspect_examples, read_leniently
-    from groundling.render.contact_sheet import contact_sheet, sample_tiles
+    from groundling.render.contact_sheet import (
+        contact_sheet,
+        sample_tiles,
+        save_sheet,
+        staged_sheet,
+    )
     from groundling.text.tokens import tokenize
 
-    if sheet is not None and sheet.suffix.lower() not in (".png", ".jpg", ".jpeg"):
-        raise GroundlingError(f"--sheet {sheet}: give a name that ends in .png or .jpg")
     held = hold_out_from(level, hold_out)
     if held and not held.combinations:
         raise GroundlingError('--level needs a combination to look for: --hold-out "red square"')
-    with nullcontext() if sheet is None else staged_file(sheet, force=force) as staged:
+    with nullcontext() if sheet is None else staged_sheet(sheet, force=force) as staged:
         examples, bad_rows = read_leniently(data)
         # A misspelt combination would otherwise pass for one that does not leak.
         find_combinations(hold_out or (), examples, tokenize)
         if staged is not None:
-            contact_sheet(sample_tiles(examples)).save(staged)
+            save_sheet(contact_sheet(sample_tiles(examples)), staged)
     if sheet is not None:
         logger.info(f"Wrote the contact sheet to {sheet}")
     held = held or recorded_hold_out(read_metadata(data))

@@ -13,6 +13,7 @@ Remedy = Literal[
     "sparsity",
     "contrast",
     "fragments",
+    "open-text",
 ]
 """The departures from the paper that can be switched off, to measure what each is worth."""
 

@@ -14,9 +14,12 @@ _TYPICAL_LENGTH = 4.0
 class WordEmbedding(nn.Module):
     """A word's own vector plus those of its pieces. A wholly unknown word is the zero vector."""
 
+    given: Tensor
+
     def __init__(self, row_count: int, size: int, *, has_pieces: bool) -> None:
         super().__init__()
         self.table = nn.Embedding(row_count, size, padding_idx=0)
+        self.register_buffer("given", torch.zeros(row_count, size), persistent=False)
         # In an open vocabulary most words are rare, and would keep their random start.
         nn.init.normal_(
             self.table.weight[1:], std=(0.2 if has_pieces else 1) * _TYPICAL_LENGTH / size**0.5
@@ -28,7 +31,12 @@ class WordEmbedding(nn.Module):
         if vectors:
             given = torch.from_numpy(np.stack(list(vectors.values())))
             length = given.norm(dim=1).mean().clamp(min=1e-6)
-            self.table.weight[list(vectors)] = given * (_TYPICAL_LENGTH / length)
+            self.given[list(vectors)] = given * (_TYPICAL_LENGTH / length)
+            self.table.weight[list(vectors)] = self.given[list(vectors)]
+
+    def squared_drift(self) -> Tensor:
+        """Of all the vectors from their pretrained ones, or else from zero."""
+        return (self.table.weight - self.given).square().sum()
 
     def forward(self, rows: Tensor) -> Tensor:
         """[spelling, 1 + piece] rows of the table -> [spelling, word_feature]."""

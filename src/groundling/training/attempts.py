@@ -25,6 +25,7 @@ from groundling.text.vectors import Vectors
 from groundling.training.calibration import calibrate
 from groundling.training.journal import Journal
 from groundling.training.loop import Fit, fit
+from groundling.training.open_text import OpenText
 from groundling.training.optimiser import Schedule
 from groundling.training.preparation import prepare_task
 from groundling.training.supervision import CHOICE, LABEL, SET
@@ -76,10 +77,11 @@ def train(
         journal = Journal(checkpoint, identity, team)
         torch.manual_seed(seed)
         random = np.random.default_rng(seed)
+        open_text = None if "open-text" in config.ablate else OpenText.of(task)
         attempts: list[_Attempt] = []
 
         def attempt(card: ModelCard, network: Network, weight_decay: float) -> _Attempt:
-            schedule = _schedule(card, len(attempts) + 1, weight_decay)
+            schedule = _schedule(card, len(attempts) + 1, weight_decay, open_text)
             if isinstance(network.model, Nes):
                 logger.info(f"Attempt {schedule.attempt}, with {card.variables} variables")
             result = fit(network.move(device), task, schedule, random, journal, bars)
@@ -93,7 +95,7 @@ def train(
             for _ in range(config.attempts - 1 if issubclass(kind, Nes) else 0):
                 if kept.fit.best.validation_accuracy >= _SOLVED:
                     break
-                if _needs_more_decay(attempts):
+                if not open_text and _needs_more_decay(attempts):
                     card, decay = kept.card, _DECAY_AGAINST_OVERFITTING
                 else:
                     card, decay = _grown(kept, task), kept.weight_decay
@@ -133,13 +135,17 @@ def _with_new_router(card: ModelCard, earlier: Network) -> Network:
     weights = earlier.state_dict()
     meanings = {name: weights[name] for name in weights if not name.startswith("model.router.")}
     network.load_state_dict(meanings, strict=False)
+    network.embedding.given = earlier.embedding.given
     return network
 
 
-def _schedule(card: ModelCard, number: int, weight_decay: float) -> Schedule:
+def _schedule(
+    card: ModelCard, number: int, weight_decay: float, open_text: OpenText | None
+) -> Schedule:
     config, kind = card.config, model_class(card.model)
     new_cnn = isinstance(card.encoder, CropEncoding) and number == 1
-    steps = config.steps or max(kind.steps, _STEPS_FOR_A_NEW_CNN * new_cnn)
+    usual = open_text.steps(config.batch_size) if open_text else kind.steps
+    steps = config.steps or max(usual, _STEPS_FOR_A_NEW_CNN * new_cnn)
     delay = math.ceil(steps * (0.1 if number == 1 else 0.03))
     return Schedule(
         attempt=number,
@@ -150,6 +156,7 @@ def _schedule(card: ModelCard, number: int, weight_decay: float) -> Schedule:
         weight_decay=weight_decay,
         delay=0 if "delay" in config.ablate else delay,
         contrast=issubclass(kind, Nes) and "contrast" not in config.ablate,
+        open_text=open_text,
     )
 
 

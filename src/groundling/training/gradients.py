@@ -2,31 +2,39 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
+from groundling.interface import ModelInput
 from groundling.models.batching import Indices
 from groundling.models.network import Network
 from groundling.models.team import Team
+from groundling.nes.model import Nes
 from groundling.training import contrast
+from groundling.training.optimiser import Schedule
+from groundling.training.supervision import CHOICE
 from groundling.training.task import Task
 
 _SCORES_AT_ONCE = 8_000_000
+_TARGET_FITS = 0.02
 
 
 class _Loss(nn.Module):
-    def __init__(self, network: Network, task: Task, with_contrast: bool) -> None:
+    def __init__(self, network: Network, task: Task, schedule: Schedule) -> None:
         super().__init__()
-        self.network, self.task, self.with_contrast = network, task, with_contrast
+        self.network, self.task, self.schedule = network, task, schedule
 
     def forward(self, rows: Indices) -> tuple[Tensor, float]:
         """What is minimised, and the supervised part of it."""
         batch, supervision = self.task.corpus.batch(rows), self.task.supervision[rows]
         embedded = self.network.embed(batch)
-        if self.with_contrast and self.network.model.progress < contrast.UNTIL:
+        if open_text := self.schedule.open_text:
+            embedded = _with_noise(embedded, open_text.noise)
+        if self.schedule.contrast and self.network.model.progress < contrast.UNTIL:
             output = contrast.with_contrast(self.network, embedded, supervision.holds())
         else:
             output = self.network.run(embedded)
@@ -36,7 +44,23 @@ class _Loss(nn.Module):
             # REINFORCE, with the batch's mean loss as its baseline.
             regret = (losses - loss).detach()
             loss = loss + (regret * output.sample_log_probabilities).mean()
+        if open_text:
+            ridge = open_text.ridge(self.network.model.progress)
+            loss = loss + ridge * self.network.embedding.squared_drift().cpu()
+        if isinstance(self.network.model, Nes) and (chosen := supervision.kind == CHOICE).any():
+            # A choice fixes only the ratios of scores, which could otherwise all sink to 0.
+            logits = output.candidate_logits
+            targets = logits[supervision.referents[:, : logits.shape[1]] & chosen[:, None]]
+            loss = loss + _TARGET_FITS * nn.functional.softplus(-targets).sum() / len(rows)
         return loss + output.penalty, losses.mean().item()
+
+
+def _with_noise(batch: ModelInput, spread: float) -> ModelInput:
+    def noisy(values: Tensor) -> Tensor:
+        return values + spread * torch.randn_like(values)
+
+    cells = None if batch.cells is None else noisy(batch.cells)
+    return replace(batch, events=noisy(batch.events), cells=cells)
 
 
 class Gradients:
@@ -45,11 +69,14 @@ class Gradients:
     A pass has its own random numbers and batch statistics, so it gives the same wherever it runs.
     """
 
-    def __init__(
-        self, network: Network, task: Task, team: Team, passes: int, with_contrast: bool
-    ) -> None:
-        self._network, self._corpus, self._team, self._passes = network, task.corpus, team, passes
-        self._loss: nn.Module = _Loss(network, task, with_contrast)
+    def __init__(self, network: Network, task: Task, team: Team, schedule: Schedule) -> None:
+        self._network, self._corpus, self._team, self._passes = (
+            network,
+            task.corpus,
+            team,
+            schedule.passes,
+        )
+        self._loss: nn.Module = _Loss(network, task, schedule)
         if team.size > 1:
             self._loss = DistributedDataParallel(
                 self._loss, broadcast_buffers=False, find_unused_parameters=True

@@ -48,7 +48,7 @@ def fit(
     """Train in place from where the journal stands, and end with the best weights on validation."""
     team, standing = current_team(), journal.standing(schedule.attempt)
     optimiser = Optimiser(network, schedule)
-    gradients = Gradients(network, task, team, schedule.passes, schedule.contrast)
+    gradients = Gradients(network, task, team, schedule)
     batches = shuffled_batches(task.corpus, task.training_rows, schedule.batch_size, random)
     step = standing.history[-1].step if standing.history else 0
     if step:

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from groundling.models.network import Network
+from groundling.training.open_text import OpenText
 
 _WARM_UP_STEPS = 30
 _LATE_WARM_UP_STEPS = 100
@@ -23,6 +24,7 @@ class Schedule:
     delay: int
     """Steps for which the model's `late_parameters` stand still."""
     contrast: bool
+    open_text: OpenText | None
 
 
 class Optimiser:

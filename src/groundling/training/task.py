@@ -32,6 +32,12 @@ class Task:
     training_rows: Indices
     validation_rows: Indices
 
+    def word_uses(self) -> Indices:
+        """How often training meets each word, by its row in the embedding table."""
+        corpus, trains = self.corpus, np.zeros(len(self.corpus), bool)
+        trains[self.training_rows] = True
+        return np.bincount(corpus.spellings[corpus.words[np.repeat(trains, corpus.lengths)], 0])
+
     def checksum(self) -> int:
         value = self.corpus.checksum()
         for answers in vars(self.supervision).values():

@@ -3,8 +3,6 @@
 import logging
 from pathlib import Path
 
-import numpy as np
-
 from groundling.models.card import ModelCard
 from groundling.text.vectors import Vectors, nearest_words, read_word_vectors
 from groundling.training.hub_vectors import read_hub_vectors
@@ -27,9 +25,7 @@ def with_word_vectors(card: ModelCard, task: Task) -> tuple[ModelCard, Vectors]:
     else:
         vectors = read_hub_vectors(source, card.words)
     own = {word: vectors.pop(word) for word in card.words if word in vectors}
-    corpus = task.corpus
-    trains = np.repeat(np.isin(np.arange(len(corpus)), task.training_rows), corpus.lengths)
-    uses = np.bincount(corpus.spellings[corpus.words[trains], 0], minlength=1 + len(card.words))
+    uses = task.word_uses()
     common = [w for w, count in zip(card.words, uses[1:], strict=True) if count >= _FEWEST_USES]
     borrowed = nearest_words(vectors, {word: own[word] for word in common if word in own})
     logger.info(

@@ -1,0 +1,45 @@
+"""Against memorising people's own sentences, in which many words occur only once."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from groundling.nes.settings import ramp
+from groundling.training.task import Task
+
+_SHARE_MET_ONCE = 0.2
+_RIDGE = 20.0
+_MOST_NOISE = 0.35
+_ROWS_AT_MOST_NOISE = 1000
+_EPOCHS = 25
+_FEWEST_STEPS, _MOST_STEPS = 400, 10_000
+
+
+@dataclass(frozen=True)
+class OpenText:
+    """Both remedies fade as the training rows grow in number."""
+
+    row_count: int
+
+    @classmethod
+    def of(cls, task: Task) -> "OpenText | None":
+        """None for a closed vocabulary, such as a template's."""
+        uses = task.word_uses()[1:]
+        return cls(len(task.training_rows)) if np.mean(uses == 1) >= _SHARE_MET_ONCE else None
+
+    def ridge(self, progress: float) -> float:
+        """The weight of the word vectors' squared lengths in a batch's loss.
+
+        Unlike Adam's weight decay, it keeps a rare word near the vector of an unknown one. It
+        comes in gradually, or every word would shrink to nothing before any had a use.
+        """
+        return ramp(progress, 0, 0.25) * _RIDGE / self.row_count
+
+    @property
+    def noise(self) -> float:
+        """The spread of the noise on event values, which have unit spread themselves."""
+        return _MOST_NOISE * min(math.sqrt(_ROWS_AT_MOST_NOISE / self.row_count), 1)
+
+    def steps(self, batch_size: int) -> int:
+        return min(max(_EPOCHS * self.row_count // batch_size, _FEWEST_STEPS), _MOST_STEPS)
