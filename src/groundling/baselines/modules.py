@@ -73,7 +73,9 @@ class Modules(nn.Module):
             else:
                 results = self._relate(words, features, batch.region_mask[scene], inputs)
             attentions = torch.cat([attentions, results])
-        return attentions.index_select(0, batch.word_index.new_tensor([place[r] for r in roots]))
+        return torch.index_select(
+            attentions, 0, batch.word_index.new_tensor([place[r] for r in roots])
+        )
 
     def _filter(self, words: Tensor, regions: Tensor, mask: Tensor, attention: Tensor) -> Tensor:
         """The word reads each region, its attention and what is attended, and revises the first."""

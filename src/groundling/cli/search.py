@@ -73,8 +73,8 @@ def search(
         query = ranker.searchable(scorer, text)
         _warn_of_unknown([query])
         index = open_index(scorer, data, detector)
-        unit: ranker.Unit | None = rank and ("scenes" if rank is Rank.SCENES else "regions")
-        ranking = ranker.rank(scorer, index, query, top, unit)
+        units: dict[Rank | None, ranker.Unit] = {Rank.SCENES: "scenes", Rank.REGIONS: "regions"}
+        ranking = ranker.rank(scorer, index, query, top, units.get(rank))
         if staged is not None:
             if not ranking.hits:
                 raise GroundlingError(f"{data} has no regions, so there is nothing to draw")

@@ -3,13 +3,13 @@
 import logging
 from collections import Counter
 from enum import StrEnum
-from typing import Annotated, cast
+from typing import Annotated
 
 import typer
 
 from groundling.cli.options import Data, Force, Out, Seed
 from groundling.data import splitting
-from groundling.data.combinations import HoldOut, Level
+from groundling.data.combinations import HoldOut
 from groundling.data.reading import read_examples, read_metadata
 from groundling.data.schema import SPLITS
 from groundling.data.writing import write_dataset
@@ -42,7 +42,7 @@ def hold_out_from(level: LevelChoice | None, combinations: list[str] | None) -> 
             "--hold-out needs a --level: categorical holds out the objects, descriptive their "
             "descriptions, and strong both"
         )
-    return None if level is None else HoldOut(cast(Level, level.value), combinations or [])
+    return None if level is None else HoldOut(level.value, combinations or [])
 
 
 @commands.command()

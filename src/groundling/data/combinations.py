@@ -68,7 +68,7 @@ class Combination:
             )
         if not wordings.strip():
             wordings = " ".join(term.rpartition("=")[2] for term in terms)
-        self._wordings = [words for one in wordings.split(",") if (words := self._pattern(one))]
+        self._wordings = [found for one in wordings.split(",") if (found := self._pattern(one))]
         self._regions: dict[Scene, list[int]] = {}
         self._own_words: set[str] = set()
         for scene in dict.fromkeys(example.scene for example in examples):

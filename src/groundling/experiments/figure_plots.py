@@ -25,7 +25,7 @@ def negation(title: str, scores: Accuracies, readings: Sequence[Reading]) -> Fig
     if not readings:
         return accuracy(title, scores)
     figure = _figure(title, 9, 7.5)
-    above, below = figure.subfigures(2, 1, height_ratios=(3, 4))
+    above, below = figure.subfigures(2, 1, height_ratios=(3, 4), squeeze=False)[:, 0]
     for axes, one in zip(above.subplots(1, len(readings), squeeze=False)[0], readings, strict=True):
         _routing_panel(axes, one)
     _accuracy_panel(below, scores)

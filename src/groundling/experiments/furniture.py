@@ -1,6 +1,6 @@
 """Phrases about the parts of generated furniture: NES+ against whole-picture NES."""
 
-from collections.abc import Callable, Container, Hashable, Mapping
+from collections.abc import Callable, Container, Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -128,9 +128,9 @@ def _table(title: str, heading: str, clusters: str, summaries: Mapping[str, Any]
         row = [name, summary["n"]]
         for score in map(summary["models"].get, MODELS):
             seeds = ", ".join(f"{100 * one:.1f}" for one in score["seeds"]) if score else None
-            row += [score and _percent(score["accuracy"], *score["interval"]), seeds]
+            row += [score and _percent(score["accuracy"], score["interval"]), seeds]
         gain = summary.get("gain")
-        rows.append([*row, gain and _percent(gain["mean"], *gain["interval"], sign="+")])
+        rows.append([*row, gain and _percent(gain["mean"], gain["interval"], sign="+")])
     return Table(
         f"{title}: % right, where chance is 33.3, with 95% intervals over {clusters}",
         [heading, "Answers", "NES", "By seed", "NES+", "By seed", "NES+ less NES"],
@@ -138,5 +138,6 @@ def _table(title: str, heading: str, clusters: str, summaries: Mapping[str, Any]
     )
 
 
-def _percent(value: float, low: float, high: float, sign: str = "") -> str:
+def _percent(value: float, interval: Sequence[float], sign: str = "") -> str:
+    low, high = interval
     return f"{100 * value:{sign}.1f} ({100 * low:{sign}.1f} to {100 * high:{sign}.1f})"

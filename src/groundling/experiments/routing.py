@@ -4,10 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from groundling.experiments.runs import Result, Settings, Table, run_all
-from groundling.experiments.tasks import DEVELOPMENT_FOLD, TASKS, train_and_test
+from groundling.experiments.tasks import FIRST_SEED, TASKS, reported_fold, train_and_test
 
-_FIRST_SEED = 100
-"""Development used seeds below this."""
 _READINGS = {
     "routing": "Content words shown with their true variables",
     "blame": "False sentences that blame their one repairable word",
@@ -24,8 +22,8 @@ def run(settings: Settings) -> Result:
     runs = {
         f"{name}-{seed}": {
             "task": name,
-            "seed": _FIRST_SEED + seed,
-            "fold": DEVELOPMENT_FOLD + 1 + seed % 7,
+            "seed": FIRST_SEED + seed,
+            "fold": reported_fold(FIRST_SEED + seed),
             "quick": settings.quick,
             "model": "nes",
             "config": {},

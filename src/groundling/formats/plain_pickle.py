@@ -38,7 +38,7 @@ def read_pickles(path: Path) -> list[Any]:
     """
     content = read_bytes(path)
     reader = _Reader(content)
-    objects = []
+    objects: list[Any] = []
     try:
         while not objects or reader.stream.tell() < len(content):
             objects.append(reader.load())

@@ -51,11 +51,9 @@ class Nes(EventSemantics):
 
     def routes(self, batch: ModelInput) -> Routes:
         if self.training:
-            routes: Routes = self.router(batch.words, batch.word_mask)
-            return routes
+            return self.router.forward(batch.words, batch.word_mask)
         words, word_mask, rows = distinct_sentences(batch)
-        routes = self.router(words, word_mask)
-        return routes[rows]
+        return self.router.forward(words, word_mask)[rows]
 
     def conjoin(self, batch: ModelInput, domain: Domain) -> Conjunctions:
         routes = self.routes(batch)

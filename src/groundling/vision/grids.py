@@ -53,8 +53,11 @@ class GridEncoder(Encoder):
             of_wholes, of_cells = features.encode_grid(picture, xyxy.tolist(), self.grid)
             wholes.append(of_wholes)
             cells.append(of_cells)
-        arrays = {"measured": measured, "wholes": wholes, "cells": cells}
-        return {name: np.concatenate(pieces) for name, pieces in arrays.items()}
+        return {
+            "measured": np.concatenate(measured),
+            "wholes": np.concatenate(wholes),
+            "cells": np.concatenate(cells),
+        }
 
     def adapt(self, regions: dict[str, Tensor]) -> None:
         self.standardise.adapt(regions["measured"].flatten(0, 1))

@@ -35,6 +35,6 @@ def _layout(tokens: Sequence[Token]) -> list[list[str | int]]:
         layout.append(["filter" if variables == phrase else "find", index])
         phrase = variables
     relations = [(taken, index) for index, (_, taken) in enumerate(tokens) if len(taken) > 1]
-    for variables, index in sorted(relations, reverse=True):
-        layout.append(["relate" if len(variables) == 2 else "compare", index])
+    for related, index in sorted(relations, reverse=True):
+        layout.append(["relate" if len(related) == 2 else "compare", index])
     return layout
