@@ -140,6 +140,17 @@ def test_a_word_met_once_is_not_memorised_and_a_choices_target_keeps_a_high_scor
     assert np.median([answer.explanation.tree.score for answer in found]) > 0.3
 
 
+def test_reviving_redraws_only_the_words_that_read_nothing(cups_model):
+    grounder = Grounder.load(cups_model)
+    before = grounder._network.embedding.table.weight[1:]
+    for revive in (False, True):
+        network = attempts._with_new_router(grounder.info, grounder._network, revive)
+        changed = (network.embedding.table.weight[1:] != before).any(1)
+        redrawn = {word for word, new in zip(grounder.words, changed, strict=True) if new}
+        assert ("is" in redrawn) == revive
+        assert redrawn.isdisjoint(["red", "cup", "left", "right"])
+
+
 def test_a_non_finite_loss_stops_training():
     with pytest.raises(GroundlingError, match="loss is not finite"):
         Grounder.train(statements(20), config={"steps": 30, "learning_rate": 1e30})

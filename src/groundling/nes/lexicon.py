@@ -97,6 +97,12 @@ class Lexicon(nn.Module):
             for n in range(1, len(self.weights) + 1)
         ]
 
+    def largest_norms(self, word_vectors: Tensor) -> Tensor:
+        """[word]: the size of the weights of its largest classifier."""
+        places = range(1, len(self.weights) + 1)
+        norms = [self._weights(word_vectors, n).flatten(1).norm(dim=1) for n in places]
+        return torch.stack(norms).amax(0)
+
     def alone(self, word_vector: Tensor, events: Tensor) -> Classifier:
         """One word's one-place classifier, outside any sentence, on [region, event_feature]."""
         vectors = word_vector[None]

@@ -119,6 +119,10 @@ class Nes(EventSemantics):
             group.file(shares * functional.logsigmoid(relation.logits[:, 0]), graphs)
         return FactorGraphs(graphs, self._routing(weights), (routes.polarity < 0) & meaningful[0])
 
+    def idle(self, word_vectors: Tensor) -> Tensor:
+        """[word]: whether it reads nothing, at any number of places."""
+        return self.lexicon.largest_norms(word_vectors) <= _LEAST_RELIANCE
+
     def word_scores(self, word_vector: Tensor, events: Tensor) -> Tensor | None:
         classifier = self.lexicon.alone(word_vector, events)
         return classifier.logits[0, 0].sigmoid() if _meaningful([classifier.reliance])[0] else None

@@ -36,6 +36,7 @@ logger = logging.getLogger(__name__)
 
 _STEPS_FOR_A_NEW_CNN = 3000
 _SOLVED = 0.995
+_STUCK = 0.97
 _WORTH_A_VARIABLE = 0.9
 """A third variable is kept only if it brings the validation loss down to this share."""
 _AFFORDABLE_TRIPLES = 1500
@@ -93,13 +94,17 @@ def train(
             decay = kind.weight_decay if config.weight_decay is None else config.weight_decay
             kept = attempt(card, _first_network(card, task, vectors), decay)
             for _ in range(config.attempts - 1 if issubclass(kind, Nes) else 0):
-                if kept.fit.best.validation_accuracy >= _SOLVED:
+                # People's text is never wholly solved, so there one vain attempt is enough.
+                in_vain = open_text is not None and kept is not attempts[-1]
+                if in_vain or kept.fit.best.validation_accuracy >= _SOLVED:
                     break
                 if not open_text and _needs_more_decay(attempts):
                     card, decay = kept.card, _DECAY_AGAINST_OVERFITTING
                 else:
                     card, decay = _grown(kept, task), kept.weight_decay
-                latest = attempt(card, _with_new_router(card, kept.network), decay)
+                stuck = kept.fit.best.validation_accuracy < _STUCK and not open_text
+                revive = stuck and len(attempts) > 1
+                latest = attempt(card, _with_new_router(card, kept.network, revive), decay)
                 kept = latest if latest.beats(kept) else kept
             history = [check for one in attempts for check in one.fit.history]
             return _finish(kept, task, history), kept.network
@@ -129,10 +134,18 @@ def _grown(kept: _Attempt, task: Task) -> ModelCard:
     return card.model_copy(update={"variables": 3, "slots": card.config.slots or 3})
 
 
-def _with_new_router(card: ModelCard, earlier: Network) -> Network:
-    """A router finds its way far more easily among words that already have meanings."""
+@torch.no_grad()
+def _with_new_router(card: ModelCard, earlier: Network, revive: bool) -> Network:
+    """A router finds its way far more easily among words that already have meanings.
+
+    Words that found none shrink to one vector and seldom part again. `revive` redraws theirs.
+    """
     network = build_network(card)
     weights = earlier.state_dict()
+    if revive and isinstance(earlier.model, Nes):
+        learned, drawn = earlier.embedding.table.weight, network.embedding.table.weight
+        idle = earlier.model.idle(learned)[:, None]
+        weights["embedding.table.weight"] = torch.where(idle, drawn.to(learned), learned)
     meanings = {name: weights[name] for name in weights if not name.startswith("model.router.")}
     network.load_state_dict(meanings, strict=False)
     network.embedding.given = earlier.embedding.given
