@@ -12,7 +12,7 @@ from groundling.data.splits import for_training, scene_keys
 from groundling.interface import ModelOutput
 from groundling.models.config import Config
 from groundling.progress import progress_bars
-from groundling.training import attempts, gradients, loop
+from groundling.training import attempts, gradients, loop, restarts
 from groundling.training.calibration import calibrate
 from groundling.training.preparation import prepare_task
 from groundling.training.sampling import shuffled_batches
@@ -60,7 +60,9 @@ def test_calibration_recovers_a_known_distortion():
     scene = scene_of((0, 0))
     rows = [Example(scene, "x", label=bool(label)) for label in logits.sigmoid().bernoulli()]
     output = ModelOutput(3 * logits + 1.5, torch.zeros(6000, 1))
-    calibration = calibrate(Scored(output, torch.ones(6000, 1) > 0, Supervision.of(rows, 1)))
+    calibration = calibrate(
+        Scored(output, torch.ones(6000, 1) > 0, Supervision.of(rows, 1), np.arange(6000))
+    )
     assert calibration.scale == pytest.approx(1 / 3, abs=0.02)
     assert calibration.shift == pytest.approx(-0.5, abs=0.1)
 
@@ -70,7 +72,9 @@ def test_calibration_finds_how_often_a_choice_is_a_guess():
     logits, scene = -10 * torch.rand(8000, 3) - 5, scene_of((0, 0), (0, 0), (0, 0))
     targets = torch.multinomial(0.85 * (2 * logits).softmax(1) + 0.05, 1)[:, 0].tolist()
     truth = Supervision.of([Example(scene, "x", target=target) for target in targets], 3)
-    calibration = calibrate(Scored(ModelOutput(torch.zeros(8000), logits), logits < 0, truth))
+    calibration = calibrate(
+        Scored(ModelOutput(torch.zeros(8000), logits), logits < 0, truth, np.arange(8000))
+    )
     assert calibration.choice_scale == pytest.approx(2, abs=0.2)
     assert calibration.lapse == pytest.approx(0.15, abs=0.02)
 
@@ -140,15 +144,17 @@ def test_a_word_met_once_is_not_memorised_and_a_choices_target_keeps_a_high_scor
     assert np.median([answer.explanation.tree.score for answer in found]) > 0.3
 
 
-def test_reviving_redraws_only_the_words_that_read_nothing(cups_model):
+def test_a_stuck_run_redraws_idle_words_and_those_that_go_with_errors(cups_model):
     grounder = Grounder.load(cups_model)
-    before = grounder._network.embedding.table.weight[1:]
-    for revive in (False, True):
-        network = attempts._with_new_router(grounder.info, grounder._network, revive)
-        changed = (network.embedding.table.weight[1:] != before).any(1)
-        redrawn = {word for word, new in zip(grounder.words, changed, strict=True) if new}
-        assert ("is" in redrawn) == revive
-        assert redrawn.isdisjoint(["red", "cup", "left", "right"])
+    rows = [replace(row, label=row.label != ("left" in row.text)) for row in statements(300)]
+    task, card = prepare_task(rows, "nes", 0, Config(), torch.device("cpu"), progress_bars())
+    assert card.words == grounder.info.words
+    earlier = grounder._network
+    network = restarts.with_new_router(card, earlier, restarts.stuck_words(earlier, task))
+    changed = (network.embedding.table.weight != earlier.embedding.table.weight).any(1)[1:]
+    redrawn = {word for word, new in zip(card.words, changed, strict=True) if new}
+    assert redrawn >= {"is", "left"}
+    assert redrawn.isdisjoint(["red", "cup", "right"])
 
 
 def test_a_non_finite_loss_stops_training():

@@ -28,6 +28,7 @@ from groundling.training.loop import Fit, fit
 from groundling.training.open_text import OpenText
 from groundling.training.optimiser import Schedule
 from groundling.training.preparation import prepare_task
+from groundling.training.restarts import stuck_words, with_new_router
 from groundling.training.supervision import CHOICE, LABEL, SET
 from groundling.training.task import Scored, Task
 from groundling.training.word_vectors import with_word_vectors
@@ -98,13 +99,17 @@ def train(
                 in_vain = open_text is not None and kept is not attempts[-1]
                 if in_vain or kept.fit.best.validation_accuracy >= _SOLVED:
                     break
+                card, decay, redrawn = kept.card, kept.weight_decay, None
+                stuck = len(attempts) > 1 and kept.fit.best.validation_accuracy < _STUCK
                 if not open_text and _needs_more_decay(attempts):
-                    card, decay = kept.card, _DECAY_AGAINST_OVERFITTING
+                    decay = _DECAY_AGAINST_OVERFITTING
+                elif not open_text and stuck:
+                    redrawn = stuck_words(kept.network, task)
+                    if attempts[-1].card.variables == attempts[0].card.variables:
+                        card = _grown(kept, task)
                 else:
-                    card, decay = _grown(kept, task), kept.weight_decay
-                stuck = kept.fit.best.validation_accuracy < _STUCK and not open_text
-                revive = stuck and len(attempts) > 1
-                latest = attempt(card, _with_new_router(card, kept.network, revive), decay)
+                    card = _grown(kept, task)
+                latest = attempt(card, with_new_router(card, kept.network, redrawn), decay)
                 kept = latest if latest.beats(kept) else kept
             history = [check for one in attempts for check in one.fit.history]
             return _finish(kept, task, history), kept.network
@@ -132,24 +137,6 @@ def _grown(kept: _Attempt, task: Task) -> ModelCard:
     if card.config.variables is not None or counts.max() < 3 or crowded:
         return card
     return card.model_copy(update={"variables": 3, "slots": card.config.slots or 3})
-
-
-@torch.no_grad()
-def _with_new_router(card: ModelCard, earlier: Network, revive: bool) -> Network:
-    """A router finds its way far more easily among words that already have meanings.
-
-    Words that found none shrink to one vector and seldom part again. `revive` redraws theirs.
-    """
-    network = build_network(card)
-    weights = earlier.state_dict()
-    if revive and isinstance(earlier.model, Nes):
-        learned, drawn = earlier.embedding.table.weight, network.embedding.table.weight
-        idle = earlier.model.idle(learned)[:, None]
-        weights["embedding.table.weight"] = torch.where(idle, drawn.to(learned), learned)
-    meanings = {name: weights[name] for name in weights if not name.startswith("model.router.")}
-    network.load_state_dict(meanings, strict=False)
-    network.embedding.given = earlier.embedding.given
-    return network
 
 
 def _schedule(

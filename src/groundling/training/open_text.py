@@ -25,7 +25,7 @@ class OpenText:
     @classmethod
     def of(cls, task: Task) -> "OpenText | None":
         """None for a closed vocabulary, such as a template's."""
-        uses = task.word_uses()[1:]
+        uses = task.word_uses(task.training_rows)[1:]
         return cls(len(task.training_rows)) if np.mean(uses == 1) >= _SHARE_MET_ONCE else None
 
     def ridge(self, progress: float) -> float:

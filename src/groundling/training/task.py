@@ -20,6 +20,7 @@ class Scored:
     output: ModelOutput
     candidate_mask: Tensor  # [row, region]
     supervision: Supervision
+    rows: Indices
 
     def marks(self, calibration: Calibration) -> Marks:
         return self.supervision.mark(self.output, self.candidate_mask, calibration)
@@ -32,11 +33,12 @@ class Task:
     training_rows: Indices
     validation_rows: Indices
 
-    def word_uses(self) -> Indices:
-        """How often training meets each word, by its row in the embedding table."""
-        corpus, trains = self.corpus, np.zeros(len(self.corpus), bool)
-        trains[self.training_rows] = True
-        return np.bincount(corpus.spellings[corpus.words[np.repeat(trains, corpus.lengths)], 0])
+    def word_uses(self, rows: Indices, table_size: int = 0) -> Indices:
+        """How often these rows have each word, by its row in the embedding table."""
+        corpus, counted = self.corpus, np.zeros(len(self.corpus), bool)
+        counted[rows] = True
+        words = corpus.words[np.repeat(counted, corpus.lengths)]
+        return np.bincount(corpus.spellings[words, 0], minlength=table_size)
 
     def checksum(self) -> int:
         value = self.corpus.checksum()
@@ -63,4 +65,5 @@ class Task:
             ModelOutput(sentences, torch.cat(candidates), float(penalty)),
             torch.from_numpy(np.arange(width) < counts[:, None]),
             self.supervision[rows],
+            rows,
         )

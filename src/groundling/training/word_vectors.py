@@ -25,7 +25,7 @@ def with_word_vectors(card: ModelCard, task: Task) -> tuple[ModelCard, Vectors]:
     else:
         vectors = read_hub_vectors(source, card.words)
     own = {word: vectors.pop(word) for word in card.words if word in vectors}
-    uses = task.word_uses()
+    uses = task.word_uses(task.training_rows)
     common = [w for w, count in zip(card.words, uses[1:], strict=True) if count >= _FEWEST_USES]
     borrowed = nearest_words(vectors, {word: own[word] for word in common if word in own})
     logger.info(
