@@ -56,13 +56,10 @@ def random_batch(sentences, scenes, regions):
     )
 
 
-def least_seconds(work, repeats):
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return min(times)
+def seconds(work, batch):
+    start = time.process_time()
+    work(batch)
+    return time.process_time() - start
 
 
 @torch.no_grad()
@@ -82,8 +79,9 @@ def speed():
             rtol=1e-3,
         )
         share = (enumerated / REGIONS) ** VARIABLES
-        slow = least_seconds(lambda: model.enumerate(one), 3) / share  # noqa: B023
-        fast = least_seconds(lambda: model.search(many), 5) / SENTENCES  # noqa: B023
+        # In turn, so that a change in the machine's load falls on both.
+        rounds = [(seconds(model.enumerate, one), seconds(model.search, many)) for _ in range(7)]
+        slow, fast = np.median(rounds, axis=0) / (share, SENTENCES)
         note = f" (scaled up from {enumerated} regions)" * (share < 1)
         print(
             f"{name}: enumeration {1e3 * slow:,.0f}{note}, search {1e3 * fast:.2f}, "
@@ -93,7 +91,7 @@ def speed():
 
 @torch.no_grad()
 def agreement():
-    """Models trained on chains of three things, then asked about fuller scenes."""
+    """A model trained on chains of three things, then asked about fuller scenes."""
     world = {"input": "objects", "kinds": "chain", "seed": 100}
     training = list(
         generate(ShapeWorldOptions(**world, scenes=10_000, validation_scenes=300, test_scenes=0))
@@ -101,25 +99,22 @@ def agreement():
     fuller = {"min_objects": 6, "max_objects": 10, "scenes": 0, "validation_scenes": 0}
     rows = list(generate(ShapeWorldOptions(**world, **fuller, test_scenes=1250)))
     labels = torch.tensor([row.label for row in rows])
-    for name, steps in (("nes", None), ("nes-paper", 400)):
-        config = {"variables": 3, "attempts": 1, "steps": steps}
-        grounder = Grounder.train(training, model=name, seed=100, config=config)
-        network, calibration = grounder._network, grounder.info.calibration
-        inputs = read_inputs(
-            rows, grounder.prepare, type(network.model), network.cost, progress_bars()
+    config = {"variables": 3, "attempts": 1}
+    grounder = Grounder.train(training, seed=100, config=config)
+    network, calibration = grounder._network, grounder.info.calibration
+    inputs = read_inputs(rows, grounder.prepare, type(network.model), network.cost, progress_bars())
+    corpus, verdicts = Corpus(inputs, grounder._vocabulary), []
+    for part in np.array_split(np.arange(len(rows)), 200):
+        batch = network.embed(corpus.batch(part))
+        readings = network.model.search(batch), network.model.enumerate(batch)
+        verdicts.append(
+            torch.stack([calibration.of_truth(r.output.sentence_logits) > 0 for r in readings])
         )
-        corpus, verdicts = Corpus(inputs, grounder._vocabulary), []
-        for part in np.array_split(np.arange(len(rows)), 200):
-            batch = network.embed(corpus.batch(part))
-            readings = network.model.search(batch), network.model.enumerate(batch)
-            verdicts.append(
-                torch.stack([calibration.of_truth(r.output.sentence_logits) > 0 for r in readings])
-            )
-        searched, soft = torch.cat(verdicts, dim=1)
-        print(
-            f"{name}: verdicts agree on {int((searched == soft).sum()):,} of {len(rows):,} "
-            f"sentences; {(soft == labels).double().mean():.1%} are right"
-        )
+    searched, soft = torch.cat(verdicts, dim=1)
+    print(
+        f"Verdicts agree on {int((searched == soft).sum()):,} of {len(rows):,} "
+        f"sentences; {(soft == labels).double().mean():.1%} are right"
+    )
 
 
 def memory():

@@ -108,7 +108,9 @@ class Nes(EventSemantics):
                 continue
             group = Group(sentences, words, chosen.new_tensor(roles)[chosen])
             group.check_size(region_count)
-            pairs = lexicon.features.of_pairs(domain.events) if pairs is None else pairs
+            if pairs is None:
+                # A crowded scene's pairs fit the processor's cache only one scene at a time.
+                pairs = torch.cat([*map(lexicon.features.of_pairs, domain.events.split(1))])
             context = (
                 routes.polarity[sentences, words, None],
                 routes.facet_gates[sentences, words, None],

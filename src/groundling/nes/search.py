@@ -6,6 +6,7 @@ greedy pass usually meets that bound, and branch and bound settles the subjects 
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,7 +39,7 @@ def best_assignments(
 
     There must be a region for each variable.
     """
-    order = _connected_order(factors, subject)
+    order = [*_connected_order(frozenset(factor.variables for factor in factors), subject)]
     search = _Search(factors, order, region_count)
     subjects = np.arange(region_count)[:, None]
     unsettled = np.flatnonzero(search.bounds > search.best)
@@ -53,15 +54,16 @@ def best_assignments(
     return search.best, bound[:, np.argsort(order)]
 
 
-def _connected_order(factors: Sequence[Factor], subject: int) -> list[int]:
+@lru_cache(maxsize=1024)
+def _connected_order(read: frozenset[tuple[int, ...]], subject: int) -> tuple[int, ...]:
     """The subject, then each used variable after as many of its neighbours as can be."""
-    scopes = [set(scope) for scope in {factor.variables for factor in factors}]
+    scopes = [set(scope) for scope in read]
     order, rest = [subject], sorted(set().union(*scopes) - {subject})
     while rest:
         linked = [scope for scope in scopes if not scope.isdisjoint(order)]
         order.append(max(rest, key=lambda variable: sum(variable in scope for scope in linked)))
         rest.remove(order[-1])
-    return order
+    return tuple(order)
 
 
 class _Search:
@@ -128,7 +130,9 @@ def _eliminate(
         if len(scope) == 2:
             table = table.copy()
             np.fill_diagonal(table, -np.inf)
-        most = table.max(-1, keepdims=True)
+        # NumPy's argmax is several times faster than its max along a short last axis.
+        flat = table.reshape(-1, table.shape[-1])
+        most = flat[np.arange(len(flat)), flat.argmax(1)].reshape(*table.shape[:-1], 1)
         _add(tables, scope[:-1] or (0,), most[..., 0])
         regrets.append((scope[:-1], table - most))
     return regrets
