@@ -10,7 +10,13 @@ from typing import Any
 from groundling.data.files import read_json
 from groundling.data.schema import Example
 from groundling.experiments.runs import Settings, run_all
-from groundling.experiments.tasks import FIRST_SEED, QUICK_SIZES, examples_of, reported_fold
+from groundling.experiments.tasks import (
+    FIRST_SEED,
+    QUICK_SIZES,
+    examples_of,
+    reported_fold,
+    scores_of,
+)
 from groundling.grounder import Grounder
 from groundling.models.registry import model_class
 from groundling.models.storage import WEIGHTS
@@ -100,10 +106,7 @@ def _train_and_keep(
     grounder.save(out / _name(model, task, seed), force=True)
     evaluation = grounder.evaluate(row for row in examples if row.split == "test")
     return {
-        "n": evaluation.n,
-        "accuracy": evaluation.accuracy,
-        "interval": evaluation.interval,
-        "by_tag": {tag: score.accuracy for tag, score in evaluation.by_tag.items()},
+        **scores_of(evaluation),
         "training_cpu_seconds": seconds,
         "attempts": grounder.info.history[-1].attempt,
         **grounder.info.model_dump(mode="json", include={"config", "validation", "variables"}),

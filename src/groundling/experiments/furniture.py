@@ -18,12 +18,12 @@ from groundling.experiments.chairs_runs import (
 )
 from groundling.experiments.furniture_games import TOPICS_FILE, write_furniture
 from groundling.experiments.runs import Result, Settings, Table, run_all
+from groundling.experiments.tasks import FIRST_SEED
 from groundling.formats.chairs.importer import ZERO_SHOT, import_chairs
 from groundling.vision.pretrained import RESNET
 from groundling.worlds.furniture.pieces import PART_COLOUR, PART_FORM, WHOLE, ZERO_SHOT_CLASSES
 
 MODELS = ("nes", "nes-plus")
-FIRST_SEED = 100
 SIZES = {"games": 100, "zero_shot_triplets": 24}
 CONFIG = {"encoder": RESNET, "steps": 1000, "attempts": 1}
 """The same for both models."""

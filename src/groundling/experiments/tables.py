@@ -20,6 +20,7 @@ from groundling.experiments.chairs_runs import (
 )
 from groundling.experiments.furniture_games import TOPICS_FILE, write_furniture
 from groundling.experiments.runs import Result, Settings, Table, run_all
+from groundling.experiments.tasks import FIRST_SEED
 from groundling.formats.chairs.importer import VGG, ZERO_SHOT, import_chairs
 from groundling.formats.chairs.release import Release
 from groundling.vision.pretrained import RESNET
@@ -29,7 +30,6 @@ logger = logging.getLogger(__name__)
 RESNET_101 = "microsoft/resnet-101"
 OWN_VGG = "vgg16.npz"
 """ImageNet's VGG16 features, which the release lacks. The user may put them in its folder."""
-FIRST_SEED = 100
 _VGG_SN, _VGG, _RESNET = "VGG16-SN", "VGG16", "Res101"
 _FEWEST_REAL_TRIALS = 70_000
 """The corpus has 78,782 trials, of which people got about 96% right."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from groundling.data.schema import Example
+from groundling.evaluation.report import Evaluation
 from groundling.experiments import readings
 from groundling.grounder import Grounder
 from groundling.worlds import shapeworld, sqoop
@@ -52,6 +53,15 @@ def reported_fold(seed: int) -> int:
     return DEVELOPMENT_FOLD + 1 + (seed - FIRST_SEED) % 7
 
 
+def scores_of(evaluation: Evaluation) -> dict[str, Any]:
+    return {
+        "n": evaluation.n,
+        "accuracy": evaluation.accuracy,
+        "interval": evaluation.interval,
+        "by_tag": {tag: score.accuracy for tag, score in evaluation.by_tag.items()},
+    }
+
+
 def train_and_test(
     task: str, seed: int, fold: int, quick: bool, model: str, config: Mapping[str, Any]
 ) -> dict[str, Any]:
@@ -64,10 +74,7 @@ def train_and_test(
     seconds = time.process_time() - start
     evaluation = grounder.evaluate(examples)
     result = {
-        "n": evaluation.n,
-        "accuracy": evaluation.accuracy,
-        "interval": evaluation.interval,
-        "by_tag": {tag: score.accuracy for tag, score in evaluation.by_tag.items()},
+        **scores_of(evaluation),
         "cpu_seconds": seconds,
         "attempts": grounder.info.history[-1].attempt,
         "variables": grounder.info.variables,

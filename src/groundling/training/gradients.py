@@ -70,12 +70,8 @@ class Gradients:
     """
 
     def __init__(self, network: Network, task: Task, team: Team, schedule: Schedule) -> None:
-        self._network, self._corpus, self._team, self._passes = (
-            network,
-            task.corpus,
-            team,
-            schedule.passes,
-        )
+        self._network, self._corpus = network, task.corpus
+        self._team, self._passes = team, schedule.passes
         self._loss: nn.Module = _Loss(network, task, schedule)
         if team.size > 1:
             self._loss = DistributedDataParallel(
