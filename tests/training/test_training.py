@@ -150,7 +150,7 @@ def test_a_stuck_run_redraws_idle_words_and_those_that_go_with_errors(cups_model
     task, card = prepare_task(rows, "nes", 0, Config(), torch.device("cpu"), progress_bars())
     assert card.words == grounder.info.words
     earlier = grounder._network
-    network = restarts.with_new_router(card, earlier, restarts.stuck_words(earlier, task))
+    network = restarts.restarted(card, earlier, restarts.stuck_words(earlier, task))
     changed = (network.embedding.table.weight != earlier.embedding.table.weight).any(1)[1:]
     redrawn = {word for word, new in zip(card.words, changed, strict=True) if new}
     assert redrawn >= {"is", "left"}

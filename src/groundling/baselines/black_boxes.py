@@ -21,7 +21,7 @@ _HOPS = 2
 class Lstm(Baseline):
     """Sees no scene, so it measures how much the text alone gives away."""
 
-    steps = 7500
+    steps = 14000
 
     def __init__(self, sizes: Sizes) -> None:
         super().__init__()
@@ -37,7 +37,7 @@ class Lstm(Baseline):
 class CnnLstm(Baseline):
     """Joins the sentence to every region, convolves, and pools the scene into one vector."""
 
-    steps = 6000
+    steps = 11000
 
     def __init__(self, sizes: Sizes) -> None:
         super().__init__()
@@ -61,7 +61,8 @@ class CnnLstm(Baseline):
 class LstmAttention(Baseline):
     """Stacked attention: what the sentence attends to refines where it looks next."""
 
-    steps = 6000
+    steps = 11000
+    learning_rate = 1e-3
 
     def __init__(self, sizes: Sizes) -> None:
         super().__init__()

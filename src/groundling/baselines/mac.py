@@ -24,7 +24,8 @@ class Mac(Baseline):
     The cells share their weights, but for each one's own view of the sentence.
     """
 
-    steps = 4600
+    steps = 9200
+    learning_rate = 1e-3
 
     def __init__(self, sizes: Sizes) -> None:
         super().__init__()

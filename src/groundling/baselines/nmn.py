@@ -44,7 +44,7 @@ class _ModuleNetwork(Baseline):
 class TrueNmn(_ModuleNetwork):
     """Runs each row's own layout."""
 
-    steps = 10000
+    steps = 18000
     needs = ("layout",)
 
     def forward(self, batch: ModelInput) -> ModelOutput:
@@ -55,7 +55,7 @@ class TrueNmn(_ModuleNetwork):
 class Nmn(_ModuleNetwork):
     """Writes its own layouts: first by copying given ones, then by REINFORCE."""
 
-    steps = 2600
+    steps = 4500
     learns_from = ("layout",)
 
     has_met_a_layout: Tensor

@@ -17,7 +17,7 @@ _INITIAL_LOGIT = 3.0
 
 
 class Baseline(Model):
-    """Each model's `steps` are about two minutes of one core on Task A with `objects`."""
+    """Each model's `steps` are the budget of docs/baselines.md, on Task A with `objects`."""
 
     learning_rate = 2e-3
     weight_decay = 0.1

@@ -18,7 +18,7 @@ _FEATURE_SIZE = 192
 class ProductOfExperts(Baseline):
     """Every word judges the same region, so word order and relations are beyond it."""
 
-    steps = 16000
+    steps = 30000
     learning_rate = 1e-3
     weight_decay = 0.5
 

@@ -17,7 +17,7 @@ from groundling.interface import ModelInput, ModelOutput, Sizes
 class ShapeGlot(Baseline):
     """An LSTM reads the text once for each candidate, starting from that candidate's features."""
 
-    steps = 3400
+    steps = 6300
     learning_rate = 4e-3
 
     def __init__(self, sizes: Sizes) -> None:

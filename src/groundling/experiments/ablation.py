@@ -1,61 +1,108 @@
 """What each departure from the paper is worth, on the development pairs."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from groundling.experiments import readings
 from groundling.experiments.routing import percentages
 from groundling.experiments.runs import Result, Settings, Table, run_all
-from groundling.experiments.tasks import DEVELOPMENT_FOLD, TASKS, train_and_test
+from groundling.experiments.tasks import DEVELOPMENT_FOLD, TASKS, found, run_examples, scores_of
+from groundling.grounder import Grounder
+
+SEEDS = 3
+_LEARNED = 0.95
+_EXPLAINED_ROWS = 300
+# What a later attempt would bring, or a shorter run, since each row has only one.
+_TASK_CONFIGS: Mapping[str, Mapping[str, Any]] = {
+    "b-negation": {},
+    "b-invented": {},
+    "relations": {"variables": 3},
+    "sqoop": {"steps": 1000},
+}
 
 
 class _Row(NamedTuple):
-    task: str
-    config: dict[str, Any]
+    tasks: tuple[str, ...]
+    without: tuple[str, ...] = ()
     model: str = "nes"
 
 
-def _without(remedy: str, task: str) -> dict[str, _Row]:
-    return {remedy: _Row(task, {"attempts": 1, "ablate": [remedy]})}
+def _without(remedy: str, *tasks: str) -> dict[str, _Row]:
+    return {remedy: _Row(tasks, (remedy,))}
 
 
-# One attempt each, so that a restart cannot cover for what is missing.
 ROWS = {
-    "full": _Row("b-negation", {"attempts": 1}),
-    "paper": _Row("b-negation", {}, "nes-paper"),
+    "full": _Row(("b-negation", "b-invented", "sqoop")),
+    "full-relations": _Row(("relations",)),
+    "paper": _Row(("b-negation",), model="nes-paper"),
     **_without("position-prior", "b-negation"),
-    **_without("delay", "b-negation"),
-    **_without("plasticity", "b-negation"),
     **_without("polarity", "b-negation"),
     **_without("neighbours", "b-negation"),
     **_without("sparsity", "b-negation"),
-    **_without("contrast", "b-negation"),
-    **_without("fragments", "b"),
-    "full-relations": _Row("relations", {"attempts": 1}),
+    **_without("delay", "b-invented", "relations"),
+    **_without("plasticity", "b-invented", "relations"),
+    **_without("fragments", "b-invented"),
     **_without("facet-routing", "relations"),
+    **_without("contrast", "sqoop"),
 }
 
 
 def run(settings: Settings) -> Result:
-    seeds = range(settings.seeds or (1 if settings.quick else 2))
+    seeds = range(settings.seeds or (1 if settings.quick else SEEDS))
     names = settings.chosen(ROWS)
+    cases = [(task, name) for task in _TASK_CONFIGS for name in names if task in ROWS[name].tasks]
     runs = {
-        f"{name}-{seed}": ROWS[name]._asdict()
-        | {"seed": seed, "fold": DEVELOPMENT_FOLD, "quick": settings.quick}
-        for name in names
+        f"{name}_{task}_{seed}": {
+            "task": task,
+            "seed": seed,
+            "quick": settings.quick,
+            "model": ROWS[name].model,
+            # One attempt, so that a restart cannot cover for what is missing.
+            "config": {"attempts": 1, "ablate": ROWS[name].without, **_TASK_CONFIGS[task]},
+        }
         for seed in seeds
+        for task, name in cases
     }
-    finished = run_all(train_and_test, runs, settings)
-    results = {name: [finished[f"{name}-{seed}"] for seed in seeds] for name in names}
+    finished = run_all(_measure, runs, settings)
+    results = {
+        f"{name}_{task}": [finished[f"{name}_{task}_{seed}"] for seed in seeds]
+        for task, name in cases
+    }
     rows = [
-        [
-            f"without {name}" if "ablate" in ROWS[name].config else name,
-            TASKS[ROWS[name].task].title,
-            percentages([one["accuracy"] for one in results[name]]),
-            percentages(
-                [o["find"]["right"] / o["find"]["n"] for o in results[name] if "find" in o]
-            ),
-        ]
-        for name in names
+        [TASKS[task].title, f"without {name}" if ROWS[name].without else name, *_cells(its)]
+        for (task, name), its in zip(cases, results.values(), strict=True)
     ]
-    return Result(
-        [Table("Test accuracy, %", ["Model", "Task", "Every seed", "find"], rows)], results
-    )
+    columns = [
+        *("Task", "Model", "Test accuracy", f"Steps to {_LEARNED:.0%} on validation"),
+        *("Content words routed truly", "Function words idle", "find"),
+    ]
+    return Result([Table("Every seed, %", columns, rows)], results)
+
+
+def _cells(results: Sequence[Mapping[str, Any]]) -> list[str]:
+    shares = [
+        [one[name]["right"] / max(one[name]["n"], 1) for one in results if name in one]
+        for name in ("routing", "idle", "find")
+    ]
+    return [
+        percentages([one["accuracy"] for one in results]),
+        " ".join(str(one["learned_by"] or "never") for one in results),
+        *map(percentages, shares),
+    ]
+
+
+def _measure(
+    task: str, seed: int, quick: bool, model: str, config: Mapping[str, Any]
+) -> dict[str, Any]:
+    examples = run_examples(task, seed, DEVELOPMENT_FOLD, quick)
+    config = {**config, "steps": 2} if quick else config
+    grounder = Grounder.train(examples, model=model, seed=seed, config=config)
+    test = [example for example in examples if example.split == "test"]
+    learned = (one.step for one in grounder.info.history if one.validation_accuracy >= _LEARNED)
+    result = {**scores_of(grounder.evaluate(test)), "learned_by": next(learned, None)}
+    if TASKS[task].options.get("task") == "b":
+        explained = test[: 10 if quick else _EXPLAINED_ROWS]
+        result["routing"] = readings.routing_agreement(grounder, explained)
+        result["idle"] = readings.idle_function_words(grounder, explained)
+        result["find"] = found(grounder, task, seed, DEVELOPMENT_FOLD, quick)
+    return result

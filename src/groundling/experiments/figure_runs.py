@@ -3,20 +3,13 @@
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from groundling.data.files import read_json
-from groundling.data.schema import Example
 from groundling.experiments.runs import Settings, run_all
-from groundling.experiments.tasks import (
-    FIRST_SEED,
-    QUICK_SIZES,
-    examples_of,
-    reported_fold,
-    scores_of,
-)
+from groundling.experiments.tasks import FIRST_SEED, reported_fold, run_examples, scores_of
 from groundling.grounder import Grounder
 from groundling.models.registry import model_class
 from groundling.models.storage import WEIGHTS
@@ -91,15 +84,10 @@ def _config(model: str, quick: bool) -> dict[str, Any]:
     return {"steps": kind.steps, "learning_rate": kind.learning_rate}
 
 
-@lru_cache(maxsize=1)
-def _data(task: str, seed: int, fold: int, quick: bool) -> list[Example]:
-    return examples_of(task, seed, fold, QUICK_SIZES if quick else {})
-
-
 def _train_and_keep(
     out: Path, model: str, task: str, seed: int, fold: int, quick: bool, config: Mapping[str, Any]
 ) -> dict[str, Any]:
-    examples = _data(task, seed, fold, quick)
+    examples = run_examples(task, seed, fold, quick)
     start = time.process_time()
     grounder = Grounder.train(examples, model=model, seed=seed, config=config)
     seconds = time.process_time() - start

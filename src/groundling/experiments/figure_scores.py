@@ -12,6 +12,7 @@ from groundling.experiments.runs import Table
 from groundling.experiments.tasks import TASKS
 
 BASELINES = ("lstm", "cnn-lstm", "lstm-attention", "poe", "mac", "nmn")
+_KINDS = ("existential", "relational")
 
 
 @dataclass(frozen=True)
@@ -75,11 +76,13 @@ def accuracy_table(title: str, runs: Sequence[Run]) -> Table:
                     TASKS[task].title,
                     score.percent(),
                     " ".join(f"{100 * value:.1f}" for value in score.values),
+                    *(f"{100 * fmean(one['by_tag'][kind] for one in own):.1f}" for kind in _KINDS),
                     f"{100 * fmean(result['validation']['accuracy'] for result in own):.1f}",
                     f"{fmean(result['training_cpu_seconds'] for result in own):.0f}",
                 ]
             )
-    columns = ["Model", "Task", "Test (95% interval)", "Every seed", "Validation", "CPU seconds"]
+    columns = ["Model", "Task", "Test (95% interval)", "Every seed"]
+    columns += [*map(str.capitalize, _KINDS), "Validation", "CPU seconds"]
     return Table(f"{title}. Accuracy from `objects`, %", columns, rows)
 
 

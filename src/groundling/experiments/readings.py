@@ -41,6 +41,19 @@ def routing_agreement(
     return share
 
 
+def idle_function_words(grounder: Grounder, examples: Sequence[Example]) -> Share:
+    """Words that truly take no variable, and are shown with none."""
+    idle = [
+        not word.arguments
+        for example in examples
+        for word, true in zip(
+            _explanation(grounder, example).words, example.annotations["routing"], strict=True
+        )
+        if not true
+    ]
+    return Share(right=sum(idle), n=len(idle))
+
+
 def blame_agreement(grounder: Grounder, examples: Sequence[Example]) -> dict[str, Share]:
     """Of false sentences that only one word's change makes true, those that blame that word.
 

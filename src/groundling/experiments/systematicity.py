@@ -5,13 +5,12 @@ from typing import Any
 from groundling.errors import GroundlingError, require
 from groundling.experiments.runs import Result, Settings, run_all
 from groundling.experiments.systematicity_tables import tables
+from groundling.experiments.tasks import FIRST_SEED
 from groundling.worlds.microworld.world import CONDITIONS
 
 NETWORKS = 10
 NES_MODELS = 3
 TEST_TRIALS = 1000
-_FIRST_SEED = 100
-"""The settings were chosen on seeds below this."""
 
 LSTMG_ROWS: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
     **{condition: ({"condition": condition}, {}) for condition in CONDITIONS},
@@ -84,7 +83,7 @@ def _job(row: str, seed: int, quick: bool) -> dict[str, Any]:
     return {
         "row": row,
         "model": model,
-        "options": world | {"seed": _FIRST_SEED + seed},
+        "options": world | {"seed": FIRST_SEED + seed},
         "config": config,
         "test_trials": 50 if quick else TEST_TRIALS,
     }

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from groundling.data.schema import Example
@@ -66,7 +67,7 @@ def train_and_test(
     task: str, seed: int, fold: int, quick: bool, model: str, config: Mapping[str, Any]
 ) -> dict[str, Any]:
     """The seed draws both the data and the model's start. `fold` picks Task B's held-out pairs."""
-    examples = examples_of(task, seed, fold, QUICK_SIZES if quick else {})
+    examples = run_examples(task, seed, fold, quick)
     if quick:
         config = {**config, "steps": 4, "attempts": 2}
     start = time.process_time()
@@ -81,12 +82,23 @@ def train_and_test(
     }
     if task == "b":
         test = [example for example in examples if example.split == "test"]
-        phrases = {"scenes": 0, "validation_scenes": 0, "test_scenes": 10 if quick else 300}
-        found = grounder.evaluate(examples_of(task, seed, fold, phrases | {"kinds": "referring"}))
         result["routing"] = readings.routing_agreement(grounder, test[:1500])
         result |= readings.blame_agreement(grounder, test)
-        result["find"] = readings.Share(right=round(found.accuracy * found.n), n=found.n)
+        result["find"] = found(grounder, task, seed, fold, quick)
     return result
+
+
+def found(grounder: Grounder, task: str, seed: int, fold: int, quick: bool) -> readings.Share:
+    """Referring phrases about the task's test scenes that get their exact referents."""
+    sizes = {"scenes": 0, "validation_scenes": 0, "test_scenes": 10 if quick else 300}
+    scores = grounder.evaluate(examples_of(task, seed, fold, sizes | {"kinds": "referring"}))
+    return readings.Share(right=round(scores.accuracy * scores.n), n=scores.n)
+
+
+@lru_cache(maxsize=1)
+def run_examples(task: str, seed: int, fold: int, quick: bool) -> list[Example]:
+    """Kept for a worker's next run, which is often on the same data."""
+    return examples_of(task, seed, fold, QUICK_SIZES if quick else {})
 
 
 def examples_of(task: str, seed: int, fold: int, overrides: Mapping[str, Any]) -> list[Example]:

@@ -97,11 +97,14 @@ class Lexicon(nn.Module):
             for n in range(1, len(self.weights) + 1)
         ]
 
-    def largest_norms(self, word_vectors: Tensor) -> Tensor:
-        """[word]: the size of the weights of its largest classifier."""
-        places = range(1, len(self.weights) + 1)
-        norms = [self._weights(word_vectors, n).flatten(1).norm(dim=1) for n in places]
-        return torch.stack(norms).amax(0)
+    def sizes(self, word_vectors: Tensor) -> Tensor:
+        """[places - 1, word]: the norm of each classifier's weights."""
+        return torch.stack(
+            [
+                (layer(word_vectors) * scale).norm(dim=1)
+                for layer, scale in zip(self.weights, _WEIGHT_SCALES, strict=False)
+            ]
+        )
 
     def alone(self, word_vector: Tensor, events: Tensor) -> Classifier:
         """One word's one-place classifier, outside any sentence, on [region, event_feature]."""

@@ -17,7 +17,7 @@ from groundling.nes.lexicon import Classifier, Lexicon
 from groundling.nes.pruning import NEGLIGIBLE, FactorGraphs, Group, groups
 from groundling.nes.router import Router, Routes
 from groundling.nes.search import Factor
-from groundling.nes.semantics import Conjunctions, EventSemantics
+from groundling.nes.semantics import Conjunctions, EventSemantics, arguments
 from groundling.nes.settings import Settings, ramp
 
 _SPARSITY = 4e-3
@@ -87,8 +87,7 @@ class Nes(EventSemantics):
 
     def factorise(self, batch: ModelInput, domain: Domain) -> FactorGraphs:
         routes, lexicon, region_count = self.routes(batch), self.lexicon, domain.real.shape[1]
-        meaningful = _meaningful(lexicon.reliances(batch, routes.facet_gates))
-        weights = [w * m[..., None] for w, m in zip(routes.weights, meaningful, strict=True)]
+        weights, meaningful = self._after_training(batch, routes)
         graphs: list[list[Factor]] = [[] for _ in batch.word_mask]
 
         logits = lexicon.classify(
@@ -123,11 +122,24 @@ class Nes(EventSemantics):
 
     def idle(self, word_vectors: Tensor) -> Tensor:
         """[word]: whether it reads nothing, at any number of places."""
-        return self.lexicon.largest_norms(word_vectors) <= _LEAST_RELIANCE
+        return self.lexicon.sizes(word_vectors).amax(0) <= _LEAST_RELIANCE
+
+    def arguments(self, batch: ModelInput) -> Tensor:
+        """[batch, word, slot]: the variable that an explanation shows, or -1."""
+        weights, _ = self._after_training(batch, self.routes(batch))
+        return arguments(self._routing(weights))
 
     def word_scores(self, word_vector: Tensor, events: Tensor) -> Tensor | None:
         classifier = self.lexicon.alone(word_vector, events)
         return classifier.logits[0, 0].sigmoid() if _meaningful([classifier.reliance])[0] else None
+
+    def _after_training(
+        self, batch: ModelInput, routes: Routes
+    ) -> tuple[list[Tensor], list[Tensor]]:
+        """The routing weights of the classifiers that read anything, and which those are."""
+        meaningful = _meaningful(self.lexicon.reliances(batch, routes.facet_gates))
+        weights = [w * m[..., None] for w, m in zip(routes.weights, meaningful, strict=True)]
+        return weights, meaningful
 
     def _penalty(self, batch: ModelInput, routes: Routes, classifiers: list[Classifier]) -> Tensor:
         by_word = torch.zeros_like(routes.sharpness)

@@ -13,6 +13,7 @@ from groundling.nes.semantics import Conjunctions, EventSemantics
 from groundling.nes.settings import Settings, ramp
 
 _ROUTER_SIZE = 64
+_MIXED_AT_ONCE = 2**17
 
 
 class PaperNes(EventSemantics):
@@ -20,6 +21,8 @@ class PaperNes(EventSemantics):
 
     Each region is therefore projected once for each slot, and the projections are mixed.
     """
+
+    learning_rate = 2e-3
 
     def __init__(self, sizes: Sizes, settings: Settings, hidden_size: int = 256) -> None:
         super().__init__(settings)
@@ -92,17 +95,28 @@ class PaperNes(EventSemantics):
         `routing` leaves out the background event, which is zero and adds nothing to a slot.
         """
         sentences, words, _, variables = routing.shape
-        regions = projections.shape[2]
-        projections = projections.flatten(2).index_select(0, batch.scene_index)
+        regions, hidden = projections.shape[2:]
+        inputs = (
+            routing,
+            projections.flatten(2).index_select(0, batch.scene_index),
+            batch.at_words(self.from_word(batch.word_vectors)),
+        )
+        # A whole batch's mixtures would leave the cache, and be paged in anew at every step.
+        step = max(_MIXED_AT_ONCE // (words * regions * hidden), 1) if routing.is_cpu else sentences
+        parts = zip(*(tensor.split(step) for tensor in inputs), strict=True)
+        logits = torch.cat([self._mix_and_score(*part) for part in parts]) + self.output.bias
+        return logits.view(sentences, words, *[regions] * variables)
+
+    def _mix_and_score(self, routing: Tensor, projections: Tensor, words: Tensor) -> Tensor:
+        """With projections [batch, slot, region * hidden] and words [batch, word, hidden]."""
+        left = words.flatten(0, 1)[:, None]
         *earlier, last = (
-            torch.bmm(weights, projections).view(sentences * words, regions, -1)
+            torch.bmm(weights, projections).view(len(left), -1, left.shape[-1])
             for weights in routing.unbind(-1)
         )
-        left = batch.at_words(self.from_word(batch.word_vectors)).flatten(0, 1)[:, None]
         for mixed in earlier:
             left = (left[:, :, None] + mixed[:, None]).flatten(1, 2)
-        logits = pairwise_relu_dot(left, last, self.output.weight[0]) + self.output.bias
-        return logits.view(sentences, words, *[regions] * variables)
+        return pairwise_relu_dot(left, last, self.output.weight[0])
 
     def _vacancies(self, batch: ModelInput, domain: Domain, routing: Tensor) -> Tensor:
         """The paper is silent on scenes with too few regions. A used variable needs one.

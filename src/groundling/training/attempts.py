@@ -1,14 +1,17 @@
 """A whole training run: a first attempt, further ones while they may help, then calibration."""
 
+import json
 import logging
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
+from rich.progress import Progress
 
 from groundling.data.schema import Example
 from groundling.errors import GroundlingError
@@ -25,10 +28,11 @@ from groundling.text.vectors import Vectors
 from groundling.training.calibration import calibrate
 from groundling.training.journal import Journal
 from groundling.training.loop import Fit, fit
+from groundling.training.oddities import Oddities
 from groundling.training.open_text import OpenText
 from groundling.training.optimiser import Schedule
 from groundling.training.preparation import prepare_task
-from groundling.training.restarts import stuck_words, with_new_router
+from groundling.training.restarts import harms, restarted, stuck_words
 from groundling.training.supervision import CHOICE, LABEL, SET
 from groundling.training.task import Scored, Task
 from groundling.training.word_vectors import with_word_vectors
@@ -54,9 +58,36 @@ class _Attempt:
     weight_decay: float
     fit: Fit
 
+    @property
+    def solved(self) -> bool:
+        return self.fit.best.validation_accuracy >= _SOLVED
+
     def beats(self, other: "_Attempt") -> bool:
         share = _WORTH_A_VARIABLE if self.card.variables > other.card.variables else 1
         return self.fit.best.validation_loss < share * other.fit.best.validation_loss
+
+
+@dataclass(frozen=True)
+class _Run:
+    task: Task
+    open_text: OpenText | None
+    device: torch.device
+    random: np.random.Generator
+    journal: Journal
+    bars: Progress
+    attempts: list[_Attempt] = field(default_factory=list)
+
+    def attempt(
+        self, card: ModelCard, network: Network, decay: float, oddities: Oddities | None = None
+    ) -> _Attempt:
+        schedule = _schedule(card, len(self.attempts) + 1, decay, self.open_text)
+        schedule = replace(schedule, oddities=oddities)
+        if isinstance(network.model, Nes):
+            logger.info(f"Attempt {schedule.attempt}, with {card.variables} variables")
+        network.move(self.device)
+        result = fit(network, self.task, schedule, self.random, self.journal, self.bars)
+        self.attempts.append(_Attempt(card, network, decay, result))
+        return self.attempts[-1]
 
 
 def train(
@@ -78,41 +109,62 @@ def train(
         identity = f"{card.model_dump_json()} {task.checksum()}" if checkpoint else ""
         journal = Journal(checkpoint, identity, team)
         torch.manual_seed(seed)
-        random = np.random.default_rng(seed)
         open_text = None if "open-text" in config.ablate else OpenText.of(task)
-        attempts: list[_Attempt] = []
-
-        def attempt(card: ModelCard, network: Network, weight_decay: float) -> _Attempt:
-            schedule = _schedule(card, len(attempts) + 1, weight_decay, open_text)
-            if isinstance(network.model, Nes):
-                logger.info(f"Attempt {schedule.attempt}, with {card.variables} variables")
-            result = fit(network.move(device), task, schedule, random, journal, bars)
-            attempts.append(_Attempt(card, network, weight_decay, result))
-            return attempts[-1]
-
+        run = _Run(task, open_text, device, np.random.default_rng(seed), journal, bars)
         with _threads(config.threads):
             kind = model_class(model)
             decay = kind.weight_decay if config.weight_decay is None else config.weight_decay
-            kept = attempt(card, _first_network(card, task, vectors), decay)
-            for _ in range(config.attempts - 1 if issubclass(kind, Nes) else 0):
-                # People's text is never wholly solved, so there one vain attempt is enough.
-                in_vain = open_text is not None and kept is not attempts[-1]
-                if in_vain or kept.fit.best.validation_accuracy >= _SOLVED:
-                    break
-                card, decay, redrawn = kept.card, kept.weight_decay, None
-                stuck = len(attempts) > 1 and kept.fit.best.validation_accuracy < _STUCK
-                if not open_text and _needs_more_decay(attempts):
-                    decay = _DECAY_AGAINST_OVERFITTING
-                elif not open_text and stuck:
-                    redrawn = stuck_words(kept.network, task)
-                    if attempts[-1].card.variables == attempts[0].card.variables:
-                        card = _grown(kept, task)
-                else:
-                    card = _grown(kept, task)
-                latest = attempt(card, with_new_router(card, kept.network, redrawn), decay)
-                kept = latest if latest.beats(kept) else kept
-            history = [check for one in attempts for check in one.fit.history]
+            kept = run.attempt(card, _first_network(card, task, vectors), decay)
+            if issubclass(kind, Nes):
+                kept = _retried(run, kept)
+                # A part's word is a relation that stands where plain words do.
+                if kept.solved and not open_text and not kind.reads_cells:
+                    kept = _corrected(run, kept)
+            history = [check for one in run.attempts for check in one.fit.history]
             return _finish(kept, task, history), kept.network
+
+
+def _retried(run: _Run, kept: _Attempt) -> _Attempt:
+    """Attempts with a new router, until one solves validation."""
+    task, attempts, open_text = run.task, run.attempts, run.open_text
+    for _ in range(kept.card.config.attempts - 1):
+        # People's text is never wholly solved, so there one vain attempt is enough.
+        if kept.solved or (open_text and kept is not attempts[-1]):
+            break
+        card, decay, redrawn = kept.card, kept.weight_decay, []
+        stuck = len(attempts) > 1 and kept.fit.best.validation_accuracy < _STUCK
+        if not open_text and _needs_more_decay(attempts):
+            decay = _DECAY_AGAINST_OVERFITTING
+        elif not open_text and stuck:
+            redrawn = stuck_words(kept.network, task)
+            if attempts[-1].card.variables == attempts[0].card.variables:
+                card = _grown(kept, task)
+        else:
+            card = _grown(kept, task)
+        latest = run.attempt(card, restarted(card, kept.network, redrawn), decay)
+        kept = latest if latest.beats(kept) else kept
+    return kept
+
+
+def _corrected(run: _Run, kept: _Attempt) -> _Attempt:
+    """Relearns the words that are read unlike their peers, unless validation shows them right."""
+    for _ in range(kept.card.config.attempts - 1):
+        oddities = Oddities(*_agreed(lambda one: astuple(Oddities.of(one, run.task)), kept.network))
+        if not oddities.odd:
+            break
+        words = [kept.card.words[row - 1] for row in oddities.odd]
+        logger.info(f"Read unlike other words in the same place: {', '.join(words)}")
+        network = restarted(kept.card, kept.network, oddities.odd, keep_router=True)
+        latest = run.attempt(kept.card, network, kept.weight_decay, oddities)
+        if not latest.solved or _agreed(harms, network, kept.network, oddities.odd, run.task):
+            break
+        kept = latest
+    return kept
+
+
+def _agreed(decide: Callable[..., Any], *arguments: object) -> Any:
+    """One process decides for all, since unlike machines round differently."""
+    return json.loads(current_team().from_leader(lambda: json.dumps(decide(*arguments)).encode()))
 
 
 def _first_network(card: ModelCard, task: Task, vectors: Vectors) -> Network:

@@ -47,6 +47,8 @@ class _Loss(nn.Module):
         if open_text:
             ridge = open_text.ridge(self.network.model.progress)
             loss = loss + ridge * self.network.embedding.squared_drift().cpu()
+        if isinstance(self.network.model, Nes) and (oddities := self.schedule.oddities):
+            loss = loss + oddities.penalty(self.network.model, embedded, batch.spellings[:, 0])
         if isinstance(self.network.model, Nes) and (chosen := supervision.kind == CHOICE).any():
             # A choice fixes only the ratios of scores, which could otherwise all sink to 0.
             logits = output.candidate_logits

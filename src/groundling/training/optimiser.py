@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from groundling.models.network import Network
+from groundling.training.oddities import Oddities
 from groundling.training.open_text import OpenText
 
 _WARM_UP_STEPS = 30
@@ -25,6 +26,8 @@ class Schedule:
     """Steps for which the model's `late_parameters` stand still."""
     contrast: bool
     open_text: OpenText | None
+    oddities: Oddities | None = None
+    """What an earlier attempt got wrong, and this one is kept from."""
 
 
 class Optimiser:
