@@ -44,7 +44,7 @@ class _ModuleNetwork(Baseline):
 class TrueNmn(_ModuleNetwork):
     """Runs each row's own layout."""
 
-    steps = 18000
+    steps = 13000
     needs = ("layout",)
 
     def forward(self, batch: ModelInput) -> ModelOutput:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from groundling.experiments import readings
 from groundling.experiments.routing import percentages
 from groundling.experiments.runs import Result, Settings, Table, run_all
-from groundling.experiments.tasks import DEVELOPMENT_FOLD, TASKS, found, run_examples, scores_of
+from groundling.experiments.tasks import ALL_TASKS, DEVELOPMENT_FOLD, found, run_examples, scores_of
 from groundling.grounder import Grounder
 
 SEEDS = 3
@@ -17,6 +17,7 @@ _TASK_CONFIGS: Mapping[str, Mapping[str, Any]] = {
     "b-negation": {},
     "b-invented": {},
     "relations": {"variables": 3},
+    "same": {},
     "sqoop": {"steps": 1000},
 }
 
@@ -33,16 +34,16 @@ def _without(remedy: str, *tasks: str) -> dict[str, _Row]:
 
 ROWS = {
     "full": _Row(("b-negation", "b-invented", "sqoop")),
-    "full-relations": _Row(("relations",)),
+    "full-relations": _Row(("relations", "same")),
     "paper": _Row(("b-negation",), model="nes-paper"),
     **_without("position-prior", "b-negation"),
     **_without("polarity", "b-negation"),
     **_without("neighbours", "b-negation"),
     **_without("sparsity", "b-negation"),
-    **_without("delay", "b-invented", "relations"),
+    **_without("delay", "relations"),
     **_without("plasticity", "b-invented", "relations"),
     **_without("fragments", "b-invented"),
-    **_without("facet-routing", "relations"),
+    **_without("facet-routing", "same"),
     **_without("contrast", "sqoop"),
 }
 
@@ -69,12 +70,12 @@ def run(settings: Settings) -> Result:
         for task, name in cases
     }
     rows = [
-        [TASKS[task].title, f"without {name}" if ROWS[name].without else name, *_cells(its)]
+        [ALL_TASKS[task].title, f"without {name}" if ROWS[name].without else name, *_cells(its)]
         for (task, name), its in zip(cases, results.values(), strict=True)
     ]
     columns = [
         *("Task", "Model", "Test accuracy", f"Steps to {_LEARNED:.0%} on validation"),
-        *("Content words routed truly", "Function words idle", "find"),
+        *("Function words idle", "find"),
     ]
     return Result([Table("Every seed, %", columns, rows)], results)
 
@@ -82,7 +83,7 @@ def run(settings: Settings) -> Result:
 def _cells(results: Sequence[Mapping[str, Any]]) -> list[str]:
     shares = [
         [one[name]["right"] / max(one[name]["n"], 1) for one in results if name in one]
-        for name in ("routing", "idle", "find")
+        for name in ("idle", "find")
     ]
     return [
         percentages([one["accuracy"] for one in results]),
@@ -100,9 +101,8 @@ def _measure(
     test = [example for example in examples if example.split == "test"]
     learned = (one.step for one in grounder.info.history if one.validation_accuracy >= _LEARNED)
     result = {**scores_of(grounder.evaluate(test)), "learned_by": next(learned, None)}
-    if TASKS[task].options.get("task") == "b":
+    if ALL_TASKS[task].options.get("task") == "b":
         explained = test[: 10 if quick else _EXPLAINED_ROWS]
-        result["routing"] = readings.routing_agreement(grounder, explained)
         result["idle"] = readings.idle_function_words(grounder, explained)
         result["find"] = found(grounder, task, seed, DEVELOPMENT_FOLD, quick)
     return result

@@ -48,6 +48,10 @@ TASKS = {
     ),
     "sqoop": Task("SQOOP, k = 1", {"input": "pixels"}, 3, 0.99),
 }
+ALL_TASKS = TASKS | {
+    "same": Task("Same and different", {"relations": "same", "kinds": "relational"}, 3, 0.95)
+}
+"""With one that only the ablation uses."""
 
 
 def reported_fold(seed: int) -> int:
@@ -104,7 +108,7 @@ def run_examples(task: str, seed: int, fold: int, quick: bool) -> list[Example]:
 def examples_of(task: str, seed: int, fold: int, overrides: Mapping[str, Any]) -> list[Example]:
     if task == "sqoop":
         return list(sqoop.generate(sqoop.SqoopOptions(seed=seed, k=1, **overrides)))
-    options = {"seed": seed, "input": "objects", "hue_jitter": True, **TASKS[task].options}
+    options = {"seed": seed, "input": "objects", "hue_jitter": True, **ALL_TASKS[task].options}
     if options.get("task") == "b":
         options["held_out_fold"] = fold
     options |= {"scenes": 10_000, "validation_scenes": 400, "test_scenes": 500, **overrides}
