@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from torch.nn.functional import logsigmoid
 from torch.testing import assert_close
 
-from groundling.nes import fused
+from groundling.nes import fused, paper
 from groundling.nes.assignments import IMPOSSIBLE, bounded_max, logit_of
 from groundling.nes.semantics import arguments
 from tests.nes import direct
@@ -159,3 +159,20 @@ def test_the_fused_layer_has_the_right_gradient_across_chunks(monkeypatch):
     expected = (left[:, :, None] + right[:, None]).relu() @ weight
     assert_close(fused.pairwise_relu_dot(left, right, weight), expected)
     assert torch.autograd.gradcheck(fused.pairwise_relu_dot, (left, right, weight))
+
+
+def test_mixing_a_sentence_at_a_time_changes_nothing(monkeypatch):
+    model = random_model("nes-paper", 0, 2, 2)
+    batch = differentiable(random_batch(0, [3, 4], [2, 5, 3]))
+    together = model(batch).sentence_logits
+    monkeypatch.setattr(paper, "_MIXED_AT_ONCE", 1)
+    assert_same_scores_and_gradients(model, batch, model(batch).sentence_logits, together)
+
+
+@pytest.mark.parametrize("slots", [[0, 2], [2, 0], [0, 0]], ids=["first", "second", "both"])
+def test_a_word_alone_gets_the_region_in_every_slot_that_it_fills(monkeypatch, slots):
+    model, batch = random_model("nes-paper", 0, 2, 2).eval(), random_batch(0, [4], [1])
+    routing = torch.eye(3).to(batch.events)[slots][None, None]
+    monkeypatch.setattr(model, "routing", lambda _: routing)
+    in_a_sentence = model.read(batch).conjunctions.log_scores[0, :, 0].exp()
+    assert_close(model.word_scores(batch.words[0, 0], batch.events[0]), in_a_sentence)

@@ -75,13 +75,15 @@ class PaperNes(EventSemantics):
         return FactorGraphs(graphs, routing, divisors=lengths.tolist())
 
     def word_scores(self, word_vector: Tensor, events: Tensor) -> Tensor | None:
-        """The word with each region in the slot that it fills most, and the rest background."""
+        """The word with each region in the slots that it fills, or else the one it fills most."""
         first = events.new_zeros(1, 1, dtype=torch.long)
         mask = events.new_ones(1, len(events), dtype=torch.bool)
         alone = ModelInput(word_vector[None], first, first == 0, events[None], mask, first[0])
-        slot = int(self.routing(alone)[0, 0, :, -1].argmin())
-        projections = self.from_slots(events).unflatten(-1, (self.settings.slots, -1))[:, slot]
-        logits: Tensor = self.output((projections + self.from_word(word_vector)).relu())
+        background = self.routing(alone)[0, 0, :, -1]
+        filled = background < 0.5
+        filled[background.argmin()] = True
+        projections = self.from_slots(events).unflatten(-1, (self.settings.slots, -1))[:, filled]
+        logits: Tensor = self.output((projections.sum(1) + self.from_word(word_vector)).relu())
         return logits[:, 0].sigmoid()
 
     def _projections(self, domain: Domain) -> Tensor:
