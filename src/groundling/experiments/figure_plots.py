@@ -99,7 +99,7 @@ def _accuracy_panel(figure: FigureBase, scores: Accuracies) -> None:
         axes.errorbar(places, means, bars, fmt=_MARKERS[index], capsize=3, label=label)
         axes.plot(places + 0.06, [one.values for one in column], ".", color="grey", markersize=3)
     axes.axhline(0.5, color="grey", linestyle=":", linewidth=1)
-    lowest = min(min(one.values) for by_task in scores.values() for one in by_task.values())
+    lowest = min(min(*one.values, *one.interval) for its in scores.values() for one in its.values())
     axes.set_xticks(range(len(scores)), list(scores))
     axes.set(xlim=(-0.5, len(scores) - 0.5), ylim=(min(lowest, 0.5) - 0.03, 1.02))
     axes.set_ylabel("Test accuracy")
