@@ -33,6 +33,12 @@ def test_every_task_runs_and_finished_runs_are_reused(cli, tmp_path):
 def test_every_ablation_runs(cli, tmp_path):
     done = cli("reproduce", "ablation", "--quick", "--out", tmp_path, "--jobs", 1)
     assert done.code == 0 and "without sparsity" in done.out
+    configs = {
+        name: json.loads(next(tmp_path.rglob(f"{name}_relations_0.json")).read_text())["arguments"]
+        for name in ("plasticity", "plasticity-restarts")
+    }
+    assert configs["plasticity"]["config"]["attempts"] == 1
+    assert configs["plasticity-restarts"]["config"] == {"ablate": ["plasticity"]}
 
 
 def test_one_word_repairs():

@@ -12,7 +12,7 @@ from groundling.grounder import Grounder
 SEEDS = 3
 _LEARNED = 0.95
 _EXPLAINED_ROWS = 300
-# What a later attempt would bring, or a shorter run, since each row has only one.
+# For a run of one attempt: what a later one would bring, or fewer steps.
 _TASK_CONFIGS: Mapping[str, Mapping[str, Any]] = {
     "b-negation": {},
     "b-invented": {},
@@ -26,6 +26,17 @@ class _Row(NamedTuple):
     tasks: tuple[str, ...]
     without: tuple[str, ...] = ()
     model: str = "nes"
+    restarts: bool = False
+
+    def config(self, task: str) -> dict[str, Any]:
+        if self.restarts:
+            return {"ablate": self.without}
+        # One attempt, so that a restart cannot cover for what is missing.
+        return {"attempts": 1, "ablate": self.without, **_TASK_CONFIGS[task]}
+
+    def labels(self, name: str, task: str) -> list[str]:
+        title = ALL_TASKS[task].title + ", with restarts" * self.restarts
+        return [title, f"without {', '.join(self.without)}" if self.without else name]
 
 
 def _without(remedy: str, *tasks: str) -> dict[str, _Row]:
@@ -45,6 +56,8 @@ ROWS = {
     **_without("fragments", "b-invented"),
     **_without("facet-routing", "same"),
     **_without("contrast", "sqoop"),
+    "full-restarts": _Row(("relations",), restarts=True),
+    "plasticity-restarts": _Row(("relations",), ("plasticity",), restarts=True),
 }
 
 
@@ -58,8 +71,7 @@ def run(settings: Settings) -> Result:
             "seed": seed,
             "quick": settings.quick,
             "model": ROWS[name].model,
-            # One attempt, so that a restart cannot cover for what is missing.
-            "config": {"attempts": 1, "ablate": ROWS[name].without, **_TASK_CONFIGS[task]},
+            "config": ROWS[name].config(task),
         }
         for seed in seeds
         for task, name in cases
@@ -70,7 +82,7 @@ def run(settings: Settings) -> Result:
         for task, name in cases
     }
     rows = [
-        [ALL_TASKS[task].title, f"without {name}" if ROWS[name].without else name, *_cells(its)]
+        [*ROWS[name].labels(name, task), *_cells(its)]
         for (task, name), its in zip(cases, results.values(), strict=True)
     ]
     columns = [
