@@ -12,13 +12,13 @@ import numpy as np
 import torch
 
 from groundling import Example, Grounder, Scene
-from groundling.interface import Facet, ModelInput, Sizes
-from groundling.models.batching import Corpus
-from groundling.models.inputs import read_inputs
-from groundling.nes.model import Nes
-from groundling.nes.paper import PaperNes
-from groundling.nes.settings import Settings
+from groundling.models.nes.conjunctive.model import Nes
+from groundling.models.nes.conjunctive.paper import PaperNes
+from groundling.models.nes.settings import Settings
 from groundling.progress import progress_bars
+from groundling.runtime.batching import Corpus
+from groundling.runtime.inputs import read_inputs
+from groundling.runtime.interface import Facet, ModelInput, Sizes
 from groundling.worlds.shapeworld import ShapeWorldOptions, generate
 
 SIZES = Sizes(word=64, facets=(Facet("position", 2), Facet("look", 62)))

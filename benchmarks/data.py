@@ -7,8 +7,8 @@ import torch
 
 from groundling.models.building import build_network
 from groundling.models.config import Config
-from groundling.models.team import ALONE
 from groundling.progress import progress_bars
+from groundling.runtime.processes import ALONE
 from groundling.training.gradients import Gradients
 from groundling.training.optimiser import Schedule
 from groundling.training.preparation import prepare_task

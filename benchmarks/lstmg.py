@@ -15,7 +15,7 @@ from groundling.lstmg.config import configure  # noqa: E402
 from groundling.lstmg.listener import Listener  # noqa: E402
 from groundling.lstmg.network import Memory  # noqa: E402
 from groundling.lstmg.trainers import make_trainer, train_span  # noqa: E402
-from groundling.training.lstmg import fresh_source  # noqa: E402
+from groundling.lstmg.training.run import fresh_source  # noqa: E402
 from groundling.worlds.microworld.world import World  # noqa: E402
 
 SECONDS = 2.0

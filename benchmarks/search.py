@@ -17,11 +17,11 @@ import torch
 
 from groundling import Example, Grounder, Scene
 from groundling.data.writing import write_dataset
+from groundling.encoders.regions.crops import CropEncoder
 from groundling.retrieval.fingerprints import SETTLING_NANOSECONDS
 from groundling.retrieval.index import open_index
 from groundling.retrieval.scoring import Scorer
 from groundling.retrieval.search import rank, searchable
-from groundling.vision.crops import CropEncoder
 from groundling.worlds.shapeworld import ShapeWorldOptions, generate
 
 REGIONS_IN_A_SCENE, SIDE = 5, 64

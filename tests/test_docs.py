@@ -10,7 +10,7 @@ from openpyxl import Workbook
 from typer.main import get_command
 
 from groundling.cli import app
-from groundling.experiments.chess_stand_in import write_stand_in
+from groundling.experiments.chess.stand_in import write_stand_in
 from tests import tiny_models
 
 ROOT = Path(__file__).parents[1]

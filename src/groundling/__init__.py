@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 from groundling.data.schema import Example, Scene
 from groundling.errors import GroundlingError
-from groundling.explain.answer import Answer
-from groundling.explain.tree import Explanation
+from groundling.inference.answer import Answer
+from groundling.inference.explanation import Explanation
 
 if TYPE_CHECKING:
     from groundling.grounder import Grounder
-    from groundling.interface import Model, ModelInput, ModelOutput, Sizes
+    from groundling.runtime.interface import Model, ModelInput, ModelOutput, Sizes
 
 __all__ = [
     "Answer",
@@ -33,5 +33,5 @@ def __getattr__(name: str) -> Any:
     """Names that need PyTorch, which takes seconds to import, wait until asked for."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = "grounder" if name == "Grounder" else "interface"
+    module = "grounder" if name == "Grounder" else "runtime.interface"
     return getattr(importlib.import_module(f"groundling.{module}"), name)

@@ -15,22 +15,29 @@ import torch
 from torch import Tensor
 
 from groundling.data.checks import check_examples, only_examples
-from groundling.data.outputs import staged_folder
 from groundling.data.reading import iter_examples, read_examples
 from groundling.data.schema import Example, Scene
 from groundling.data.splits import for_scoring
+from groundling.encoders.boxes.detectors import Detector
+from groundling.encoders.text.tokens import tokenize
+from groundling.encoders.text.vocabulary import Vocabulary
 from groundling.errors import GroundlingError
 from groundling.evaluation.report import Evaluation, evaluate
-from groundling.explain.answer import Answer
-from groundling.explain.answering import answers_from
-from groundling.explain.building import explain
-from groundling.interface import ModelInput, ModelOutput, ScoresWords
+from groundling.files.outputs import staged_folder
+from groundling.inference.answer import Answer
+from groundling.inference.answering import answers_from
+from groundling.inference.explaining import explain
+from groundling.inference.pragmatics import Speaker, literal_choices
 from groundling.models import storage
-from groundling.models.batching import Corpus
 from groundling.models.card import ModelCard
 from groundling.models.config import configure
-from groundling.models.devices import choose_device
-from groundling.models.inputs import (
+from groundling.models.nes.conjunctive.semantics import EventSemantics
+from groundling.models.registry import check_name, model_class
+from groundling.progress import progress_bars
+from groundling.render.display import displayable
+from groundling.runtime.batching import Corpus
+from groundling.runtime.devices import choose_device
+from groundling.runtime.inputs import (
     Inputs,
     PreparedScene,
     check_size,
@@ -38,16 +45,9 @@ from groundling.models.inputs import (
     read_inputs,
     words_of,
 )
-from groundling.models.network import Batch, Network, on_cpu
-from groundling.models.pragmatics import Speaker, literal_choices
-from groundling.models.registry import check_name, model_class
-from groundling.nes.semantics import EventSemantics
-from groundling.progress import progress_bars
-from groundling.render.display import displayable
-from groundling.text.tokens import tokenize
-from groundling.text.vocabulary import Vocabulary
+from groundling.runtime.interface import ModelInput, ModelOutput, ScoresWords
+from groundling.runtime.network import Batch, Network, on_cpu
 from groundling.training.attempts import train
-from groundling.vision.detectors import Detector
 
 __all__ = ["Grounder", "PreparedScene"]
 

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import torch
 
+from groundling.models.nes.conjunctive.semantics import EventSemantics
+from groundling.models.nes.settings import Settings
 from groundling.models.registry import BUILT_IN, model_class
-from groundling.nes.semantics import EventSemantics
-from groundling.nes.settings import Settings
 from tests.nes import batches
 
 NAMES = [name for name, path in BUILT_IN.items() if path.startswith("baselines.")]

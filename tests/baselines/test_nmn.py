@@ -5,7 +5,7 @@ import torch
 from torch.testing import assert_close
 
 from groundling import GroundlingError
-from groundling.baselines.annotations import MODULES, chain, read_layout
+from groundling.models.baselines.annotations import MODULES, chain, read_layout
 from tests.baselines.random_models import random_batch, random_model
 
 LENGTHS = [1, 2, 3, 4, 5, 6]

@@ -5,10 +5,10 @@ import torch
 from torch.testing import assert_close
 
 from groundling import GroundlingError
-from groundling.baselines.routed import TrueNes
-from groundling.nes.model import Nes
-from groundling.nes.paper import PaperNes
-from groundling.nes.settings import Settings
+from groundling.models.baselines.routed import TrueNes
+from groundling.models.nes.conjunctive.model import Nes
+from groundling.models.nes.conjunctive.paper import PaperNes
+from groundling.models.nes.settings import Settings
 from tests.baselines.random_models import random_batch, random_model
 from tests.nes.batches import SIZES
 

@@ -14,12 +14,12 @@ from PIL import Image
 
 from groundling import Example, Grounder, GroundlingError, Scene
 from groundling.cli.app import main
-from groundling.data.outputs import staged_file, staged_folder
 from groundling.data.reading import read_examples
 from groundling.data.splits import for_scoring, for_training
 from groundling.data.writing import write_dataset
-from groundling.text.tokens import tokenize
-from groundling.text.vectors import read_word_vectors
+from groundling.encoders.text.tokens import tokenize
+from groundling.encoders.text.vectors import read_word_vectors
+from groundling.files.outputs import staged_file, staged_folder
 from groundling.worlds.describe import default_templates_text, read_templates
 from groundling.worlds.microworld.language import Language, read_language
 from tests.small_world import references, scene_of, statements

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
-from groundling.data import limits
 from groundling.data.images import clip_boxes, image_size, load_image
 from groundling.errors import GroundlingError
+from groundling.files import limits
 
 NOISE = np.random.default_rng(0).integers(0, 256, (20, 30, 3), dtype=np.uint8)
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
-from groundling.data.inspection import inspect_examples
+from groundling.data.audit.inspection import inspect_examples
 from groundling.data.schema import Example, Scene
-from groundling.formats.coco import import_coco
+from groundling.formats.boxes.coco import import_coco
 
 
 def board(seed):

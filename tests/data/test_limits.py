@@ -14,14 +14,14 @@ from pathlib import Path
 import openpyxl
 import pytest
 
-from groundling.data import limits
-from groundling.data.files import read_json, read_toml
 from groundling.data.reading import read_examples
 from groundling.errors import GroundlingError
-from groundling.formats.box_import import import_boxes
-from groundling.formats.shapeworld import read_shapeworld
-from groundling.formats.voc import read_voc
-from groundling.formats.yolo import read_yolo
+from groundling.files import limits
+from groundling.files.reading import read_json, read_toml
+from groundling.formats.boxes.importer import import_boxes
+from groundling.formats.boxes.voc import read_voc
+from groundling.formats.boxes.yolo import read_yolo
+from groundling.formats.corpora.shapeworld import read_shapeworld
 from tests.formats import box_exports as exports
 
 MEGABYTE = 10**6

@@ -14,12 +14,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from groundling.data import disk
-from groundling.data.outputs import recover, staged_file, staged_folder
 from groundling.data.reading import read_examples
 from groundling.data.schema import Example, Scene
 from groundling.data.writing import write_dataset
 from groundling.errors import GroundlingError
+from groundling.files import disk
+from groundling.files.outputs import recover, staged_file, staged_folder
 
 OPERATIONS = [(os, name) for name in ("rename", "replace", "mkdir", "rmdir", "unlink", "link")]
 OPERATIONS += [(io, "open"), (disk, "flush"), (disk, "exchange")]
@@ -170,7 +170,8 @@ def test_the_current_folder_may_be_deep_in_the_output(tmp_path, monkeypatch):
 DYING = """
 import os, signal, sys
 from pathlib import Path
-from groundling.data import disk, outputs
+from groundling.files import disk
+from groundling.files import outputs
 disk.exchange = lambda first, second: False
 rename = os.rename
 os.rename = lambda *paths: (rename(*paths), os.kill(os.getpid(), signal.SIGKILL))

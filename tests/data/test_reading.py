@@ -3,7 +3,6 @@ import json
 import pytest
 from PIL import Image
 
-from groundling.data import limits
 from groundling.data.reading import (
     check_examples,
     iter_examples,
@@ -14,6 +13,7 @@ from groundling.data.reading import (
 )
 from groundling.data.schema import Example, Scene
 from groundling.errors import GroundlingError
+from groundling.files import limits
 
 ROW = {"image": "pics/a.png", "boxes": [[4, 8, 20, 24]], "text": "kırmızı fincan", "label": True}
 

@@ -5,10 +5,10 @@ import pytest
 from PIL import Image
 
 from groundling import Example, Scene
-from groundling.data.combinations import Combination
+from groundling.data.audit.combinations import Combination
 from groundling.data.reading import read_examples, read_metadata
 from groundling.data.writing import write_dataset
-from groundling.text.tokens import tokenize
+from groundling.encoders.text.tokens import tokenize
 from groundling.worlds.shapeworld import ShapeWorldOptions, generate
 from tests.small_world import TURKISH, references, statements
 

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from groundling.data import limits
 from groundling.data.csv_export import export_csv
 from groundling.data.reading import read_examples
 from groundling.errors import GroundlingError
+from groundling.files import limits
 
 CLEAN = """image,boxes,text,label,target,id
 pics/a.png,"[[4.5, 8, 20, 24]]","a café, left",true,,1

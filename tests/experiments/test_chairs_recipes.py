@@ -3,10 +3,11 @@ import json
 import numpy as np
 import pytest
 
-from groundling.experiments import runs, tables
-from groundling.experiments.chairs_runs import prefix
-from groundling.experiments.furniture import compare
-from groundling.experiments.furniture_games import TOPICS_FILE, write_furniture
+from groundling.experiments import runs
+from groundling.experiments.tables import recipe as tables
+from groundling.experiments.furniture.games import TOPICS_FILE, write_furniture
+from groundling.experiments.furniture.recipe import compare
+from groundling.experiments.tables.runs import prefix
 
 
 @pytest.fixture

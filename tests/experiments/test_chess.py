@@ -5,14 +5,16 @@ import pytest
 import torch
 
 from groundling.data.schema import Example, Scene
+from groundling.encoders.boxes.detectors import OwlVit
 from groundling.errors import GroundlingError
-from groundling.experiments import chess, chess_detection, chess_tables
-from groundling.experiments.chess_parts import import_export
-from groundling.experiments.chess_probe import linear_probe
-from groundling.experiments.chess_scores import MEASURES, Reply, mark, names_only, score
-from groundling.experiments.chess_stand_in import write_stand_in
+from groundling.experiments.chess import detection as chess_detection
+from groundling.experiments.chess import recipe as chess
+from groundling.experiments.chess import tables as chess_tables
+from groundling.experiments.chess.parts import import_export
+from groundling.experiments.chess.probe import linear_probe
+from groundling.experiments.chess.scores import MEASURES, Reply, mark, names_only, score
+from groundling.experiments.chess.stand_in import write_stand_in
 from groundling.experiments.runs import Settings
-from groundling.vision.detectors import OwlVit
 from groundling.worlds.describe import describe
 from tests import tiny_models
 

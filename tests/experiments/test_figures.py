@@ -8,11 +8,11 @@ from scipy import stats
 
 from groundling import Example, Scene
 from groundling.experiments import runs
-from groundling.experiments.figure_probes import HUES, WORD_HUES, hue_measures
-from groundling.experiments.figure_runs import Run
-from groundling.experiments.figure_scores import accuracies, claims_table, half_the_errors
-from groundling.experiments.peers_siglip import Siglip, best_threshold
-from groundling.experiments.tasks import DEVELOPMENT_FOLD
+from groundling.experiments.figures.probes import HUES, WORD_HUES, hue_measures
+from groundling.experiments.figures.runs import Run
+from groundling.experiments.figures.scores import accuracies, claims_table, half_the_errors
+from groundling.experiments.peers.siglip import Siglip, best_threshold
+from groundling.experiments.routing.tasks import DEVELOPMENT_FOLD
 from groundling.models.registry import BUILT_IN
 
 

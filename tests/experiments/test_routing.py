@@ -1,8 +1,8 @@
 import json
 
 from groundling import Example, Scene
-from groundling.experiments.readings import one_word_changes
-from groundling.experiments.tasks import DEVELOPMENT_FOLD
+from groundling.experiments.routing.readings import one_word_changes
+from groundling.experiments.routing.tasks import DEVELOPMENT_FOLD
 from groundling.worlds.shapeworld import ShapeWorldOptions
 
 

@@ -1,10 +1,10 @@
 import pytest
 
 from groundling.errors import GroundlingError
-from groundling.experiments import systematicity
 from groundling.experiments.runs import Settings
-from groundling.experiments.systematicity_tables import interval, tables
-from groundling.models.lstmg import load_lstmg
+from groundling.experiments.systematicity import recipe as systematicity
+from groundling.experiments.systematicity.tables import interval, tables
+from groundling.lstmg.storage import load_lstmg
 
 
 def runs(*right):

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 
 from groundling import Answer, Scene
-from groundling.explain.building import explain
+from groundling.inference.explaining import explain
 from groundling.render.page import answer_page
 from groundling.render.terminal import answer_text
 from tests.nes.batches import SIZES, random_batch, random_model

@@ -1,7 +1,7 @@
 from groundling.data.schema import Scene
-from groundling.explain.answer import Answer
-from groundling.explain.predicates import as_predicates
-from groundling.explain.tree import Conjunction, Exists, Explanation, Predicate
+from groundling.inference.answer import Answer
+from groundling.inference.explanation import Conjunction, Exists, Explanation, Predicate
+from groundling.inference.predicates import as_predicates
 
 
 def written(referents):

@@ -4,17 +4,17 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from groundling.data import limits
 from groundling.data.images import load_image
 from groundling.data.reading import read_examples
 from groundling.errors import GroundlingError
-from groundling.formats import box_import
-from groundling.formats.box_import import import_boxes
-from groundling.formats.coco import import_coco
-from groundling.formats.label_studio import read_label_studio
-from groundling.formats.labelme import read_labelme
-from groundling.formats.voc import read_voc
-from groundling.formats.yolo import read_yolo
+from groundling.files import limits
+from groundling.formats.boxes import importer as box_import
+from groundling.formats.boxes.coco import import_coco
+from groundling.formats.boxes.importer import import_boxes
+from groundling.formats.boxes.label_studio import read_label_studio
+from groundling.formats.boxes.labelme import read_labelme
+from groundling.formats.boxes.voc import read_voc
+from groundling.formats.boxes.yolo import read_yolo
 from tests.formats.box_exports import (
     CUP,
     coco,

@@ -8,10 +8,10 @@ import pytest
 from PIL import Image
 
 from groundling.data.reading import read_examples
-from groundling.experiments.furniture_games import write_furniture
-from groundling.formats.chairs.release import Release
-from groundling.formats.chairs.splits import chair_ids
-from groundling.formats.chairs.text import prepared
+from groundling.experiments.furniture.games import write_furniture
+from groundling.formats.corpora.chairs.release import Release
+from groundling.formats.corpora.chairs.splits import chair_ids
+from groundling.formats.corpora.chairs.text import prepared
 from groundling.formats.plain_pickle import read_pickles
 
 HEADER = "text,correct,extra,game_id,trial_num,chat_time,chair_a,chair_b,chair_c,target_chair"

@@ -5,7 +5,7 @@ import pytest
 
 from groundling.data.reading import read_examples
 from groundling.errors import GroundlingError
-from groundling.formats.colors import read_colors
+from groundling.formats.corpora.colors import read_colors
 
 RED, GREEN, BLUE = [1, 0, 0], [0, 1, 0], [0, 0, 1]
 

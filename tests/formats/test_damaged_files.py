@@ -19,18 +19,18 @@ from groundling.cli.train import _read_config
 from groundling.data.images import load_image
 from groundling.data.reading import parse_boxes, read_examples, read_metadata, read_scene
 from groundling.data.writing import write_dataset
+from groundling.encoders.text.vectors import read_word_vectors
 from groundling.errors import GroundlingError
-from groundling.formats.box_import import import_boxes
-from groundling.formats.coco import import_coco, read_coco
-from groundling.formats.colors import read_colors
-from groundling.formats.label_studio import read_label_studio
-from groundling.formats.labelme import read_labelme
-from groundling.formats.shapeworld import read_shapeworld
+from groundling.formats.boxes.coco import import_coco, read_coco
+from groundling.formats.boxes.importer import import_boxes
+from groundling.formats.boxes.label_studio import read_label_studio
+from groundling.formats.boxes.labelme import read_labelme
+from groundling.formats.boxes.voc import read_voc
+from groundling.formats.boxes.yolo import read_yolo
+from groundling.formats.corpora.colors import read_colors
+from groundling.formats.corpora.shapeworld import read_shapeworld
 from groundling.formats.table import import_table
-from groundling.formats.voc import read_voc
-from groundling.formats.yolo import read_yolo
-from groundling.models.lstmg import load_lstmg
-from groundling.text.vectors import read_word_vectors
+from groundling.lstmg.storage import load_lstmg
 from groundling.worlds.describe import default_templates_text, read_templates
 from groundling.worlds.microworld.export import generate, metadata
 from groundling.worlds.microworld.language import Language, read_language

@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 
 from groundling.data.images import clip_boxes, image_size, load_image
-from groundling.formats.box_import import ABSENT, import_boxes
-from groundling.formats.boxes import Tally
-from groundling.formats.coco import import_coco, read_coco
-from groundling.formats.export_folder import Export
-from groundling.formats.label_studio import read_label_studio
-from groundling.formats.voc import read_voc
-from groundling.formats.yolo import read_yolo
+from groundling.formats.boxes.annotations import Tally
+from groundling.formats.boxes.coco import import_coco, read_coco
+from groundling.formats.boxes.export_folder import Export
+from groundling.formats.boxes.importer import ABSENT, import_boxes
+from groundling.formats.boxes.label_studio import read_label_studio
+from groundling.formats.boxes.voc import read_voc
+from groundling.formats.boxes.yolo import read_yolo
 
 READERS = {
     "coco_roboflow": read_coco,

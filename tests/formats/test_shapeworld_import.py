@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from groundling.data import limits
 from groundling.data.images import load_image
 from groundling.data.reading import read_examples
 from groundling.errors import GroundlingError
-from groundling.formats.shapeworld import read_shapeworld
+from groundling.files import limits
+from groundling.formats.corpora.shapeworld import read_shapeworld
 
 CORNERS = {"topleft": {"x": 0.0, "y": 0.5}, "bottomright": {"x": 1.2, "y": 1.0}}
 WORLD = {

@@ -5,10 +5,10 @@ import pytest
 
 from groundling.data.schema import Example
 from groundling.errors import GroundlingError
-from groundling.evaluation.lstmg_scores import compare, score
 from groundling.lstmg.config import configure
 from groundling.lstmg.listener import Listener
 from groundling.lstmg.trainers import learning_rate
+from groundling.lstmg.training.scores import compare, score
 from groundling.worlds.microworld.phonemes import ARPABET
 from groundling.worlds.microworld.reading import read_trials
 from groundling.worlds.microworld.sampling import sample

@@ -7,11 +7,11 @@ import pytest
 
 from groundling.data.writing import write_dataset
 from groundling.errors import GroundlingError
-from groundling.explain.predicates import as_predicates
 from groundling.grounder import Grounder
-from groundling.models.lstmg import is_lstmg, load_lstmg
-from groundling.training import lstmg_loop
-from groundling.training.lstmg import evaluate_lstmg, train_lstmg
+from groundling.inference.predicates import as_predicates
+from groundling.lstmg.storage import is_lstmg, load_lstmg
+from groundling.lstmg.training import loop as lstmg_loop
+from groundling.lstmg.training.run import evaluate_lstmg, train_lstmg
 from groundling.worlds.microworld.export import generate, metadata
 from groundling.worlds.microworld.scenes import scene_from_text
 from groundling.worlds.microworld.world import World

@@ -2,10 +2,10 @@
 
 import torch
 
-from groundling.interface import Facet, ModelInput, Sizes
-from groundling.nes.model import Nes
-from groundling.nes.paper import PaperNes
-from groundling.nes.settings import Settings
+from groundling.models.nes.conjunctive.model import Nes
+from groundling.models.nes.conjunctive.paper import PaperNes
+from groundling.models.nes.settings import Settings
+from groundling.runtime.interface import Facet, ModelInput, Sizes
 
 SIZES = Sizes(word=6, facets=(Facet("position", 2), Facet("look", 4), Facet("hue", 1)))
 SPELLINGS = 7

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from torch.nn.functional import logsigmoid
 from torch.testing import assert_close
 
-from groundling.nes import fused, paper
-from groundling.nes.assignments import IMPOSSIBLE, bounded_max, logit_of
-from groundling.nes.semantics import arguments
+from groundling.models.nes.conjunctive import fused, paper
+from groundling.models.nes.conjunctive.assignments import IMPOSSIBLE, bounded_max, logit_of
+from groundling.models.nes.conjunctive.semantics import arguments
 from tests.nes import direct
 from tests.nes.batches import alone, random_batch, random_model
 

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from torch.testing import assert_close
 
 from groundling.errors import GroundlingError
-from groundling.nes import pruning, search
-from groundling.nes.assignments import IMPOSSIBLE
-from groundling.nes.search import Factor, best_assignments
+from groundling.models.nes.conjunctive import pruning, search
+from groundling.models.nes.conjunctive.assignments import IMPOSSIBLE
+from groundling.models.nes.conjunctive.search import Factor, best_assignments
 from tests.nes.batches import SIZES, alone, random_batch, random_model
 
 seeds = st.integers(0, 10_000)

@@ -3,8 +3,14 @@
 from PIL import Image, ImageDraw
 
 from groundling.data.schema import Scene
-from groundling.explain.answer import Answer
-from groundling.explain.tree import Alternative, Conjunction, Exists, Explanation, Predicate
+from groundling.inference.answer import Answer
+from groundling.inference.explanation import (
+    Alternative,
+    Conjunction,
+    Exists,
+    Explanation,
+    Predicate,
+)
 
 BOXES = [[6, 6, 22, 22], [34, 38, 52, 56], [42, 4, 58, 20]]
 WORDS = [

@@ -11,10 +11,10 @@ from PIL import Image, ImageOps
 
 from groundling import Grounder, GroundlingError
 from groundling.data.reading import read_examples
+from groundling.encoders.regions.crops import CropEncoder
 from groundling.retrieval import fingerprints
 from groundling.retrieval.index import open_index
 from groundling.retrieval.scoring import Scorer
-from groundling.vision.crops import CropEncoder
 
 
 @pytest.fixture

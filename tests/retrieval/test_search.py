@@ -8,9 +8,9 @@ import torch
 from PIL import Image
 
 from groundling import Example, Grounder, Scene
-from groundling.baselines.poe import ProductOfExperts
 from groundling.data.reading import read_examples
 from groundling.data.writing import write_dataset
+from groundling.models.baselines.poe import ProductOfExperts
 from groundling.retrieval.lexicon import WordScores, correlations, trial_table, word_scores
 from tests import tiny_models
 from tests.small_world import references, scene_of, statements

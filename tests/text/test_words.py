@@ -1,7 +1,7 @@
 import pytest
 
-from groundling.text.tokens import tokenize
-from groundling.text.vocabulary import Vocabulary
+from groundling.encoders.text.tokens import tokenize
+from groundling.encoders.text.vocabulary import Vocabulary
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from groundling import Example, Grounder, GroundlingError, Scene
-from groundling.training.hub_vectors import read_hub_vectors
+from groundling.encoders.text.hub_vectors import read_hub_vectors
 
 GLASSES, BOTH, NEITHER = ({"glasses": g, "hat": h} for g, h in [(1, 0), (1, 1), (0, 0)])
 HAT = {"glasses": 0, "hat": 1}

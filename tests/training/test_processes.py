@@ -12,8 +12,8 @@ from safetensors.torch import load_file
 
 from groundling import Grounder, GroundlingError
 from groundling.data.reading import read_examples
-from groundling.models import network, region_store
-from groundling.models.devices import choose_device
+from groundling.runtime import network, region_store
+from groundling.runtime.devices import choose_device
 from tests.nes.batches import random_batch, random_model
 
 CONFIG = {"steps": 8, "attempts": 1, "batch_size": 32}

@@ -9,9 +9,9 @@ import torch
 
 from groundling import Example, Grounder, GroundlingError, Scene
 from groundling.data.splits import for_training, scene_keys
-from groundling.interface import ModelOutput
 from groundling.models.config import Config
 from groundling.progress import progress_bars
+from groundling.runtime.interface import ModelOutput
 from groundling.training import attempts, gradients, loop, restarts
 from groundling.training.calibration import calibrate
 from groundling.training.preparation import prepare_task

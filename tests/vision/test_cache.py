@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from groundling.vision.cache import ArrayCache
+from groundling.encoders.regions.cache import ArrayCache
 
 SHARING = """
 import numpy as np
-from groundling.vision.cache import ArrayCache
+from groundling.encoders.regions.cache import ArrayCache
 cache, values = ArrayCache("model"), np.arange(20_000, dtype=np.float32)
 print(flush=True)
 input()

@@ -4,9 +4,15 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from groundling.encoders.boxes.detectors import (
+    Detector,
+    OwlVit,
+    _without_timm,
+    overlaps,
+    suppress_overlaps,
+)
+from groundling.encoders.hub import Checkpoint
 from groundling.errors import GroundlingError
-from groundling.vision.checkpoints import Checkpoint
-from groundling.vision.detectors import Detector, OwlVit, _without_timm, overlaps, suppress_overlaps
 from tests import tiny_models
 
 PICTURE = Image.fromarray(np.random.default_rng(0).integers(0, 256, (30, 300, 3), np.uint8))

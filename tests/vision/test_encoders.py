@@ -3,9 +3,9 @@ import pytest
 from PIL import Image, ImageDraw
 
 from groundling import GroundlingError, Scene
-from groundling.vision.appearance import appearance
-from groundling.vision.crops import CropEncoder
-from groundling.vision.objects import FieldSurvey, ObjectEncoder
+from groundling.encoders.regions.appearance import appearance
+from groundling.encoders.regions.crops import CropEncoder
+from groundling.encoders.regions.objects import FieldSurvey, ObjectEncoder
 
 BOX = np.array([[20, 20, 60, 60]], np.float32)
 

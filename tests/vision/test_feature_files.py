@@ -6,9 +6,9 @@ import pytest
 from PIL import Image
 
 from groundling import Example, Grounder, Scene
+from groundling.encoders.regions.feature_files import FeatureFile
 from groundling.errors import GroundlingError
 from groundling.formats import arrays
-from groundling.vision.feature_files import FeatureFile
 
 NAMES = [f"pictures/{index}.png" for index in range(8)]
 FEATURES = np.eye(2)[np.arange(8) % 2].repeat(3, axis=1) + np.arange(8)[:, None] / 100

@@ -4,12 +4,12 @@ import torch
 from PIL import Image
 
 from groundling import Example, Grounder, Scene
+from groundling.encoders.hub import Checkpoint
+from groundling.encoders.regions.pretrained import PretrainedFeatures
+from groundling.encoders.regions.specs import build_encoder
 from groundling.errors import GroundlingError
-from groundling.models.encodings import build_encoder
-from groundling.training import encoding
-from groundling.training.encoding import choose_encoding
-from groundling.vision.checkpoints import Checkpoint
-from groundling.vision.pretrained import PretrainedFeatures
+from groundling.training import encoder_choice as encoding
+from groundling.training.encoder_choice import choose_encoding
 from tests import tiny_models
 
 QUARTERS = np.array([[[255, 0, 0], [0, 255, 0]], [[0, 0, 255], [0, 0, 0]]], np.uint8)

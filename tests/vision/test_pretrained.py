@@ -6,10 +6,10 @@ import torch
 from PIL import Image
 from safetensors.torch import load_file, save_file
 
+from groundling.encoders.hub import Checkpoint
+from groundling.encoders.regions.cache import cache_folder
+from groundling.encoders.regions.pretrained import PretrainedFeatures
 from groundling.errors import GroundlingError
-from groundling.vision.cache import cache_folder
-from groundling.vision.checkpoints import Checkpoint
-from groundling.vision.pretrained import PretrainedFeatures
 from tests import tiny_models
 
 BOXES = [[2, 3, 20, 40], [30, 5, 60, 22]]

@@ -7,8 +7,8 @@ from scipy.ndimage import gaussian_filter
 from scipy.optimize import linear_sum_assignment
 
 from groundling.data.images import load_image
+from groundling.encoders.boxes.proposals import propose_boxes
 from groundling.errors import GroundlingError
-from groundling.vision.proposals import propose_boxes
 from groundling.worlds.shapeworld import ShapeWorldOptions, generate
 
 

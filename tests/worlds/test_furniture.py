@@ -5,7 +5,7 @@ from random import Random
 import numpy as np
 import pytest
 
-from groundling.experiments.furniture_games import write_furniture
+from groundling.experiments.furniture.games import write_furniture
 from groundling.worlds.furniture.drawing import draw
 from groundling.worlds.furniture.pieces import COLOURS, PART_NAMES, TOPICS, Piece, telling_fact
 

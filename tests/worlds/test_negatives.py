@@ -3,7 +3,7 @@ from itertools import permutations
 from random import Random
 
 from groundling.data.schema import Example, Scene
-from groundling.text.tokens import tokenize
+from groundling.encoders.text.tokens import tokenize
 from groundling.worlds.negatives import make_negatives
 
 KINDS = [f"{shade} {form}" for shade in ("zu", "mo", "ki") for form in ("dax", "wug", "fep", "tiv")]

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from groundling.data.images import load_image
-from groundling.formats.shapeworld import read_shapeworld
+from groundling.formats.corpora.shapeworld import read_shapeworld
 from groundling.worlds.shapeworld.drawing import draw, pixel_box
 from groundling.worlds.shapeworld.geometry import Entity
 from groundling.worlds.shapeworld.scenes import paint

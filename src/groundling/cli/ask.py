@@ -10,11 +10,11 @@ import typer
 
 from groundling.cli.options import Detector, Device, Force, Json, Model, Pragmatic, TrustCode
 from groundling.cli.printing import console, print_json
-from groundling.data.files import located
-from groundling.data.outputs import HTML_OPENING, staged_file
 from groundling.data.reading import parse_boxes, read_scene
 from groundling.data.schema import Scene, check_text
 from groundling.errors import GroundlingError
+from groundling.files.outputs import HTML_OPENING, staged_file
+from groundling.files.reading import located
 
 commands = typer.Typer()
 logger = logging.getLogger(__name__)

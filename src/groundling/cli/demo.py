@@ -11,9 +11,9 @@ import typer
 from groundling.cli.evaluate import print_summary
 from groundling.cli.options import Force, Seed
 from groundling.cli.printing import console
-from groundling.data.outputs import staged_folder
 from groundling.data.schema import Example
 from groundling.data.writing import write_dataset
+from groundling.files.outputs import staged_folder
 from groundling.worlds.shapeworld import ShapeWorldOptions, generate
 
 commands = typer.Typer()

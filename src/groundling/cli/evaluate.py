@@ -11,9 +11,9 @@ import typer
 
 from groundling.cli.options import Detector, Device, Force, Json, Pragmatic, TrustCode
 from groundling.cli.printing import print_json, print_table
-from groundling.data.outputs import HTML_OPENING, staged_file
 from groundling.data.reading import read_examples
 from groundling.errors import GroundlingError
+from groundling.files.outputs import HTML_OPENING, staged_file
 
 if TYPE_CHECKING:
     from groundling.evaluation.report import Evaluation
@@ -68,7 +68,7 @@ def evaluate(
             raise GroundlingError(
                 "an LSTM-g model has no use for --report, --detector, --pragmatic or --predictions"
             )
-        from groundling.training.lstmg import evaluate_lstmg
+        from groundling.lstmg.training.run import evaluate_lstmg
 
         (print_json if as_json else print_summary)(evaluate_lstmg(models[0], data, split))
         return
@@ -101,7 +101,7 @@ def evaluate(
 
 
 def _is_lstmg(model: Path) -> bool:
-    from groundling.models.lstmg import is_lstmg
+    from groundling.lstmg.storage import is_lstmg
 
     return is_lstmg(model)
 

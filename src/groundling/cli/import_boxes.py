@@ -12,7 +12,7 @@ from groundling.cli.options import Force, Out
 from groundling.errors import GroundlingError
 
 if TYPE_CHECKING:
-    from groundling.formats.box_import import Imported, Reader
+    from groundling.formats.boxes.importer import Imported, Reader
 
 logger = logging.getLogger(__name__)
 commands = typer.Typer()
@@ -34,7 +34,7 @@ def coco(
     source: Source, out: Out, splits: Splits = None, images: Images = None, force: Force = False
 ) -> None:
     """Boxes from COCO JSON files."""
-    from groundling.formats.coco import read_coco
+    from groundling.formats.boxes.coco import read_coco
 
     _import_boxes(read_coco, source, out, splits, images, force)
 
@@ -44,7 +44,7 @@ def voc(
     source: Source, out: Out, splits: Splits = None, images: Images = None, force: Force = False
 ) -> None:
     """Boxes from Pascal VOC XML files."""
-    from groundling.formats.voc import read_voc
+    from groundling.formats.boxes.voc import read_voc
 
     _import_boxes(read_voc, source, out, splits, images, force)
 
@@ -54,7 +54,7 @@ def yolo(
     source: Source, out: Out, splits: Splits = None, images: Images = None, force: Force = False
 ) -> None:
     """Boxes from YOLO label files, named by data.yaml or classes.txt."""
-    from groundling.formats.yolo import read_yolo
+    from groundling.formats.boxes.yolo import read_yolo
 
     _import_boxes(read_yolo, source, out, splits, images, force)
 
@@ -64,7 +64,7 @@ def labelme(
     source: Source, out: Out, splits: Splits = None, images: Images = None, force: Force = False
 ) -> None:
     """Boxes from LabelMe JSON files."""
-    from groundling.formats.labelme import read_labelme
+    from groundling.formats.boxes.labelme import read_labelme
 
     _import_boxes(read_labelme, source, out, splits, images, force)
 
@@ -74,7 +74,7 @@ def label_studio(
     source: Source, out: Out, splits: Splits = None, images: Images = None, force: Force = False
 ) -> None:
     """Boxes from Label Studio's JSON export."""
-    from groundling.formats.label_studio import read_label_studio
+    from groundling.formats.boxes.label_studio import read_label_studio
 
     _import_boxes(read_label_studio, source, out, splits, images, force)
 
@@ -135,7 +135,7 @@ def _headings_by_field(pairs: list[str]) -> dict[str, str]:
 def _import_boxes(
     reader: "Reader", source: Path, out: Path, splits: Path | None, images: Path | None, force: bool
 ) -> None:
-    from groundling.formats.box_import import import_boxes
+    from groundling.formats.boxes.importer import import_boxes
 
     _write(lambda: import_boxes(reader, source, splits=splits, images=images), out, force)
 

@@ -9,7 +9,7 @@ import typer
 from groundling.cli.options import Force, Out, Seed
 from groundling.data.schema import Example
 from groundling.data.writing import write_dataset
-from groundling.formats.chairs.splits import Split
+from groundling.formats.corpora.chairs.splits import Split
 
 commands = typer.Typer()
 
@@ -21,7 +21,7 @@ def colors(
     force: Force = False,
 ) -> None:
     """Colors in Context: people's descriptions of one colour among three, English or Chinese."""
-    from groundling.formats.colors import read_colors
+    from groundling.formats.corpora.colors import read_colors
 
     _convert("colors", lambda: read_colors(source), out, force=force)
 
@@ -40,7 +40,7 @@ def chairs(
     force: Force = False,
 ) -> None:
     """Chairs-in-Context: people's descriptions of one chair among three, and other furniture."""
-    from groundling.formats.chairs.importer import ZERO_SHOT, import_chairs
+    from groundling.formats.corpora.chairs.importer import ZERO_SHOT, import_chairs
 
     done = import_chairs(source, out, split=split, seed=seed, all_trials=all_trials, force=force)
     typer.echo(f"Wrote {done.trials} examples to {out}")
@@ -59,7 +59,7 @@ def shapeworld(
     force: Force = False,
 ) -> None:
     """Agreement data made by the original ShapeWorld, in its managed or unmanaged layout."""
-    from groundling.formats.shapeworld import iter_shapeworld
+    from groundling.formats.corpora.shapeworld import iter_shapeworld
 
     _convert("shapeworld", lambda: iter_shapeworld(source), out, force=force)
 

@@ -12,12 +12,12 @@ import typer
 from groundling.cli.options import Data, Force, Json
 from groundling.cli.printing import print_json
 from groundling.cli.split import Combinations, LevelChoice, hold_out_from
-from groundling.data.combinations import find_combinations, recorded_hold_out
+from groundling.data.audit.combinations import find_combinations, recorded_hold_out
 from groundling.data.metadata import read_metadata
 from groundling.errors import GroundlingError
 
 if TYPE_CHECKING:
-    from groundling.data.inspection import Finding, Inspection
+    from groundling.data.audit.inspection import Finding, Inspection
 
 logger = logging.getLogger(__name__)
 commands = typer.Typer()
@@ -41,14 +41,14 @@ def inspect(
     force: Force = False,
 ) -> None:
     """Count rows and words, and look for problems and for leaks between splits."""
-    from groundling.data.inspection import inspect_examples, read_leniently
+    from groundling.data.audit.inspection import inspect_examples, read_leniently
+    from groundling.encoders.text.tokens import tokenize
     from groundling.render.contact_sheet import (
         contact_sheet,
         sample_tiles,
         save_sheet,
         staged_sheet,
     )
-    from groundling.text.tokens import tokenize
 
     held = hold_out_from(level, hold_out)
     if held and not held.combinations:

@@ -81,7 +81,7 @@ def parse(
     as_json: Json = False,
 ) -> None:
     """Print a sentence's meaning as predicates over the scene's objects, numbered from 1."""
-    from groundling.models.lstmg import is_lstmg
+    from groundling.lstmg.storage import is_lstmg
 
     given = read_scene(scene) if scene.lower().endswith(".json") else scene_from_text(scene)
     example = Example(given, text, source="parse")
@@ -100,7 +100,7 @@ def parse(
 
 
 def _listen(model: Path, example: Example) -> tuple[list[str], list[Predicate]]:
-    from groundling.models.lstmg import load_lstmg
+    from groundling.lstmg.storage import load_lstmg
     from groundling.worlds.microworld.reading import read_trials
     from groundling.worlds.microworld.sampling import NONE
 
@@ -113,8 +113,8 @@ def _listen(model: Path, example: Example) -> tuple[list[str], list[Predicate]]:
 
 
 def _find(model: Path, scene: Scene, text: str) -> list[Predicate]:
-    from groundling.explain.predicates import as_predicates
     from groundling.grounder import Grounder
+    from groundling.inference.predicates import as_predicates
 
     answer = Grounder.load(model).find(scene, text)
     if answer.unknown_words:

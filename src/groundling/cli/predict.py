@@ -49,7 +49,7 @@ def predict(
 ) -> None:
     """Print one JSON line for each row, in order. Needs no labels."""
     from groundling.grounder import Grounder
-    from groundling.models.team import joined
+    from groundling.runtime.processes import joined
 
     with joined(device) as team:
         grounder = Grounder.load(model, device=device, trust_code=trust_code)
@@ -70,7 +70,7 @@ def _answered(
     grounder: "Grounder", examples: Iterator[Example], detector: str | None
 ) -> Iterator[tuple[Example, _Row]]:
     """Each row with its answer. The team's processes answer a run of rows each, in turn."""
-    from groundling.models.team import ALONE, current_team, working_as
+    from groundling.runtime.processes import ALONE, current_team, working_as
 
     def answer(rows: list[Example]) -> bytes:
         with working_as(ALONE):

@@ -11,9 +11,9 @@ import typer
 
 from groundling.cli.options import Json
 from groundling.cli.printing import print_json, print_table
-from groundling.data.outputs import staged_file
 from groundling.errors import GroundlingError
 from groundling.experiments.runs import Result, Settings
+from groundling.files.outputs import staged_file
 
 commands = typer.Typer()
 
@@ -71,7 +71,7 @@ def reproduce(
     )
     summary_name = f"{name}.json" if number else "summary.json"
     with staged_file(settings.out / summary_name, force=True) as summary:
-        recipes = importlib.import_module(f"groundling.experiments.{module}")
+        recipes = importlib.import_module(f"groundling.experiments.{module}.recipe")
         result: Result = getattr(recipes, f"{kind}_{number}" if number else "run")(settings)
         summary.write_text(json.dumps(asdict(result), indent=1) + "\n", encoding="utf-8")
     if as_json:

@@ -14,10 +14,10 @@ import typer
 from groundling.cli.options import Data, Detector, Device, Force, Json, Model, TrustCode
 from groundling.cli.printing import print_json, print_table
 from groundling.data.csv_export import export_csv
-from groundling.data.files import located
 from groundling.data.reading import iter_examples
 from groundling.data.schema import Example, check_text
 from groundling.errors import GroundlingError
+from groundling.files.reading import located
 
 if TYPE_CHECKING:
     from groundling.retrieval.lexicon import Trial, WordScores

@@ -8,13 +8,13 @@ from typing import Annotated
 import typer
 
 from groundling.cli.options import Data, Force, Out, Seed
-from groundling.data import splitting
-from groundling.data.combinations import HoldOut
+from groundling.data.audit import splitting
+from groundling.data.audit.combinations import HoldOut
 from groundling.data.reading import read_examples, read_metadata
 from groundling.data.schema import SPLITS
 from groundling.data.writing import write_dataset
+from groundling.encoders.text.tokens import tokenize
 from groundling.errors import GroundlingError
-from groundling.text.tokens import tokenize
 
 commands = typer.Typer()
 logger = logging.getLogger(__name__)

@@ -9,9 +9,9 @@ from typing import Annotated, Any
 import typer
 
 from groundling.cli.options import Data, Device, Force, Out, Seed
-from groundling.data.files import located, read_json, read_toml
-from groundling.data.outputs import staged_folder
 from groundling.errors import GroundlingError
+from groundling.files.outputs import staged_folder
+from groundling.files.reading import located, read_json, read_toml
 from groundling.models.config import configure
 from groundling.models.registry import BUILT_IN, check_name
 
@@ -41,15 +41,15 @@ def train(
     if model == "lstmg":
         if device not in ("cpu", "auto") or os.environ.get("WORLD_SIZE", "1") != "1":
             raise GroundlingError("LSTM-g learns online, in one process on the CPU")
-        from groundling.training.lstmg import train_lstmg
+        from groundling.lstmg.training.run import train_lstmg
 
         train_lstmg(data, out, seed=seed, config=settings, force=force, resume=resume)
         print(f"Saved the model to {out}")
         return
 
     from groundling.grounder import Grounder
-    from groundling.models.team import joined
-    from groundling.training.journal import remove_checkpoint
+    from groundling.runtime.processes import joined
+    from groundling.training.checkpoints import remove_checkpoint
 
     checkpoint = out.resolve().with_name(f"{out.resolve().name}.checkpoint")
     with joined(device) as team, ExitStack() as outputs:

@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
-from groundling.data.files import located, parse_json
 from groundling.data.rows import FIELDS, field_name
 from groundling.data.tables import read_table
 from groundling.errors import GroundlingError
+from groundling.files.reading import located, parse_json
 
 logger = logging.getLogger(__name__)
 

@@ -7,8 +7,8 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, TextIO
 
-from groundling.data.outputs import staged_file
 from groundling.data.tables import NEEDS_FORMULA_GUARD
+from groundling.files.outputs import staged_file
 
 
 def write_csv(

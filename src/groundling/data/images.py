@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, UnidentifiedImageError
 
-from groundling.data import limits
 from groundling.data.schema import Box, ImageSource
 from groundling.errors import GroundlingError
+from groundling.files import limits
 
 Corners = tuple[float, float, float, float]
 

@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 from typing import Any
 
-from groundling.data.files import read_json
-from groundling.data.outputs import recover
 from groundling.errors import GroundlingError
+from groundling.files.outputs import recover
+from groundling.files.reading import read_json
 
 DATASET_VERSION = 1
 ROWS_FILE = "examples.jsonl"

@@ -9,14 +9,14 @@ from typing import Any
 
 from groundling.data.checks import check_examples, check_pictures, checked
 from groundling.data.columns import table_rows
-from groundling.data.files import located, parse_json, read_json, read_lines
 from groundling.data.metadata import METADATA_FILE, ROWS_FILE, read_metadata
-from groundling.data.outputs import recover
-from groundling.data.paths import is_file
 from groundling.data.rows import SCENE_FIELDS, canonical_row, example_from_row, scene_from_row
 from groundling.data.schema import Box, Example, Scene, check_boxes
 from groundling.data.tables import TABLE_SUFFIXES
 from groundling.errors import GroundlingError
+from groundling.files.outputs import recover
+from groundling.files.paths import is_file
+from groundling.files.reading import located, parse_json, read_json, read_lines
 
 __all__ = [
     "check_examples",

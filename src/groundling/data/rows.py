@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from groundling.data.paths import locate
 from groundling.data.schema import Example, Scene
 from groundling.errors import GroundlingError
+from groundling.files.paths import locate
 
 SCENE_FIELDS = ("image", "boxes", "images", "objects", "names")
 EXAMPLE_FIELDS = ("text", "label", "target", "split", "group", "id", "tags", "annotations")

@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from groundling.data import limits
 from groundling.errors import GroundlingError
+from groundling.files import limits
 
 ImageSource: TypeAlias = str | os.PathLike[str] | Image.Image | NDArray[Any]
 Box: TypeAlias = Sequence[float]

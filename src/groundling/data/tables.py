@@ -13,11 +13,11 @@ from pathlib import Path
 from typing import Any
 from xml.parsers.expat import ExpatError
 
-from groundling.data import limits
-from groundling.data.archives import ARCHIVE_ERRORS, check_zip, zip_chunks
-from groundling.data.files import located, read_lines
-from groundling.data.xml_guard import check_xml
 from groundling.errors import GroundlingError
+from groundling.files import limits
+from groundling.files.archives import ARCHIVE_ERRORS, check_zip, zip_chunks
+from groundling.files.reading import located, read_lines
+from groundling.files.xml_guard import check_xml
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods")
 NEEDS_FORMULA_GUARD = re.compile(r"'*[=+\-@＝＋－＠\s]")

@@ -11,14 +11,14 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from groundling.data.checks import checked
-from groundling.data.disk import duplicate
-from groundling.data.files import read_json
 from groundling.data.images import load_image
 from groundling.data.metadata import DATASET_VERSION, METADATA_FILE, ROWS_FILE, SAVED_PICTURES
-from groundling.data.outputs import staged_folder
 from groundling.data.rows import EXAMPLE_FIELDS
 from groundling.data.schema import Example, ImageSource, Scene
 from groundling.errors import GroundlingError
+from groundling.files.disk import duplicate
+from groundling.files.outputs import staged_folder
+from groundling.files.reading import read_json
 
 
 def write_dataset(

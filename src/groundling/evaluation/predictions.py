@@ -7,17 +7,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from groundling.data.files import located, parse_json
-from groundling.data.paths import is_file
 from groundling.data.reading import numbered_rows
 from groundling.data.rows import example_from_row, field_name
 from groundling.data.schema import Example
 from groundling.data.splits import for_scoring
 from groundling.data.tables import TABLE_SUFFIXES, read_table
+from groundling.encoders.text.tokens import tokenize
 from groundling.errors import GroundlingError
 from groundling.evaluation.report import Evaluation, evaluate
-from groundling.explain.answer import Answer
-from groundling.text.tokens import tokenize
+from groundling.files.paths import is_file
+from groundling.files.reading import located, parse_json
+from groundling.inference.answer import Answer
 
 logger = logging.getLogger(__name__)
 

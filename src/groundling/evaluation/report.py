@@ -11,7 +11,7 @@ from groundling.data.schema import Example
 from groundling.data.splits import scene_keys
 from groundling.errors import GroundlingError
 from groundling.evaluation.statistics import clustered_interval
-from groundling.explain.answer import Answer
+from groundling.inference.answer import Answer
 
 _BINS = 10
 

@@ -16,8 +16,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from groundling.data.outputs import staged_file
 from groundling.errors import GroundlingError
+from groundling.files.outputs import staged_file
 
 logger = logging.getLogger(__name__)
 

@@ -15,8 +15,8 @@ from typing import Any
 
 import numpy as np
 
-from groundling.data.files import read_bytes
 from groundling.errors import GroundlingError
+from groundling.files.reading import read_bytes
 
 MAX_INSTRUCTIONS = 5_000_000
 _COPIES_OF_THE_FILE = 3

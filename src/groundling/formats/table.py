@@ -7,16 +7,16 @@ from typing import Any
 
 from groundling.data.checks import check_examples
 from groundling.data.columns import TableOptions, table_rows
-from groundling.data.files import located
-from groundling.data.paths import is_file, locate
 from groundling.data.reading import examples_from_rows, read_examples
 from groundling.data.schema import Example
 from groundling.errors import GroundlingError
-from groundling.formats.box_import import ABSENT, Imported
-from groundling.formats.boxes import Tally
-from groundling.formats.export_folder import files_under
-from groundling.formats.picture_index import IMAGE_SUFFIXES, PictureIndex
-from groundling.formats.split_table import apply_splits
+from groundling.files.paths import is_file, locate
+from groundling.files.reading import located
+from groundling.formats.boxes.annotations import Tally
+from groundling.formats.boxes.export_folder import files_under
+from groundling.formats.boxes.importer import ABSENT, Imported
+from groundling.formats.boxes.picture_index import IMAGE_SUFFIXES, PictureIndex
+from groundling.formats.boxes.split_table import apply_splits
 
 NOT_IN_SCENES = "rows whose image is not among the scenes, left out"
 

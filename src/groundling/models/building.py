@@ -1,13 +1,13 @@
 """Networks from their descriptions."""
 
-from groundling.interface import Sizes
+from groundling.encoders.regions.specs import build_encoder
+from groundling.encoders.text.embedding import WordEmbedding
 from groundling.models.card import ModelCard
-from groundling.models.encodings import build_encoder
-from groundling.models.network import Network
+from groundling.models.nes.conjunctive.semantics import EventSemantics
+from groundling.models.nes.settings import Settings
 from groundling.models.registry import model_class
-from groundling.nes.semantics import EventSemantics
-from groundling.nes.settings import Settings
-from groundling.text.embedding import WordEmbedding
+from groundling.runtime.interface import Sizes
+from groundling.runtime.network import Network
 
 
 def build_network(card: ModelCard) -> Network:

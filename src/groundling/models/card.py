@@ -7,8 +7,8 @@ from torch import Tensor
 from torch.nn.functional import logsigmoid
 
 from groundling.data.kinds import InputKind, Kind
+from groundling.encoders.regions.specs import CardPart, Encoding
 from groundling.models.config import Config
-from groundling.models.encodings import CardPart, Encoding
 
 FORMAT_VERSION = 1
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from groundling.errors import GroundlingError, first_problem
-from groundling.nes.settings import Remedy
+from groundling.models.nes.settings import Remedy
 
 _Place = Annotated[
     str,

@@ -9,25 +9,25 @@ from typing import TYPE_CHECKING
 from groundling.errors import GroundlingError
 
 if TYPE_CHECKING:
-    from groundling.interface import Model
+    from groundling.runtime.interface import Model
 
 BUILT_IN = {
-    "nes": "nes.model:Nes",
-    "nes-paper": "nes.paper:PaperNes",
-    "nes-plus": "nes.model:NesPlus",
-    "nes-true": "baselines.routed:TrueNes",
-    "nes-paper-true": "baselines.routed:TruePaperNes",
-    "nes-restricted": "baselines.routed:RestrictedNes",
-    "nes-paper-restricted": "baselines.routed:RestrictedPaperNes",
-    "poe": "baselines.poe:ProductOfExperts",
-    "lstm": "baselines.black_boxes:Lstm",
-    "cnn-lstm": "baselines.black_boxes:CnnLstm",
-    "lstm-attention": "baselines.black_boxes:LstmAttention",
-    "mac": "baselines.mac:Mac",
-    "nmn": "baselines.nmn:Nmn",
-    "nmn-true": "baselines.nmn:TrueNmn",
-    "shapeglot": "baselines.shapeglot:ShapeGlot",
-    "shapeglot-attention": "baselines.shapeglot:ShapeGlotAttention",
+    "nes": "models.nes.conjunctive.model:Nes",
+    "nes-paper": "models.nes.conjunctive.paper:PaperNes",
+    "nes-plus": "models.nes.conjunctive.model:NesPlus",
+    "nes-true": "models.baselines.routed:TrueNes",
+    "nes-paper-true": "models.baselines.routed:TruePaperNes",
+    "nes-restricted": "models.baselines.routed:RestrictedNes",
+    "nes-paper-restricted": "models.baselines.routed:RestrictedPaperNes",
+    "poe": "models.baselines.poe:ProductOfExperts",
+    "lstm": "models.baselines.black_boxes:Lstm",
+    "cnn-lstm": "models.baselines.black_boxes:CnnLstm",
+    "lstm-attention": "models.baselines.black_boxes:LstmAttention",
+    "mac": "models.baselines.mac:Mac",
+    "nmn": "models.baselines.nmn:Nmn",
+    "nmn-true": "models.baselines.nmn:TrueNmn",
+    "shapeglot": "models.baselines.shapeglot:ShapeGlot",
+    "shapeglot-attention": "models.baselines.shapeglot:ShapeGlotAttention",
 }
 _IMPORT_PATH = re.compile(r"\w+(\.\w+)*:\w+")
 
@@ -41,7 +41,7 @@ def check_name(name: object) -> None:
 
 
 def model_class(name: str) -> "type[Model]":
-    from groundling.interface import Model
+    from groundling.runtime.interface import Model
 
     check_name(name)
     if name in BUILT_IN:

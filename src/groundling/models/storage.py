@@ -7,14 +7,14 @@ from pydantic import ValidationError
 from safetensors import SafetensorError
 from safetensors import torch as safetensors
 
-from groundling.data.files import read_json
-from groundling.data.outputs import recover
+from groundling.encoders.regions.specs import ObjectsEncoding
 from groundling.errors import GroundlingError, first_problem
+from groundling.files.outputs import recover
+from groundling.files.reading import read_json
 from groundling.models.building import build_network
 from groundling.models.card import FORMAT_VERSION, ModelCard
-from groundling.models.encodings import ObjectsEncoding
-from groundling.models.network import Network
 from groundling.models.registry import BUILT_IN
+from groundling.runtime.network import Network
 
 CARD = "model.json"
 WEIGHTS = "weights.safetensors"

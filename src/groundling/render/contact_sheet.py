@@ -11,9 +11,9 @@ from pathlib import Path
 from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 
 from groundling.data.images import load_image
-from groundling.data.outputs import staged_file
 from groundling.data.schema import Box, Example, ImageSource
 from groundling.errors import GroundlingError
+from groundling.files.outputs import staged_file
 
 MOST_TILES = 12
 _COLUMNS = 3

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from groundling.explain.answer import Answer
+from groundling.inference.answer import Answer
 from groundling.render.scene_art import SceneArt
 from groundling.render.summary import Question
 from groundling.render.templating import fill, stylesheet

@@ -8,7 +8,7 @@ from typing import Protocol
 
 from groundling.data.schema import Example, Scene
 from groundling.evaluation.report import Evaluation, Outcome
-from groundling.explain.answer import Answer
+from groundling.inference.answer import Answer
 from groundling.models.card import Checkpoint, ModelCard
 from groundling.render.charts import Chart, Series, chart, round_ticks
 from groundling.render.lexicon import MAX_WORDS, PreparedT, error_words, lexicon

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from groundling.data.schema import Scene
-from groundling.explain.answer import Answer
-from groundling.explain.tree import Explanation, Parts, Predicate
+from groundling.inference.answer import Answer
+from groundling.inference.explanation import Explanation, Parts, Predicate
 
 Question: TypeAlias = Literal["verify", "find"]
 Tone: TypeAlias = Literal["yes", "no", "several"]

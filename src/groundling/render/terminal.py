@@ -12,8 +12,8 @@ from rich.text import Text
 
 from groundling.data.images import load_image
 from groundling.data.schema import Box, Scene
-from groundling.explain.answer import Answer
-from groundling.explain.tree import Explanation, Predicate
+from groundling.inference.answer import Answer
+from groundling.inference.explanation import Explanation, Predicate
 from groundling.render import summary
 from groundling.render.half_blocks import Outline, half_block_picture
 from groundling.render.summary import Question, printable

@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from groundling.data.paths import locate
+from groundling.files.paths import locate
 from groundling.retrieval.index_file import Contents
 
 # A file system's clock ticks as seldom as every two seconds, so a file that is younger than this

@@ -16,19 +16,19 @@ from itertools import tee
 from pathlib import Path
 from typing import IO, Any
 
-from groundling.data.files import located
-from groundling.data.outputs import staged_file
 from groundling.data.reading import examples_from_rows, numbered_rows, rows_file
 from groundling.data.rows import SCENE_FIELDS, canonical_row, scene_from_row
 from groundling.data.schema import Example, Scene
+from groundling.encoders.hub import Checkpoint
+from groundling.encoders.regions.cache import cache_folder
 from groundling.errors import GroundlingError
-from groundling.models.inputs import PreparedScene
+from groundling.files.outputs import staged_file
+from groundling.files.reading import located
 from groundling.progress import progress_bars
 from groundling.retrieval.fingerprints import file_digest, fingerprint, is_current
 from groundling.retrieval.index_file import Contents, IndexFile, IndexWriter
 from groundling.retrieval.scoring import REGIONS_AT_ONCE, Regions, Scorer
-from groundling.vision.cache import cache_folder
-from groundling.vision.checkpoints import Checkpoint
+from groundling.runtime.inputs import PreparedScene
 
 logger = logging.getLogger(__name__)
 

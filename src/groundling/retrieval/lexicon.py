@@ -13,9 +13,9 @@ import numpy as np
 
 from groundling.data.schema import Example
 from groundling.errors import GroundlingError
-from groundling.models.inputs import words_of
 from groundling.retrieval.index import Entry, Index
 from groundling.retrieval.scoring import Query, Regions, Scorer, Scores, Source, Trained
+from groundling.runtime.inputs import words_of
 
 _SCORES_AT_ONCE = 4_000_000
 _LEAST_SPREAD = 1e-7

@@ -13,15 +13,15 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from groundling.data.schema import Example, Scene
+from groundling.encoders.text.vocabulary import Vocabulary
 from groundling.errors import GroundlingError
-from groundling.explain.answer import Answer
-from groundling.interface import ModelInput, ScoresWords
+from groundling.inference.answer import Answer
 from groundling.models.building import build_network
 from groundling.models.card import UNCALIBRATED, ModelCard
-from groundling.models.inputs import PreparedScene, check_size, words_of
-from groundling.models.network import Network
 from groundling.models.registry import BUILT_IN
-from groundling.text.vocabulary import Vocabulary
+from groundling.runtime.inputs import PreparedScene, check_size, words_of
+from groundling.runtime.interface import ModelInput, ScoresWords
+from groundling.runtime.network import Network
 
 Floats = NDArray[np.float32]
 Scores = NDArray[np.float64]

@@ -14,19 +14,19 @@ import torch
 from rich.progress import Progress
 
 from groundling.data.schema import Example
+from groundling.encoders.regions.specs import CropEncoding
+from groundling.encoders.text.vectors import Vectors
 from groundling.errors import GroundlingError
 from groundling.models.building import build_network
 from groundling.models.card import Checkpoint, ModelCard, Validation
 from groundling.models.config import Config
-from groundling.models.encodings import CropEncoding
-from groundling.models.network import Network
+from groundling.models.nes.conjunctive.model import Nes
 from groundling.models.registry import model_class
-from groundling.models.team import current_team
-from groundling.nes.model import Nes
 from groundling.progress import progress_bars
-from groundling.text.vectors import Vectors
+from groundling.runtime.network import Network
+from groundling.runtime.processes import current_team
 from groundling.training.calibration import calibrate
-from groundling.training.journal import Journal
+from groundling.training.checkpoints import Journal
 from groundling.training.loop import Fit, fit
 from groundling.training.oddities import Oddities
 from groundling.training.open_text import OpenText

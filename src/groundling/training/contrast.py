@@ -10,8 +10,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from groundling.interface import ModelInput, ModelOutput
-from groundling.models.network import Network
+from groundling.runtime.interface import ModelInput, ModelOutput
+from groundling.runtime.network import Network
 
 UNTIL = 0.25
 """The share of training that has this lesson."""

@@ -9,11 +9,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from groundling.interface import ModelInput
-from groundling.models.batching import Indices
-from groundling.models.network import Network
-from groundling.models.team import Team
-from groundling.nes.model import Nes
+from groundling.models.nes.conjunctive.model import Nes
+from groundling.runtime.batching import Indices
+from groundling.runtime.interface import ModelInput
+from groundling.runtime.network import Network
+from groundling.runtime.processes import Team
 from groundling.training import contrast
 from groundling.training.optimiser import Schedule
 from groundling.training.supervision import CHOICE

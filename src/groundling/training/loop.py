@@ -13,13 +13,13 @@ from rich.progress import Progress
 from torch import Tensor
 
 from groundling.errors import GroundlingError
-from groundling.models.batching import Indices
 from groundling.models.card import Checkpoint
-from groundling.models.network import Network
-from groundling.models.team import current_team
+from groundling.runtime.batching import Indices
+from groundling.runtime.network import Network
+from groundling.runtime.processes import current_team
 from groundling.training.calibration import calibrate
+from groundling.training.checkpoints import Journal, Standing
 from groundling.training.gradients import Gradients
-from groundling.training.journal import Journal, Standing
 from groundling.training.optimiser import Optimiser, Schedule
 from groundling.training.sampling import shuffled_batches
 from groundling.training.task import Task

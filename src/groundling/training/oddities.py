@@ -15,9 +15,9 @@ from typing import TypeAlias
 import torch
 from torch import Tensor
 
-from groundling.interface import ModelInput
-from groundling.models.network import Network
-from groundling.nes.model import Nes
+from groundling.models.nes.conjunctive.model import Nes
+from groundling.runtime.interface import ModelInput
+from groundling.runtime.network import Network
 from groundling.training.task import Task
 
 _ROWS_READ = 2500

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from groundling.nes.settings import ramp
+from groundling.models.nes.settings import ramp
 from groundling.training.task import Task
 
 _SHARE_MET_ONCE = 0.2

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from groundling.models.network import Network
+from groundling.runtime.network import Network
 from groundling.training.oddities import Oddities
 from groundling.training.open_text import OpenText
 

@@ -11,22 +11,22 @@ from rich.progress import Progress
 from groundling.data.kinds import KINDS, input_kind, kind_of
 from groundling.data.schema import Example
 from groundling.data.splits import for_training
-from groundling.errors import GroundlingError
-from groundling.models.batching import Corpus
-from groundling.models.card import ModelCard
-from groundling.models.config import Config
-from groundling.models.cost import Cost
-from groundling.models.encodings import (
+from groundling.encoders.regions.specs import (
     build_encoder,
 )
-from groundling.models.inputs import prepare, read_inputs
-from groundling.models.pragmatics import commonest_utterances
+from groundling.encoders.text.tokens import tokenize
+from groundling.encoders.text.vocabulary import Vocabulary
+from groundling.errors import GroundlingError
+from groundling.inference.pragmatics import commonest_utterances
+from groundling.models.card import ModelCard
+from groundling.models.config import Config
+from groundling.models.nes.conjunctive.model import Nes
+from groundling.models.nes.conjunctive.semantics import EventSemantics
 from groundling.models.registry import model_class
-from groundling.nes.model import Nes
-from groundling.nes.semantics import EventSemantics
-from groundling.text.tokens import tokenize
-from groundling.text.vocabulary import Vocabulary
-from groundling.training.encoding import choose_encoding
+from groundling.runtime.batching import Corpus
+from groundling.runtime.cost import Cost
+from groundling.runtime.inputs import prepare, read_inputs
+from groundling.training.encoder_choice import choose_encoding
 from groundling.training.supervision import Supervision
 from groundling.training.task import Task
 from groundling.worlds.negatives import make_negatives

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from groundling.models.building import build_network
 from groundling.models.card import ModelCard
-from groundling.models.network import Network
-from groundling.nes.model import Nes
+from groundling.models.nes.conjunctive.model import Nes
+from groundling.runtime.network import Network
 from groundling.training.calibration import calibrate
 from groundling.training.task import Task
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from groundling.models.batching import Corpus, Indices
+from groundling.runtime.batching import Corpus, Indices
 
 _SENTENCES_PER_SCENE = 8
 _BATCHES_SORTED_TOGETHER = 8

@@ -9,9 +9,9 @@ from torch.nn import functional
 
 from groundling.data.kinds import KINDS, kind_of
 from groundling.data.schema import Example
-from groundling.interface import ModelOutput
-from groundling.models.batching import Indices
 from groundling.models.card import UNCALIBRATED, Calibration
+from groundling.runtime.batching import Indices
+from groundling.runtime.interface import ModelOutput
 
 LABEL, CHOICE, SET = (KINDS.index(kind) for kind in ("label", "choice", "set"))
 

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from groundling.interface import ModelOutput
-from groundling.models.batching import Corpus, Indices
 from groundling.models.card import Calibration
-from groundling.models.network import Network
+from groundling.runtime.batching import Corpus, Indices
+from groundling.runtime.interface import ModelOutput
+from groundling.runtime.network import Network
 from groundling.training.supervision import Marks, Supervision
 
 

@@ -3,9 +3,9 @@
 import logging
 from pathlib import Path
 
+from groundling.encoders.text.hub_vectors import read_hub_vectors
+from groundling.encoders.text.vectors import Vectors, nearest_words, read_word_vectors
 from groundling.models.card import ModelCard
-from groundling.text.vectors import Vectors, nearest_words, read_word_vectors
-from groundling.training.hub_vectors import read_hub_vectors
 from groundling.training.task import Task
 
 logger = logging.getLogger(__name__)

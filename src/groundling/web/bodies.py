@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from groundling.data.kinds import BoxSource
-from groundling.data.limits import MAX_REGIONS
-from groundling.explain.tree import Alternative, Exists
+from groundling.files.limits import MAX_REGIONS
+from groundling.inference.explanation import Alternative, Exists
 
 MAX_BODY_BYTES = 32 * 2**20
 MAX_PIXELS = 50_000_000

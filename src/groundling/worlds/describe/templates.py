@@ -18,8 +18,8 @@ from pydantic import (
     field_validator,
 )
 
-from groundling.data.files import read_toml
 from groundling.errors import GroundlingError
+from groundling.files.reading import read_toml
 from groundling.worlds.describe.meaning import Claim, NounPhrase, Relation
 
 

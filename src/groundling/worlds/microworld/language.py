@@ -5,9 +5,9 @@ from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from groundling.data.files import decode, read_bytes
-from groundling.data.limits import MAX_SETTINGS_BYTES
 from groundling.errors import GroundlingError, first_problem
+from groundling.files.limits import MAX_SETTINGS_BYTES
+from groundling.files.reading import decode, read_bytes
 from groundling.worlds.microworld.phonemes import ARPABET
 
 ATTRIBUTES = ("size", "color", "shape")

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from groundling.data.files import located
 from groundling.data.metadata import read_metadata
 from groundling.data.schema import Example
 from groundling.errors import GroundlingError, first_problem
+from groundling.files.reading import located
 from groundling.worlds.microworld.intention import Predicate, as_bits
 from groundling.worlds.microworld.language import ATTRIBUTES, Language
 from groundling.worlds.microworld.sampling import MAX_PREDICATES, MAX_WORDS, Trials, empty_trials

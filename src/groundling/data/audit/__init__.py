@@ -1,0 +1,1 @@
+"""Splitting a dataset, and inspecting one for problems and leaks."""

@@ -1,0 +1,1 @@
+"""From text and regions to numbers."""

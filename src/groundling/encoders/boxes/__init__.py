@@ -1,0 +1,1 @@
+"""Finding regions: proposals and detectors."""

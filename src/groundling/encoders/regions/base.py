@@ -1,0 +1,63 @@
+"""What all encoders of regions have in common."""
+
+from typing import TypeAlias
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from groundling.data.schema import Scene
+from groundling.runtime.interface import Facet
+
+RegionArrays: TypeAlias = dict[str, NDArray[np.float32] | NDArray[np.uint8]]
+"""Named arrays whose first axis is the region."""
+
+
+class Encoder(nn.Module):
+    """Turns regions into event values in two stages: `read` once, `forward` at every step."""
+
+    facets: tuple[Facet, ...]
+    cell_count: int = 0
+
+    def read(self, scene: Scene) -> RegionArrays:
+        """All that does not depend on learned weights. A picture must have its boxes by now."""
+        raise NotImplementedError
+
+    def use_device(self, device: torch.device) -> None:
+        """Where `read` runs a frozen network, if it has one."""
+
+    def adapt(self, regions: dict[str, Tensor]) -> None:
+        """Take the scale of the features from the training regions."""
+        raise NotImplementedError
+
+    def forward(self, regions: dict[str, Tensor]) -> Tensor:
+        """[region, event_feature], facet after facet.
+
+        With cells it is [region, 1 + cell, event_feature]: the whole, then its grid row by row.
+        """
+        raise NotImplementedError
+
+
+class Standardiser(nn.Module):
+    """Centres each feature and gives each facet unit spread, keeping its proportions."""
+
+    mean: Tensor
+    spread: Tensor
+
+    def __init__(self, facets: tuple[Facet, ...]) -> None:
+        super().__init__()
+        self.sizes = [facet.size for facet in facets]
+        self.register_buffer("mean", torch.zeros(sum(self.sizes)))
+        self.register_buffer("spread", torch.ones(sum(self.sizes)))
+
+    def adapt(self, values: Tensor) -> None:
+        sample = values[:: 1 + len(values) // 50_000].double()
+        self.mean.copy_(sample.mean(0))
+        variances = sample.var(0, correction=0).split(self.sizes)
+        spread = torch.cat([part.mean().sqrt().expand(len(part)) for part in variances])
+        self.spread.copy_(torch.where(spread > 1e-12, spread, 1.0))
+
+    def forward(self, values: Tensor) -> Tensor:
+        # The bound keeps a wild value in new data from overflowing into NaN.
+        return ((values - self.mean) / self.spread).clamp(-1e4, 1e4)

@@ -1,0 +1,126 @@
+"""What each departure from the paper is worth, on the development pairs."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from groundling.experiments.routing import readings
+from groundling.experiments.routing.recipe import percentages
+from groundling.experiments.routing.tasks import (
+    ALL_TASKS,
+    DEVELOPMENT_FOLD,
+    found,
+    run_examples,
+    scores_of,
+)
+from groundling.experiments.runs import Result, Settings, Table, run_all
+from groundling.grounder import Grounder
+
+SEEDS = 3
+_LEARNED = 0.95
+_EXPLAINED_ROWS = 300
+# For a run of one attempt: what a later one would bring, or fewer steps.
+_TASK_CONFIGS: Mapping[str, Mapping[str, Any]] = {
+    "b-negation": {},
+    "b-invented": {},
+    "relations": {"variables": 3},
+    "same": {},
+    "sqoop": {"steps": 1000},
+}
+
+
+class _Row(NamedTuple):
+    tasks: tuple[str, ...]
+    without: tuple[str, ...] = ()
+    model: str = "nes"
+    restarts: bool = False
+
+    def config(self, task: str) -> dict[str, Any]:
+        if self.restarts:
+            return {"ablate": self.without}
+        # One attempt, so that a restart cannot cover for what is missing.
+        return {"attempts": 1, "ablate": self.without, **_TASK_CONFIGS[task]}
+
+    def labels(self, name: str, task: str) -> list[str]:
+        title = ALL_TASKS[task].title + ", with restarts" * self.restarts
+        return [title, f"without {', '.join(self.without)}" if self.without else name]
+
+
+def _without(remedy: str, *tasks: str) -> dict[str, _Row]:
+    return {remedy: _Row(tasks, (remedy,))}
+
+
+ROWS = {
+    "full": _Row(("b-negation", "b-invented", "sqoop")),
+    "full-relations": _Row(("relations", "same")),
+    "paper": _Row(("b-negation",), model="nes-paper"),
+    **_without("position-prior", "b-negation"),
+    **_without("polarity", "b-negation"),
+    **_without("neighbours", "b-negation"),
+    **_without("sparsity", "b-negation"),
+    **_without("delay", "relations"),
+    **_without("plasticity", "b-invented", "relations"),
+    **_without("fragments", "b-invented"),
+    **_without("facet-routing", "same"),
+    **_without("contrast", "sqoop"),
+    "full-restarts": _Row(("relations",), restarts=True),
+    "plasticity-restarts": _Row(("relations",), ("plasticity",), restarts=True),
+}
+
+
+def run(settings: Settings) -> Result:
+    seeds = range(settings.seeds or (1 if settings.quick else SEEDS))
+    names = settings.chosen(ROWS)
+    cases = [(task, name) for task in _TASK_CONFIGS for name in names if task in ROWS[name].tasks]
+    runs = {
+        f"{name}_{task}_{seed}": {
+            "task": task,
+            "seed": seed,
+            "quick": settings.quick,
+            "model": ROWS[name].model,
+            "config": ROWS[name].config(task),
+        }
+        for seed in seeds
+        for task, name in cases
+    }
+    finished = run_all(_measure, runs, settings)
+    results = {
+        f"{name}_{task}": [finished[f"{name}_{task}_{seed}"] for seed in seeds]
+        for task, name in cases
+    }
+    rows = [
+        [*ROWS[name].labels(name, task), *_cells(its)]
+        for (task, name), its in zip(cases, results.values(), strict=True)
+    ]
+    columns = [
+        *("Task", "Model", "Test accuracy", f"Steps to {_LEARNED:.0%} on validation"),
+        *("Function words idle", "find"),
+    ]
+    return Result([Table("Every seed, %", columns, rows)], results)
+
+
+def _cells(results: Sequence[Mapping[str, Any]]) -> list[str]:
+    shares = [
+        [one[name]["right"] / max(one[name]["n"], 1) for one in results if name in one]
+        for name in ("idle", "find")
+    ]
+    return [
+        percentages([one["accuracy"] for one in results]),
+        " ".join(str(one["learned_by"] or "never") for one in results),
+        *map(percentages, shares),
+    ]
+
+
+def _measure(
+    task: str, seed: int, quick: bool, model: str, config: Mapping[str, Any]
+) -> dict[str, Any]:
+    examples = run_examples(task, seed, DEVELOPMENT_FOLD, quick)
+    config = {**config, "steps": 2} if quick else config
+    grounder = Grounder.train(examples, model=model, seed=seed, config=config)
+    test = [example for example in examples if example.split == "test"]
+    learned = (one.step for one in grounder.info.history if one.validation_accuracy >= _LEARNED)
+    result = {**scores_of(grounder.evaluate(test)), "learned_by": next(learned, None)}
+    if ALL_TASKS[task].options.get("task") == "b":
+        explained = test[: 10 if quick else _EXPLAINED_ROWS]
+        result["idle"] = readings.idle_function_words(grounder, explained)
+        result["find"] = found(grounder, task, seed, DEVELOPMENT_FOLD, quick)
+    return result

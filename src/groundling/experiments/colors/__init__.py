@@ -1,0 +1,1 @@
+"""Colors in Context."""

@@ -1,0 +1,1 @@
+"""A reference game about drawn furniture."""

@@ -1,0 +1,1 @@
+"""Routing learned from labels, and its ablation."""

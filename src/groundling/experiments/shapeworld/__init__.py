@@ -1,0 +1,1 @@
+"""The original ShapeWorld's own files."""

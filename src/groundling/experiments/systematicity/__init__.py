@@ -1,0 +1,1 @@
+"""The LSTM-g paper's levels of systematicity."""

@@ -1,0 +1,1 @@
+"""The NES paper's tables, on Chairs-in-Context."""

@@ -1,0 +1,1 @@
+"""Paths, archives, size limits, and outputs that are whole or absent."""

@@ -1,0 +1,1 @@
+"""Labelling tools' exports."""

@@ -1,0 +1,65 @@
+"""LabelMe: one JSON file for each picture, with shapes in pixels."""
+
+import math
+from collections.abc import Iterator
+
+from pydantic import Field, TypeAdapter
+
+from groundling.files.reading import read_json
+from groundling.formats.boxes.annotations import Listing, NamedBox, Tally, hull, stated_size
+from groundling.formats.boxes.documents import Number, Record, validated
+from groundling.formats.boxes.export_folder import Export
+
+
+class _Shape(Record):
+    label: str
+    points: list[tuple[Number, Number]]
+    shape_type: str | None = None
+    group_id: str | None = None
+
+
+class _Document(Record):
+    shapes: list[_Shape]
+    path: str | None = Field(None, alias="imagePath")
+    data: str | None = Field(None, alias="imageData")
+    width: Number | None = Field(None, alias="imageWidth")
+    height: Number | None = Field(None, alias="imageHeight")
+
+
+_DOCUMENT = TypeAdapter(_Document)
+_WITHOUT_AREA = ("point", "points", "line", "linestrip")
+
+
+def read_labelme(export: Export, tally: Tally) -> Iterator[Listing]:
+    found = False
+    for path in export.files(".json"):
+        content = read_json(path)
+        if export.source.is_dir() and not (isinstance(content, dict) and "shapes" in content):
+            tally.add("JSON files that are not LabelMe, left out", path)
+            continue
+        found = True
+        document = validated(_DOCUMENT, content, path, "LabelMe")
+        # Shapes with one label and one group are pieces of one object.
+        outlines: dict[tuple[str, str | int], list[tuple[float, float]]] = {}
+        for index, shape in enumerate(document.shapes):
+            if shape.shape_type in _WITHOUT_AREA:
+                tally.add("points and lines, left out", f"{path}, shapes[{index}]")
+            else:
+                key = (shape.label.strip(), index if shape.group_id is None else shape.group_id)
+                outlines.setdefault(key, []).extend(_outline(shape))
+        yield Listing(
+            path,
+            list(filter(None, [document.path, path.stem])),
+            [NamedBox(name, hull(points)) for (name, _), points in outlines.items()],
+            stated_size(document.width, document.height),
+            embedded_image=document.data,
+        )
+    if not found:
+        raise export.nothing_found("LabelMe .json file")
+
+
+def _outline(shape: _Shape) -> list[tuple[float, float]]:
+    if shape.shape_type == "circle" and len(shape.points) == 2:
+        (x, y), radius = shape.points[0], math.dist(*shape.points)
+        return [(x - radius, y - radius), (x + radius, y + radius)]
+    return shape.points

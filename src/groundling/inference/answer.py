@@ -1,0 +1,40 @@
+"""What a model says of one sentence and one scene."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from groundling.data.kinds import BoxSource
+from groundling.inference.explanation import Explanation
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A field that the model cannot support is None.
+
+    `probability` is that the sentence is true of the scene, and `referent` is the best candidate.
+    `candidate_probabilities` sums to 1. `candidate_fits` has each candidate's independent
+    probability of fitting the text, and `referents` lists those above 0.5.
+    `box_source` says where a picture's regions came from.
+    """
+
+    verdict: bool | None
+    probability: float | None
+    referent: int | None
+    candidate_probabilities: list[float] | None
+    candidate_fits: list[float] | None
+    referents: list[int] | None
+    unknown_words: list[str]
+    box_source: BoxSource | None = None
+    id: str | int | None = None
+    explanation: Explanation | None = field(default=None, repr=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The answer as JSON data. `id` and `explanation` appear only if there is one."""
+        row = {item.name: getattr(self, item.name) for item in fields(self)}
+        if self.id is None:
+            del row["id"]
+        if self.explanation is None:
+            del row["explanation"]
+        else:
+            row["explanation"] = self.explanation.to_dict()
+        return row

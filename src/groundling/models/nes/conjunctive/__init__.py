@@ -1,0 +1,1 @@
+"""Neural event semantics in which a sentence is "exists" over "and"."""

@@ -1,0 +1,137 @@
+"""Equations 3 to 8 of Buch, Fei-Fei and Goodman (2021), to the letter."""
+
+import torch
+from torch import Tensor, nn
+
+from groundling.models.nes.conjunctive.assignments import VACANCY, Domain, at, spread
+from groundling.models.nes.conjunctive.fused import pairwise_relu_dot
+from groundling.models.nes.conjunctive.pruning import NEGLIGIBLE, FactorGraphs, groups
+from groundling.models.nes.conjunctive.search import Factor
+from groundling.models.nes.conjunctive.semantics import Conjunctions, EventSemantics
+from groundling.models.nes.context import ContextEncoder, distinct_sentences
+from groundling.models.nes.settings import Settings, ramp
+from groundling.runtime.interface import ModelInput, Sizes
+
+_ROUTER_SIZE = 64
+_MIXED_AT_ONCE = 2**17
+
+
+class PaperNes(EventSemantics):
+    """The classifier's first layer is linear and routing is a weighted sum, so the two commute.
+
+    Each region is therefore projected once for each slot, and the projections are mixed.
+    """
+
+    learning_rate = 2e-3
+
+    def __init__(self, sizes: Sizes, settings: Settings, hidden_size: int = 256) -> None:
+        super().__init__(settings)
+        self.context = ContextEncoder(sizes.word, _ROUTER_SIZE)
+        self.route = nn.Sequential(
+            nn.Linear(_ROUTER_SIZE, _ROUTER_SIZE),
+            nn.ReLU(),
+            nn.Linear(_ROUTER_SIZE, settings.slots * (settings.variables + 1)),
+        )
+        # Together, the first layer of equation 5's MLP.
+        self.from_slots = nn.Linear(sizes.event, settings.slots * hidden_size, bias=False)
+        self.from_word = nn.Linear(sizes.word, hidden_size)
+        self.output = nn.Linear(hidden_size, 1)
+
+    def routing(self, batch: ModelInput) -> Tensor:
+        """Equation 4: [batch, word, slot, variable], with the background event last."""
+        words, word_mask, rows = distinct_sentences(batch)
+        logits: Tensor = self.route(self.context(words, word_mask))
+        return logits.view(*word_mask.shape, self.settings.slots, -1).softmax(-1)[rows]
+
+    def conjoin(self, batch: ModelInput, domain: Domain) -> Conjunctions:
+        routing = self.routing(batch) * batch.word_mask[..., None, None]
+        projections = self._projections(domain)
+        mask = spread(batch.word_mask, [], self.variable_count)
+        word_log_scores = (
+            nn.functional.logsigmoid(self._logits(batch, projections, routing[..., :-1])) * mask
+        )
+        lengths = mask.sum(1, keepdim=True)
+        if domain.has_vacancies:
+            word_log_scores = word_log_scores + lengths * self._vacancies(batch, domain, routing)
+        return Conjunctions(
+            log_scores=(word_log_scores / lengths).sum(1),  # equation 6
+            word_log_scores=lambda row, assignment: at(word_log_scores[row], assignment),
+            routing=lambda: routing,
+        )
+
+    def factorise(self, batch: ModelInput, domain: Domain) -> FactorGraphs:
+        routing = self.routing(batch) * batch.word_mask[..., None, None]
+        projections = self._projections(domain)
+        reads = routing[..., :-1].amax(2) > NEGLIGIBLE
+        # A word that reads only the background still has a score.
+        reads[..., 0] |= batch.word_mask & ~reads.any(-1)
+        lengths = batch.word_mask.sum(1)
+        graphs: list[list[Factor]] = [[] for _ in lengths]
+        for group in groups(reads, domain.real.shape[1]):
+            own = routing[group.sentences, group.words]
+            kept = own.take_along_dim(group.variables[:, None], dim=2)
+            logits = self._logits(group.as_sentences(batch), projections, kept[:, None])[:, 0]
+            group.file(nn.functional.logsigmoid(logits), graphs)
+        return FactorGraphs(graphs, routing, divisors=lengths.tolist())
+
+    def word_scores(self, word_vector: Tensor, events: Tensor) -> Tensor | None:
+        """The word with each region in the slots that it fills, or else the one it fills most."""
+        first = events.new_zeros(1, 1, dtype=torch.long)
+        mask = events.new_ones(1, len(events), dtype=torch.bool)
+        alone = ModelInput(word_vector[None], first, first == 0, events[None], mask, first[0])
+        background = self.routing(alone)[0, 0, :, -1]
+        filled = background < 0.5
+        filled[background.argmin()] = True
+        projections = self.from_slots(events).unflatten(-1, (self.settings.slots, -1))[:, filled]
+        logits: Tensor = self.output((projections.sum(1) + self.from_word(word_vector)).relu())
+        return logits[:, 0].sigmoid()
+
+    def _projections(self, domain: Domain) -> Tensor:
+        """[scene, slot, region, hidden]"""
+        projections: Tensor = self.from_slots(domain.events)
+        return torch.unflatten(projections, -1, (self.settings.slots, -1)).transpose(1, 2)
+
+    def _logits(self, batch: ModelInput, projections: Tensor, routing: Tensor) -> Tensor:
+        """Equation 5 before its sigmoid: [batch, word, region, ..., region].
+
+        `routing` leaves out the background event, which is zero and adds nothing to a slot.
+        """
+        sentences, words, _, variables = routing.shape
+        regions, hidden = projections.shape[2:]
+        inputs = (
+            routing,
+            projections.flatten(2).index_select(0, batch.scene_index),
+            batch.at_words(self.from_word(batch.word_vectors)),
+        )
+        # A whole batch's mixtures would leave the cache, and be paged in anew at every step.
+        step = max(_MIXED_AT_ONCE // (words * regions * hidden), 1) if routing.is_cpu else sentences
+        parts = zip(*(tensor.split(step) for tensor in inputs), strict=True)
+        logits = torch.cat([self._mix_and_score(*part) for part in parts]) + self.output.bias
+        return logits.view(sentences, words, *[regions] * variables)
+
+    def _mix_and_score(self, routing: Tensor, projections: Tensor, words: Tensor) -> Tensor:
+        """With projections [batch, slot, region * hidden] and words [batch, word, hidden]."""
+        left = words.flatten(0, 1)[:, None]
+        *earlier, last = (
+            torch.bmm(weights, projections).view(len(left), -1, left.shape[-1])
+            for weights in routing.unbind(-1)
+        )
+        for mixed in earlier:
+            left = (left[:, :, None] + mixed[:, None]).flatten(1, 2)
+        return pairwise_relu_dot(left, last, self.output.weight[0])
+
+    def _vacancies(self, batch: ModelInput, domain: Domain, routing: Tensor) -> Tensor:
+        """The paper is silent on scenes with too few regions. A used variable needs one.
+
+        Training brings the rule in late, since early on it drives all words to one variable.
+        """
+        use = routing[..., :-1].amax(2)  # [batch, word, variable]
+        if self.training:
+            cost = ramp(self.progress, 0.4, 0.7) * torch.log(1 + 1e-3 - use).clamp(max=0)
+        else:
+            cost = VACANCY * (use > 0.5).to(use)
+        vacant = ~domain.real[batch.scene_index, None]
+        total = use.new_zeros(())
+        for variable, of_variable in enumerate(cost.unbind(-1)):
+            total = total + spread(of_variable[..., None] * vacant, [variable], self.variable_count)
+        return total

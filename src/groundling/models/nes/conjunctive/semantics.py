@@ -1,0 +1,145 @@
+"""What both forms of the model share: a conjunction of word scores, closed existentially."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from groundling.models.nes.conjunctive.assignments import (
+    IMPOSSIBLE,
+    VACANCY,
+    Domain,
+    bounded_max,
+    logit_of,
+    spread,
+)
+from groundling.models.nes.conjunctive.pruning import FactorGraphs
+from groundling.models.nes.conjunctive.search import Factor, best_assignments, worth_searching
+from groundling.models.nes.settings import Settings
+from groundling.runtime.interface import Model, ModelInput, ModelOutput
+
+
+@dataclass(frozen=True)
+class Conjunctions:
+    """A batch of logical forms, scored under every assignment."""
+
+    log_scores: Tensor  # [batch, region, ..., region]
+    word_log_scores: Callable[[int, tuple[int, ...]], Tensor]  # (sentence, assignment) -> [word]
+    routing: Callable[[], Tensor]  # -> [batch, word, slot, variable], then the background
+    negated: Tensor | None = None  # [batch, word]
+    penalty: Tensor | float = 0.0
+
+
+@dataclass(frozen=True)
+class Reading:
+    """An output together with the computation that gave it.
+
+    After a search, the tables have one axis: the best assignment for each region as the subject.
+    """
+
+    output: ModelOutput
+    conjunctions: Conjunctions
+    log_scores: Tensor  # [batch, region, ..., region], IMPOSSIBLE where no assignment is
+    subject: Tensor  # [batch]: the variable whose regions are the candidates
+    searched: Tensor | None = None  # [batch, region, variable]
+
+    def assignment(self, sentence: int, cell: int) -> tuple[int, ...]:
+        """The regions at this place of the sentence's flattened table."""
+        if self.searched is not None:
+            return tuple(self.searched[sentence, cell].tolist())
+        return tuple(map(int, np.unravel_index(cell, self.log_scores.shape[1:])))
+
+
+class EventSemantics(Model):
+    """Candidates are the regions of the subject's variable, which targets teach to be the first.
+
+    Labels leave the variables interchangeable. For a model that saw labels, the subject is the
+    variable mentioned first or, if it also saw targets, the first variable wherever it is used.
+    """
+
+    learning_rate = 5e-3
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        self.settings = settings
+        self.variable_count = settings.variables
+
+    def conjoin(self, batch: ModelInput, domain: Domain) -> Conjunctions:
+        raise NotImplementedError
+
+    def factorise(self, batch: ModelInput, domain: Domain) -> FactorGraphs:
+        """What `conjoin` gives at test time, without negligible routing weights."""
+        raise NotImplementedError
+
+    def word_scores(self, word_vector: Tensor, events: Tensor) -> Tensor | None:
+        """One word alone on each of [region, event_feature]; None if it reads no single region."""
+        raise NotImplementedError
+
+    def forward(self, batch: ModelInput) -> ModelOutput:
+        return self.read(batch).output
+
+    def read(self, batch: ModelInput) -> Reading:
+        searches = not self.training and batch.cells is None
+        if searches and worth_searching(int(batch.region_mask.sum(1).min()), self.variable_count):
+            return self.search(batch)
+        return self.enumerate(batch)
+
+    def search(self, batch: ModelInput) -> Reading:
+        """For test time, and scenes with a region for each variable."""
+        graphs = self.factorise(batch, Domain.of(batch, self.variable_count))
+        subject = torch.zeros_like(batch.scene_index)
+        subject = self._subject(graphs.routing) if self.settings.saw_labels else subject
+        scores = np.full((len(subject), batch.region_mask.shape[1]), IMPOSSIBLE)
+        regions = np.zeros((*scores.shape, self.variable_count), np.int64)
+        counts = batch.region_mask.sum(1)[batch.scene_index].tolist()
+        for row, (variable, count) in enumerate(zip(subject.tolist(), counts, strict=True)):
+            factors = graphs.factors[row]
+            if count < scores.shape[1]:
+                factors = [Factor(w, v, t[(slice(count),) * t.ndim]) for w, v, t in factors]
+            scores[row, :count], regions[row, :count] = best_assignments(
+                factors, variable, self.variable_count, count
+            )
+            scores[row, :count] /= graphs.divisors[row] if graphs.divisors else 1
+        best = torch.from_numpy(scores).to(batch.events)
+        forms = Conjunctions(best, graphs.word_log_scores, lambda: graphs.routing, graphs.negated)
+        output = ModelOutput(logit_of(best.amax(1)), logit_of(best))
+        return Reading(output, forms, best, subject, torch.from_numpy(regions))
+
+    def enumerate(self, batch: ModelInput) -> Reading:
+        domain = Domain.of(batch, self.variable_count)
+        conjunctions = self.conjoin(batch, domain)
+        log_scores = conjunctions.log_scores
+        if not self.training:
+            # Even if no word reads it, as in "there is a thing", the subject needs a region.
+            empty = ~batch.region_mask[batch.scene_index].any(1)
+            log_scores = log_scores + spread(VACANCY * empty, [], self.variable_count)
+        allowed = domain.allowed()[batch.scene_index]
+        log_scores = torch.where(allowed, log_scores, IMPOSSIBLE)
+        subject = torch.zeros_like(batch.scene_index)
+        by_subject = log_scores
+        if not self.training and self.settings.saw_labels and batch.cells is None:
+            subject = self._subject(conjunctions.routing())
+            for variable in subject.unique().tolist():
+                chosen = (subject == variable).view(-1, *[1] * self.variable_count)
+                by_subject = torch.where(chosen, log_scores.transpose(1, 1 + variable), by_subject)
+        by_subject = by_subject.reshape(*by_subject.shape[:2], -1)  # [batch, region, the rest]
+        candidates = self._exists(by_subject)[:, : batch.region_mask.shape[1]]
+        candidates = candidates.masked_fill(~batch.region_mask[batch.scene_index], IMPOSSIBLE)
+        sentences = self._exists(by_subject.flatten(1))
+        output = ModelOutput(logit_of(sentences), logit_of(candidates), conjunctions.penalty)
+        return Reading(output, conjunctions, log_scores, subject)
+
+    def _exists(self, log_scores: Tensor) -> Tensor:
+        return bounded_max(log_scores, self.settings.beta) if self.training else log_scores.amax(-1)
+
+    def _subject(self, routing: Tensor) -> Tensor:
+        used = arguments(routing).flatten(1)  # [batch, word * slot]
+        first = used.gather(1, (used >= 0).int().argmax(1, keepdim=True))[:, 0].clamp(min=0)
+        return first.masked_fill((used == 0).any(1), 0) if self.settings.saw_targets else first
+
+
+def arguments(routing: Tensor) -> Tensor:
+    """The variable in each [..., slot], or -1 where the background has the greater share."""
+    return routing[..., :-1].argmax(-1).masked_fill(routing[..., -1] >= 0.5, -1)

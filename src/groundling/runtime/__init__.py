@@ -1,0 +1,1 @@
+"""The model interface, batches, devices and processes."""

@@ -1,0 +1,89 @@
+"""Which encoder suits the training scenes."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+from groundling.data.images import load_image
+from groundling.data.schema import Example
+from groundling.encoders.boxes.proposals import propose_boxes
+from groundling.encoders.regions.feature_files import FeatureFile
+from groundling.encoders.regions.given import FEATURES_VARIABLE, file_in_use
+from groundling.encoders.regions.objects import FieldSurvey
+from groundling.encoders.regions.pretrained import DEFAULT_ENCODER, PretrainedFeatures
+from groundling.encoders.regions.specs import (
+    CropEncoding,
+    Encoding,
+    FileEncoding,
+    ObjectsEncoding,
+    PretrainedEncoding,
+)
+from groundling.errors import GroundlingError
+from groundling.files.reading import located
+from groundling.runtime.inputs import place_of
+
+logger = logging.getLogger(__name__)
+
+_PICTURES_SAMPLED = 12
+
+
+def choose_encoding(rows: Sequence[Example], name: str, grid: int) -> Encoding:
+    """`grid` is the side of each region's grid of cells, or 0 for none."""
+    is_file = Path(name).suffix.lower() in (".npy", ".npz", ".pkl", ".pickle", ".pt", ".pth")
+    if rows[0].scene.objects is not None:
+        if grid:
+            raise _no_grid("scenes of `objects` have no pixels", "give pictures")
+        if name != "auto":
+            raise GroundlingError("scenes of `objects` have no pixels for an `encoder` to read")
+        survey = FieldSurvey()
+        for scene, index in {row.scene: index for index, row in enumerate(rows)}.items():
+            with located(place_of(rows[index], index)):
+                survey.add(scene.objects or ())
+        return ObjectsEncoding(fields=survey.fields())
+    if grid and (name == "cnn" or is_file):
+        raise _no_grid(f"the encoder {name} gives none", "leave `encoder` out")
+    if is_file:
+        return _file_encoding(Path(name).expanduser().resolve())
+    if name == "cnn" or (name == "auto" and not grid and _mostly_plain(rows)):
+        return CropEncoding()
+    if name == "auto":
+        name = DEFAULT_ENCODER
+        reason = "need a feature grid" if grid else "look like photographs"
+        logger.info(f"The pictures {reason}, so {name} will encode them")
+    # A local folder must still be found when the model is used from another directory.
+    features = PretrainedFeatures(Path(name).resolve() if Path(name).is_dir() else name)
+    return PretrainedEncoding(
+        name=features.name, size=features.size, identity=features.identity, grid=grid
+    )
+
+
+def _no_grid(cause: str, remedy: str) -> GroundlingError:
+    return GroundlingError(
+        f"this model reads the cells of a pretrained network's feature grid, but {cause}; "
+        f"{remedy}, or use the model nes"
+    )
+
+
+def _file_encoding(path: Path) -> FileEncoding:
+    if (other := file_in_use(path)) != path:
+        raise GroundlingError(
+            f"`encoder` is {path}, but {FEATURES_VARIABLE} would put {other} in its place; "
+            f"unset {FEATURES_VARIABLE} to train"
+        )
+    features = FeatureFile(path)
+    return FileEncoding(path=str(path), size=features.size, sketches=features.sketches())
+
+
+def _mostly_plain(rows: Sequence[Example]) -> bool:
+    votes = []
+    for index in range(0, len(rows), 1 + len(rows) // _PICTURES_SAMPLED):
+        scene = rows[index].scene
+        for source in (scene.images or ())[:1] if scene.image is None else [scene.image]:
+            with located(place_of(rows[index], index)):
+                picture = load_image(source)
+            try:
+                propose_boxes(picture)
+                votes.append(True)
+            except GroundlingError:
+                votes.append(False)
+    return 2 * sum(votes) >= len(votes)

@@ -1,1 +1,0 @@
-"""Regions, and the encoders that turn them into event values."""
