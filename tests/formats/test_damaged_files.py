@@ -86,7 +86,7 @@ def boxes_of(reader):
 EMBEDDED = exports.labelme("b.jpg") | {"imageData": base64.b64encode(encoded("PNG")).decode()}
 PICTURE_FORMATS = ("png", "jpeg", "tiff", "webp", "bmp", "gif", "ppm", "jpeg2000")
 CONFIG = {"steps": 10, "beta": 2.0, "encoder": "cnn", "ablate": ["sparsity"]}
-SAVED = Path(__file__).parents[1] / "models" / "saved"
+SAVED = Path(__file__).parents[1] / "released" / "saved"
 READERS = {
     "rows.jsonl": (ROW, read_examples),
     "objects.jsonl": (OBJECTS, read_examples),

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-SAVED = Path(__file__).parents[1] / "models" / "saved"
+SAVED = Path(__file__).parents[1] / "released" / "saved"
 
 
 @pytest.fixture(autouse=True)
