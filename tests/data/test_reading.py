@@ -1,3 +1,4 @@
+import gzip
 import json
 
 import pytest
@@ -12,6 +13,7 @@ from groundling.data.reading import (
     read_scene,
 )
 from groundling.data.schema import Example, Scene
+from groundling.data.splits import for_training
 from groundling.errors import GroundlingError
 from groundling.files import limits
 
@@ -74,7 +76,7 @@ FAULTS = {
     "c.png does not exist": line(image=None, boxes=None, images=["pics/a.png", "c.png"]),
     "takes a path": line(image=""),
     "cut off": line()[:-9],
-    "Expecting property name": line().replace('"', "'"),
+    "key must be a string": line().replace('"', "'"),
     "one whole object on each line": "{",
     "expected one JSON object": "[1]",
     "sentence is empty": line(text=" "),
@@ -89,7 +91,7 @@ FAULTS = {
     "is not finite": line().replace("24", "1e999"),
     "too many digits": line().replace("24", "9" * 5000),
     "did you mean `label`": line(lable=True),
-    "'label' is repeated": line()[:-1] + ', "label": false}',
+    '"label" is repeated': line()[:-1] + ', "label": false}',
     "`label` is repeated": line(Label=False),
     "reversed corners": line(boxes=[[20, 8, 4, 24]]),
     "wholly outside": line(boxes=[[64, 0, 70, 10]]),
@@ -184,3 +186,22 @@ def test_boxes_inline_or_in_a_file(tmp_path):
         parse_boxes("absent.json")
     with pytest.raises(GroundlingError, match="--boxes: box 0 has 3 numbers"):
         parse_boxes("[[1, 2, 3]]")
+
+
+def test_gzipped_rows(folder):
+    packed = gzip.compress(f"{line()}\n".encode("utf-16"))
+    (folder / "rows.jsonl.gz").write_bytes(packed)
+    assert [example.text for example in read_examples(folder / "rows.jsonl.gz")] == [ROW["text"]]
+    (folder / "rows.jsonl.gz").write_bytes(packed[:-20])
+    with pytest.raises(GroundlingError, match="cut off or damaged"):
+        read_examples(folder / "rows.jsonl.gz")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_group_written_as_a_number_and_as_text_is_one_group(seed):
+    rows = [
+        Example(Scene(objects=[{"x": n}]), "a", True, group=spell(n // 2))
+        for n, spell in enumerate([int, str] * 10)
+    ]
+    splits = [row.split for row in for_training(rows, seed)]
+    assert splits[::2] == splits[1::2] and splits.count("validation") == 2

@@ -1,4 +1,6 @@
 import csv
+import io
+import re
 import zipfile
 
 import openpyxl
@@ -11,6 +13,7 @@ from groundling.data.csv_export import export_csv
 from groundling.data.reading import read_examples
 from groundling.errors import GroundlingError
 from groundling.files import limits
+from groundling.formats.table import import_table
 
 CLEAN = """image,boxes,text,label,target,id
 pics/a.png,"[[4.5, 8, 20, 24]]","a café, left",true,,1
@@ -171,3 +174,38 @@ def test_exported_text_is_never_a_formula_and_reads_back(folder, texts):
     assert [(e.text, e.scene.objects[0]["k"], e.label) for e in examples] == [
         (text, text, False) for text in texts
     ]
+
+
+def labels_in(folder, labels, merge=None, stored=None):
+    """Import a sheet of sentences with --all-true. `stored` edits its XML."""
+    book = openpyxl.Workbook()
+    for row in [("image", "text", "note", "label"), *(("pics/a.png", "a", "n", x) for x in labels)]:
+        book.active.append(row)
+    if merge:
+        book.active.merge_cells(merge)
+    book.save(plain := io.BytesIO())
+    with zipfile.ZipFile(plain) as source, zipfile.ZipFile(folder / "t.xlsx", "w") as target:
+        for name in source.namelist():
+            content = source.read(name).decode()
+            for pattern, replacement in (stored or {}).items():
+                content = re.sub(pattern, replacement, content)
+            target.writestr(name, content)
+    imported = import_table(folder / "t.xlsx", all_true=True)
+    return [example.label for example in imported.examples], " ".join(imported.tally.lines())
+
+
+def test_merged_and_error_cells_never_become_true(folder):
+    assert labels_in(folder, ["no", None, "yes"], "D2:D3") == ([False, False, True], "")
+    labels, warnings = labels_in(folder, [None, "#N/A", None], "C2:D2")
+    assert labels == [None, None, True] and "left without one: 2" in warnings
+    assert "made true" in labels_in(folder, ["no", None])[1]
+    with pytest.raises(GroundlingError, match="row 2: `label` holds the spreadsheet error"):
+        labels_in(folder, ["#NULL!"])
+
+
+def test_a_formula_is_read_only_if_it_was_calculated(folder):
+    zero = {r"<v ?/>|<v></v>": "<v>0</v>"}
+    for stored in (None, zero):
+        with pytest.raises(GroundlingError, match=r"row 2: `label` .* never calculated"):
+            labels_in(folder, ["=1*0"], stored=stored)
+    assert labels_in(folder, ["=1*0"], stored=zero | {'fullCalcOnLoad="1"': ""})[0] == [False]

@@ -109,7 +109,7 @@ def test_pictures_in_an_array(tmp_path):
     np.save(tmp_path / "shard0-world.npy", (PICTURES + 0.5) / 255)
     assert summary(read_shapeworld(shard)) == EXPECTED
     np.save(tmp_path / "shard0-world.npy", np.array([{}, {}, {}]))
-    with pytest.raises(GroundlingError, match="cannot read"):
+    with pytest.raises(GroundlingError, match="never loaded"):
         read_shapeworld(shard)
 
 

@@ -12,7 +12,7 @@ from groundling.cli.options import Force, Out
 from groundling.errors import GroundlingError
 
 if TYPE_CHECKING:
-    from groundling.formats.boxes.importer import Imported, Reader
+    from groundling.formats.boxes.importer import Imported
 
 logger = logging.getLogger(__name__)
 commands = typer.Typer()
@@ -29,54 +29,30 @@ Images = Annotated[
 ]
 
 
-@commands.command()
-def coco(
-    source: Source, out: Out, splits: Splits = None, images: Images = None, force: Force = False
-) -> None:
-    """Boxes from COCO JSON files."""
-    from groundling.formats.boxes.coco import read_coco
-
-    _import_boxes(read_coco, source, out, splits, images, force)
-
-
-@commands.command()
-def voc(
-    source: Source, out: Out, splits: Splits = None, images: Images = None, force: Force = False
-) -> None:
-    """Boxes from Pascal VOC XML files."""
-    from groundling.formats.boxes.voc import read_voc
-
-    _import_boxes(read_voc, source, out, splits, images, force)
+_BOX_FORMATS = {
+    "coco": "COCO JSON files",
+    "voc": "Pascal VOC XML files",
+    "yolo": "YOLO label files, named by data.yaml or classes.txt",
+    "labelme": "LabelMe JSON files",
+    "label-studio": "Label Studio's JSON export",
+}
 
 
-@commands.command()
-def yolo(
-    source: Source, out: Out, splits: Splits = None, images: Images = None, force: Force = False
-) -> None:
-    """Boxes from YOLO label files, named by data.yaml or classes.txt."""
-    from groundling.formats.boxes.yolo import read_yolo
+def _box_command(name: str) -> Callable[..., None]:
+    def command(
+        source: Source, out: Out, splits: Splits = None, images: Images = None, force: Force = False
+    ) -> None:
+        from groundling.formats.boxes.importer import import_boxes
+        from groundling.formats.boxes.readers import READERS
 
-    _import_boxes(read_yolo, source, out, splits, images, force)
+        reader = READERS[name]
+        _write(lambda: import_boxes(reader, source, splits=splits, images=images), out, force)
 
-
-@commands.command()
-def labelme(
-    source: Source, out: Out, splits: Splits = None, images: Images = None, force: Force = False
-) -> None:
-    """Boxes from LabelMe JSON files."""
-    from groundling.formats.boxes.labelme import read_labelme
-
-    _import_boxes(read_labelme, source, out, splits, images, force)
+    return command
 
 
-@commands.command("label-studio")
-def label_studio(
-    source: Source, out: Out, splits: Splits = None, images: Images = None, force: Force = False
-) -> None:
-    """Boxes from Label Studio's JSON export."""
-    from groundling.formats.boxes.label_studio import read_label_studio
-
-    _import_boxes(read_label_studio, source, out, splits, images, force)
+for _name, _files in _BOX_FORMATS.items():
+    commands.command(_name, help=f"Boxes from {_files}.")(_box_command(_name))
 
 
 @commands.command()
@@ -130,14 +106,6 @@ def _headings_by_field(pairs: list[str]) -> dict[str, str]:
             )
         headings[name] = heading
     return headings
-
-
-def _import_boxes(
-    reader: "Reader", source: Path, out: Path, splits: Path | None, images: Path | None, force: bool
-) -> None:
-    from groundling.formats.boxes.importer import import_boxes
-
-    _write(lambda: import_boxes(reader, source, splits=splits, images=images), out, force)
 
 
 def _write(read: Callable[[], "Imported"], out: Path, force: bool) -> None:

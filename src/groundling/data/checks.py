@@ -1,4 +1,4 @@
-"""Faults that no single `Example` can see: those between rows, and those in its files."""
+"""Checks between rows, and of the picture files that a scene names."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -10,10 +10,10 @@ from groundling.errors import GroundlingError
 
 def check_examples(examples: Iterable[Example]) -> list[Example]:
     """The examples as a list, unless an `id` is repeated or a group crosses splits."""
-    return list(checked(examples))
+    return list(iter_checked(examples))
 
 
-def checked(examples: Iterable[Example]) -> Iterator[Example]:
+def iter_checked(examples: Iterable[Example]) -> Iterator[Example]:
     """`check_examples` for a stream. The ids 7 and "7" are the same, as they are in a table."""
     place_by_id: dict[str, str] = {}
     first_by_group: dict[str, tuple[str, str]] = {}

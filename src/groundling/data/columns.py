@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
-from groundling.data.rows import FIELDS, field_name
+from groundling.data.rows import FIELDS, SUPERVISION_FIELDS, field_name
 from groundling.data.tables import read_table
+from groundling.data.workbooks import UNCALCULATED, Covered
 from groundling.errors import GroundlingError
 from groundling.files.reading import located, parse_json
 
@@ -24,10 +25,13 @@ _OTHER_HEADINGS = {
     "text": ("sentence", "caption"),
 }
 _NO_VALUE = ("NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null")
-_FORMULA_ERRORS = ("#NAME?", "#REF!", "#VALUE!", "#DIV/0!", "#NUM!", "#ERROR!", "#N/A")
+_FORMULA_ERROR = re.compile(
+    r"#(N/A|NV|N/D|NAME\?|¿NOMBRE\?|NOM\?|GETTING_DATA)|Err:\d{3}|#¡?(REF|VALUE|DIV/0|NUM|NULL|"
+    r"ERROR|SPILL|CALC|FIELD|BLOCKED|CONNECT|BUSY|UNKNOWN|WERT|BEZUG|ZAHL|VALEUR|VALORE?)!"
+)
 _SCENE_COLUMNS = ("image", "images", "objects")
 _OFTEN_MERGED = ("split", "group")
-_MERGED_HINT = "a merged cell fills only its first row"
+_MERGED_HINT = "in CSV, a merged cell fills only its first row"
 _MAPPING_HINT = "groundling import table --column"
 
 
@@ -46,7 +50,10 @@ class TableOptions:
 def table_rows(
     path: Path, options: TableOptions | None = None, fields: Sequence[str] = FIELDS
 ) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Numbered rows as JSON Lines would give them. An empty cell is an absent field."""
+    """Numbered rows as JSON Lines would give them. An empty cell is an absent field.
+
+    A label that is neither given nor plainly left empty, such as `#N/A`, is there as None.
+    """
     options = options or TableOptions()
     headings = {
         name: [field_name(options.columns[name])]
@@ -83,6 +90,9 @@ def table_rows(
 def _row(cells: Sequence[str], columns: Mapping[str, int]) -> dict[str, Any]:
     values = {name: _value(name, cells[index]) for name, index in columns.items()}
     row = {name: value for name, value in values.items() if value is not None}
+    for name in columns.keys() & SUPERVISION_FIELDS:
+        if isinstance(cell := cells[columns[name]], Covered) or cell.endswith("N/A"):
+            row.setdefault(name, None)
     if not row.keys() & _SCENE_COLUMNS:
         name = next(name for name in _SCENE_COLUMNS if name in columns)
         raise GroundlingError(
@@ -132,7 +142,12 @@ def _match_columns(
 def _value(name: str, cell: str) -> Any:
     if not cell or (cell in _NO_VALUE and name not in ("text", "group", "id", "image")):
         return None
-    if cell in _FORMULA_ERRORS:
+    if cell == UNCALCULATED:
+        raise GroundlingError(
+            f"`{name}` is a formula that was never calculated; open the workbook in a "
+            "spreadsheet, recalculate it and save it, or type the value"
+        )
+    if _FORMULA_ERROR.fullmatch(cell):
         raise GroundlingError(f"`{name}` holds the spreadsheet error {cell}; type the value again")
     if name in ("group", "id"):
         # Leading zeros are kept: 007 is a name. Data frames write whole numbers as 7.0.

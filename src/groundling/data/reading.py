@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from groundling.data.checks import check_examples, check_pictures, checked
+from groundling.data.checks import check_examples, check_pictures, iter_checked
 from groundling.data.columns import table_rows
 from groundling.data.metadata import METADATA_FILE, ROWS_FILE, read_metadata
 from groundling.data.rows import SCENE_FIELDS, canonical_row, example_from_row, scene_from_row
@@ -16,7 +16,7 @@ from groundling.data.tables import TABLE_SUFFIXES
 from groundling.errors import GroundlingError
 from groundling.files.outputs import recover
 from groundling.files.paths import is_file
-from groundling.files.reading import located, parse_json, read_json, read_lines
+from groundling.files.reading import located, parse_json, read_json, read_json_lines
 
 __all__ = [
     "check_examples",
@@ -50,7 +50,7 @@ def read_examples(data: PathLike, *, annotations: Collection[str] | None = None)
 def iter_examples(data: PathLike) -> Iterator[Example]:
     """`read_examples` one row at a time. Only neighbouring rows share a `Scene`."""
     path = rows_file(Path(data))
-    return checked(examples_from_rows(numbered_rows(path), path, remember_scenes=False))
+    return iter_checked(examples_from_rows(numbered_rows(path), path, remember_scenes=False))
 
 
 def examples_from_rows(
@@ -61,7 +61,7 @@ def examples_from_rows(
     keep: Collection[str] | None = None,
 ) -> Iterator[Example]:
     """Examples from the numbered rows of the file at `path`, each checked on its own."""
-    scenes = Scenes(path.parent, remember_scenes)
+    scenes = SceneCache(path.parent, remember_scenes)
     source = None
     for number, written in rows:
         source = f"{path}, row {number}"
@@ -69,7 +69,7 @@ def examples_from_rows(
             row = canonical_row(written)
             if keep is not None and type(extras := row.get("annotations")) is dict:
                 row = {**row, "annotations": {k: extras[k] for k in keep if k in extras}}
-            yield example_from_row(row, scenes.of(row), source)
+            yield example_from_row(row, scenes.scene_of(row), source)
         except GroundlingError as error:
             raise GroundlingError(f"{source}: {error}") from error
     if source is None:
@@ -120,20 +120,10 @@ def rows_file(data: Path) -> Path:
 
 
 def numbered_rows(path: Path) -> Iterator[tuple[int, Any]]:
-    return table_rows(path) if path.suffix.lower() in TABLE_SUFFIXES else _json_rows(path)
+    return table_rows(path) if path.suffix.lower() in TABLE_SUFFIXES else read_json_lines(path)
 
 
-def _json_rows(path: Path) -> Iterator[tuple[int, Any]]:
-    for number, line in enumerate(read_lines(path), start=1):
-        if text := line.strip():
-            try:
-                yield number, parse_json(line.rstrip())
-            except GroundlingError as error:
-                hint = "; JSON Lines has one whole object on each line" if len(text) == 1 else ""
-                raise GroundlingError(f"{path}, row {number}: {error}{hint}") from error
-
-
-class Scenes:
+class SceneCache:
     """Builds and checks each distinct scene once."""
 
     def __init__(self, folder: Path, remember: bool) -> None:
@@ -141,7 +131,7 @@ class Scenes:
         self.remember = remember
         self.known: dict[object, Scene] = {}
 
-    def of(self, row: Mapping[str, Any]) -> Scene:
+    def scene_of(self, row: Mapping[str, Any]) -> Scene:
         # A quick key that, unlike ==, tells true from 1. Version 2 ignores object identity.
         as_written = marshal.dumps([*map(row.get, SCENE_FIELDS)], 2)
         if as_written not in self.known:

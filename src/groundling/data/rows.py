@@ -12,7 +12,8 @@ from groundling.errors import GroundlingError
 from groundling.files.paths import locate
 
 SCENE_FIELDS = ("image", "boxes", "images", "objects", "names")
-EXAMPLE_FIELDS = ("text", "label", "target", "split", "group", "id", "tags", "annotations")
+SUPERVISION_FIELDS = ("label", "target")
+EXAMPLE_FIELDS = ("text", *SUPERVISION_FIELDS, "split", "group", "id", "tags", "annotations")
 FIELDS = SCENE_FIELDS + EXAMPLE_FIELDS
 _FIELD_SET = frozenset(FIELDS)
 

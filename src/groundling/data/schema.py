@@ -45,6 +45,7 @@ class Scene:
     images: Sequence[ImageSource] | None = None
     objects: Sequence[Attributes] | None = None
     names: Sequence[str] | None = None
+    parents: Sequence[int | None] | None = None
 
     def __post_init__(self) -> None:
         given = [name for name in ("image", "images", "objects") if getattr(self, name) is not None]
@@ -106,6 +107,7 @@ class Example:
     tags: Sequence[str] = _NO_TAGS
     annotations: Mapping[str, Any] = field(default_factory=dict)
     source: str | None = field(default=None, repr=False)
+    answer: int | str | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.scene, Scene):

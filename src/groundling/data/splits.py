@@ -20,6 +20,14 @@ def scene_keys(examples: Sequence[Example]) -> list[Hashable]:
     return [keys[example.scene] for example in examples]
 
 
+def group_keys(examples: Sequence[Example]) -> list[Hashable]:
+    """For each row, a key for its group or else its scene. The groups 7 and "7" are the same."""
+    return [
+        scene if row.group is None else ("group", str(row.group))
+        for row, scene in zip(examples, scene_keys(examples), strict=True)
+    ]
+
+
 def scene_key(scene: Scene) -> Hashable:
     if scene.objects is not None:
         return repr(scene.objects)
@@ -96,13 +104,12 @@ def _check_unsplit(examples: Sequence[Example]) -> None:
 
 
 def _carve(rows: Sequence[Example], random: Random) -> list[str]:
-    scenes = scene_keys(rows)
-    groups = [
-        scene if row.group is None else ("group", row.group)
-        for row, scene in zip(rows, scenes, strict=True)
-    ]
     by_group = "group" if any(row.group is not None for row in rows) else "scene"
-    for unit, keys in ((by_group, groups), ("scene", scenes), ("row", range(len(rows)))):
+    for unit, keys in (
+        (by_group, group_keys(rows)),
+        ("scene", scene_keys(rows)),
+        ("row", range(len(rows))),
+    ):
         distinct = list(dict.fromkeys(keys))
         if len(distinct) > 1:
             held = set(random.sample(distinct, max(round(_VALIDATION_SHARE * len(distinct)), 1)))

@@ -2,22 +2,16 @@
 
 import csv
 import re
-import warnings
-import zipfile
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any
-from xml.parsers.expat import ExpatError
 
+from groundling.data.workbooks import Workbook, open_workbook
 from groundling.errors import GroundlingError
 from groundling.files import limits
-from groundling.files.archives import ARCHIVE_ERRORS, check_zip, zip_chunks
-from groundling.files.reading import located, read_lines
-from groundling.files.xml_guard import check_xml
+from groundling.files.reading import read_lines
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods")
 NEEDS_FORMULA_GUARD = re.compile(r"'*[=+\-@＝＋－＠\s]")
@@ -25,9 +19,7 @@ NEEDS_FORMULA_GUARD = re.compile(r"'*[=+\-@＝＋－＠\s]")
 
 _HEADER_SEARCH_ROWS = 50
 _LONGEST_HEADER = 500_000
-_SMALL_WORKBOOK_BYTES = 5_000_000
 _DELIMITERS = ",;\t|"
-_WORKBOOK_ERRORS = (*ARCHIVE_ERRORS, SyntaxError, LookupError, TypeError, AttributeError)
 
 NumberedCells = tuple[int, list[str]]
 
@@ -53,10 +45,11 @@ def read_table(
     if path.suffix.lower() in (".xls", ".ods"):
         raise GroundlingError(f"{path}: {path.suffix} files are not read; save it as .xlsx or CSV")
     if path.suffix.lower() in (".xlsx", ".xlsm"):
-        _check_workbook(path)
-        name = sheet or _choose_sheet(path, is_heading)
-        found = _find_header(_sheet_cells(path, name), is_heading)
-        cells = _sheet_cells(path, name)
+        with open_workbook(path) as workbook:
+            cells: Iterable[NumberedCells] = _sheet_cells(
+                workbook, sheet or _choose_sheet(workbook, is_heading)
+            )
+        found = _find_header(cells, is_heading)
     else:
         lines = islice(read_lines(path, encoding), _HEADER_SEARCH_ROWS)
         start = [line[:_LONGEST_HEADER] for line in lines]
@@ -106,7 +99,7 @@ def _body(path: Path, rows: Iterable[NumberedCells], header: _Header) -> Iterato
 
 
 def _clean(cell: str) -> str:
-    cell = cell.strip()
+    cell = cell and cell.strip()  # An empty cell keeps its class, which may be `Covered`.
     return cell[1:] if cell.startswith("'") and NEEDS_FORMULA_GUARD.match(cell, 1) else cell
 
 
@@ -136,92 +129,23 @@ def _text_cells(
         ) from error
 
 
-def _choose_sheet(path: Path, is_heading: Callable[[str], bool]) -> str:
-    workbook = _open_workbook(path)
-    names = [sheet.title for sheet in workbook.worksheets if sheet.sheet_state == "visible"]
-    workbook.close()
-    known = {name: _find_header(_sheet_cells(path, name), is_heading).known for name in names}
+def _choose_sheet(workbook: Workbook, is_heading: Callable[[str], bool]) -> str:
+    known = {
+        name: _find_header(_sheet_cells(workbook, name, _HEADER_SEARCH_ROWS), is_heading).known
+        for name in workbook.visible
+    }
     # One known word can be a coincidence on a sheet of notes; two are another table.
     enough = min(2, max(known.values(), default=0))
-    tables = [name for name in names if known[name] >= enough]
+    tables = [name for name in known if known[name] >= enough]
     if not tables:
-        raise GroundlingError(f"{path} has no visible sheet")
+        raise GroundlingError(f"{workbook.path} has no visible sheet")
     if len(tables) > 1 and enough:
         raise GroundlingError(
-            f"{path}: several sheets hold a table ({', '.join(tables)}); keep one, "
+            f"{workbook.path}: several sheets hold a table ({', '.join(tables)}); keep one, "
             "or choose with: groundling import table --sheet NAME"
         )
     return str(tables[0])
 
 
-def _check_workbook(path: Path) -> None:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            expanded = max(
-                path.stat().st_size * limits.MAX_WORKBOOK_EXPANSION, _SMALL_WORKBOOK_BYTES
-            )
-            try:
-                check_zip(archive, min(limits.MAX_WORKBOOK_BYTES, expanded))
-            except GroundlingError as error:
-                raise GroundlingError(f"{path} {error}; save it as CSV") from error
-            for member in archive.infolist():
-                chunks = zip_chunks(archive, member)
-                # Any member may be XML, whatever its name. openpyxl reports a broken one.
-                with located(path), suppress(ExpatError):
-                    check_xml(chunks)
-                deque(chunks, maxlen=0)
-    except GroundlingError:
-        raise
-    except _WORKBOOK_ERRORS as error:
-        raise _unreadable(path, error) from error
-
-
-def _open_workbook(path: Path) -> Any:
-    import openpyxl
-
-    try:
-        with warnings.catch_warnings(action="ignore"):  # about styles and extensions
-            return openpyxl.load_workbook(path, read_only=True, data_only=True)
-    except _WORKBOOK_ERRORS as error:
-        raise _unreadable(path, error) from error
-
-
-def _sheet_cells(path: Path, name: str) -> Iterator[NumberedCells]:
-    workbook = _open_workbook(path)
-    try:
-        if name not in workbook.sheetnames:
-            raise GroundlingError(
-                f"{path} has no sheet {name!r}; it has {', '.join(workbook.sheetnames)}"
-            )
-        sheet = workbook[name]
-        sheet.reset_dimensions()  # Some writers state a wrong extent, which would hide rows.
-        cell_count = 0
-        for number, values in enumerate(sheet.iter_rows(values_only=True), start=1):
-            cell_count += len(values)
-            if number > limits.MAX_WORKBOOK_ROWS or cell_count > limits.MAX_WORKBOOK_CELLS:
-                raise GroundlingError(
-                    f"{path} has more than the limit of {limits.MAX_WORKBOOK_ROWS:,} rows or "
-                    f"{limits.MAX_WORKBOOK_CELLS:,} cells; save it as CSV"
-                )
-            yield number, [*map(_cell_text, values)]
-    except GroundlingError:
-        raise
-    except _WORKBOOK_ERRORS as error:
-        raise _unreadable(path, error) from error
-    finally:
-        workbook.close()
-
-
-def _cell_text(value: object) -> str:
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    return "" if value is None else _clean(str(value).replace("_x000D_", ""))
-
-
-def _unreadable(path: Path, error: Exception) -> GroundlingError:
-    if isinstance(error, OSError) and error.filename:
-        return GroundlingError(f"cannot read {path}: {error.strerror}")
-    return GroundlingError(
-        f"{path} is damaged, protected by a password, or not an xlsx workbook "
-        f"({error.__cause__ or error!s:.100}); save it again as .xlsx or CSV"
-    )
+def _sheet_cells(workbook: Workbook, name: str, last_row: int | None = None) -> list[NumberedCells]:
+    return [(n, [*map(_clean, cells)]) for n, cells in workbook.rows(name, last_row).items()]

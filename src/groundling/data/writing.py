@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from groundling.data.checks import checked
+from groundling.data.checks import iter_checked
 from groundling.data.images import load_image
 from groundling.data.metadata import DATASET_VERSION, METADATA_FILE, ROWS_FILE, SAVED_PICTURES
 from groundling.data.rows import EXAMPLE_FIELDS
@@ -40,7 +40,7 @@ def write_dataset(
         pictures = _Pictures(stage, out, _count_saved(out))
         fields_by_scene: WeakKeyDictionary[Scene, dict[str, Any]] = WeakKeyDictionary()
         with (stage / ROWS_FILE).open("wb") as lines:
-            for count, example in enumerate(checked(examples), start=1):
+            for count, example in enumerate(iter_checked(examples), start=1):
                 try:
                     if example.scene not in fields_by_scene:
                         fields_by_scene[example.scene] = _scene_fields(example.scene, pictures)

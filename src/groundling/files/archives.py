@@ -1,16 +1,13 @@
 """Zip and tar archives, read within limits. Nothing is ever extracted to disk."""
 
-import bz2
 import copy
-import gzip
-import io
 import lzma
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from groundling.errors import GroundlingError
 from groundling.files import limits
@@ -27,12 +24,7 @@ ARCHIVE_ERRORS = (
     zlib.error,
 )
 _CHUNK_BYTES = 2**20
-_OPENERS: dict[bytes, Callable[[Path], Any]] = {
-    b"\x1f\x8b": gzip.open,
-    b"BZh": bz2.open,
-    b"\xfd7zXZ": lzma.open,
-    b"\x5d\0\0": lzma.open,
-}
+_LONGEST_TAR_HEADER = 2**16
 
 
 def read_archive(path: Path) -> Iterator[tuple[str, bytes]]:
@@ -47,7 +39,7 @@ def read_archive(path: Path) -> Iterator[tuple[str, bytes]]:
 
 
 def check_zip(archive: zipfile.ZipFile, most_bytes: int) -> None:
-    """Go by what the archive declares, which `zip_chunks` then holds each member to."""
+    """Refuse an archive that declares too much. `zip_chunks` holds each member to its size."""
     members = archive.infolist()
     _check_totals(len(members), sum(member.file_size for member in members), most_bytes)
     # zipfile inflates the other methods without any bound.
@@ -79,39 +71,20 @@ def _zip_files(path: Path) -> Iterator[tuple[str, bytes]]:
 
 
 def _tar_files(path: Path) -> Iterator[tuple[str, bytes]]:
-    with path.open("rb") as file:
-        start = file.read(8)
-    opener = next((o for magic, o in _OPENERS.items() if start.startswith(magic)), None)
-    with opener(path) if opener else path.open("rb") as unpacked:
-        guarded: Any = _Guarded(unpacked)
-        with tarfile.open(fileobj=guarded, mode="r:") as archive:
-            size = 0
-            for count, header in enumerate(archive, start=1):
-                size += abs(header.size)
-                _check_totals(count, max(size, unpacked.tell()), limits.MAX_ARCHIVE_BYTES)
-            guarded.longest_read = limits.MAX_ARCHIVE_BYTES
-            for header in archive.getmembers():
-                if header.isfile() and (content := archive.extractfile(header)):
-                    yield header.name, content.read()
+    with tarfile.open(path, tarinfo=_BoundedHeader) as archive:
+        size = 0
+        for count, header in enumerate(archive, start=1):
+            size += abs(header.size)
+            _check_totals(count, max(size, archive.offset), limits.MAX_ARCHIVE_BYTES)
+        for header in archive.getmembers():
+            if header.isfile() and (content := archive.extractfile(header)):
+                yield header.name, content.read()
 
 
-class _Guarded(io.RawIOBase):
+class _BoundedHeader(tarfile.TarInfo):
     """tarfile reads an extended header whole, however long it claims to be."""
 
-    def __init__(self, file: IO[bytes]) -> None:
-        self.file = file
-        self.longest_read = _CHUNK_BYTES // 16
-
-    def read(self, size: int = -1) -> bytes:
-        if not 0 <= size <= self.longest_read:
+    def _proc_member(self, archive: tarfile.TarFile) -> Any:
+        if not self.isreg() and not 0 <= self.size <= _LONGEST_TAR_HEADER:
             raise tarfile.TarError("a header is too long")
-        return self.file.read(size)
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        return self.file.seek(offset, whence)
-
-    def tell(self) -> int:
-        return self.file.tell()
-
-    def seekable(self) -> bool:
-        return True
+        return super()._proc_member(archive)  # type: ignore[misc]

@@ -1,4 +1,4 @@
-"""What the standard library lacks for changing files safely."""
+"""Swapping, flushing, linking and removing files and folders."""
 
 import ctypes
 import errno

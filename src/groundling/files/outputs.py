@@ -99,7 +99,7 @@ def _holds_current_folder(folder: Path) -> bool:
 
 
 def _swap_in(stage: Stage, keep_others: bool) -> None:
-    """The earlier folder is never changed while it is at its path."""
+    """Put the staged folder at its destination, never changing the earlier one in place."""
     destination = stage.destination
     if not destination.exists():
         disk.flush_tree(stage.folder)

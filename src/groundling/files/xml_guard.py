@@ -1,4 +1,4 @@
-"""A pass over XML that builds nothing, so that what is past a limit never reaches a parser."""
+"""Checks XML against the limits before any tree is built from it."""
 
 from collections.abc import Iterable
 from typing import NoReturn

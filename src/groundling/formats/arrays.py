@@ -2,7 +2,6 @@
 
 import tokenize
 import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,22 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from groundling.errors import GroundlingError
+from groundling.files.archives import ARCHIVE_ERRORS
 
 MAX_ARCHIVE_BYTES = 4_000_000_000
 """An .npz file, once unzipped. An .npy file is mapped into memory, and has no limit."""
 
-_DAMAGE = (
-    ValueError,
-    TypeError,
-    EOFError,
-    SyntaxError,
-    OverflowError,
-    MemoryError,
-    RuntimeError,
-    tokenize.TokenError,
-    zipfile.BadZipFile,
-    zlib.error,
-)
+_DAMAGE = (*ARCHIVE_ERRORS, TypeError, SyntaxError, MemoryError, tokenize.TokenError)
 
 
 def read_npy(path: Path) -> NDArray[Any]:

@@ -8,6 +8,7 @@ from typing import Any
 from groundling.data.checks import check_examples
 from groundling.data.columns import TableOptions, table_rows
 from groundling.data.reading import examples_from_rows, read_examples
+from groundling.data.rows import SUPERVISION_FIELDS
 from groundling.data.schema import Example
 from groundling.errors import GroundlingError
 from groundling.files.paths import is_file, locate
@@ -19,6 +20,9 @@ from groundling.formats.boxes.picture_index import IMAGE_SUFFIXES, PictureIndex
 from groundling.formats.boxes.split_table import apply_splits
 
 NOT_IN_SCENES = "rows whose image is not among the scenes, left out"
+NO_LABEL = "sentences with no label or target; pass --all-true if they are true"
+UNCLEAR_LABEL = "sentences whose label is N/A or under a merged cell, left without one"
+MADE_TRUE = "sentences made true though others have labels; check that no merged cell covered them"
 
 NumberedRow = tuple[int, dict[str, Any]]
 
@@ -59,20 +63,27 @@ def import_table(
         raise GroundlingError(
             f"{source} has no sentences; name their column with --column text=HEADING"
         )
-    for number, row in rows:
-        if "text" in row and not row.keys() & {"label", "target"}:
-            if all_true:
-                row["label"] = True
-            else:
-                tally.add(
-                    "sentences with no label or target; pass --all-true if they are true",
-                    f"row {number}",
-                )
+    _settle_unlabelled(rows, all_true, tally)
     examples = list(examples_from_rows(rows, source))
     if splits is not None:
         pictures = [e.scene.image if isinstance(e.scene.image, Path) else None for e in examples]
         examples = apply_splits(examples, pictures, splits, tally)
     return Imported(check_examples(examples), tally)
+
+
+def _settle_unlabelled(rows: list[NumberedRow], all_true: bool, tally: Tally) -> None:
+    some_are_labelled = any(row.get("label") for _, row in rows)
+    for number, row in rows:
+        if "text" not in row or any(row.get(name) is not None for name in SUPERVISION_FIELDS):
+            continue
+        if row.keys() & SUPERVISION_FIELDS:
+            tally.add(UNCLEAR_LABEL, f"row {number}")
+        elif not all_true:
+            tally.add(NO_LABEL, f"row {number}")
+        else:
+            row["label"] = True
+            if some_are_labelled:
+                tally.add(MADE_TRUE, f"row {number}")
 
 
 def _with_pictures(

@@ -16,7 +16,7 @@ from groundling.data.audit.combinations import (
 )
 from groundling.data.audit.duplicates import Picture, near_duplicates, thumbnail
 from groundling.data.images import load_image, part_inside
-from groundling.data.reading import Scenes, numbered_rows, rows_file
+from groundling.data.reading import SceneCache, numbered_rows, rows_file
 from groundling.data.rows import canonical_row, example_from_row
 from groundling.data.schema import SPLITS, Example, ImageSource, Scene
 from groundling.errors import GroundlingError
@@ -68,7 +68,7 @@ class Inspection:
 def read_leniently(data: Path) -> tuple[list[Example], list[str]]:
     """The rows that can be read, and what is wrong with the others."""
     path = rows_file(data)
-    scenes = Scenes(path.parent, remember=True)
+    scenes = SceneCache(path.parent, remember=True)
     examples: list[Example] = []
     errors = []
     try:
@@ -76,7 +76,7 @@ def read_leniently(data: Path) -> tuple[list[Example], list[str]]:
             source = f"{path}, row {number}"
             try:
                 row = canonical_row(written)
-                examples.append(example_from_row(row, scenes.of(row), source))
+                examples.append(example_from_row(row, scenes.scene_of(row), source))
             except GroundlingError as error:
                 errors.append(f"{source}: {error}")
     except GroundlingError as error:

@@ -35,7 +35,7 @@ def linear_probe(scenes: Sequence[Example], encoder: str) -> dict[str, Any]:
     values = torch.from_numpy(np.concatenate(encoded))  # [region, feature]
     labels = torch.from_numpy(np.unique(names, return_inverse=True)[1])
     validation = torch.tensor([row.split == "validation" for row in owners])
-    folds = torch.tensor(_folds([row.group for row in owners]))
+    folds = torch.tensor(_folds([str(row.group) for row in owners]))
     return {
         "features": features.size,
         "validation": {"right": _right(values, labels, validation), "n": int(validation.sum())},

@@ -59,8 +59,8 @@ def _runs(results: _Results, prefix: str) -> list[Marks]:
 
 def _by_group(rows: Sequence[Example], nes: list[Marks]) -> _Scores:
     scores: _Scores = {measure.title: {} for measure in MEASURES}
-    for group in sorted({row.group for row in rows}, key=str):
-        members = {row for row in rows if row.group == group}
+    for group in sorted({str(row.group) for row in rows}):
+        members = {row for row in rows if str(row.group) == group}
         column = f"Group {group} ({len({row.scene for row in members})} pictures)"
         for measure in MEASURES:
             scores[measure.title][column] = score(rows, nes, measure, members.__contains__)

@@ -55,7 +55,7 @@ class Tally:
         return [f"{kind}: {n:,} (first: {self._first[kind]})" for kind, n in self.counts.items()]
 
 
-def hull(points: Iterable[Sequence[float]]) -> Corners:
+def bounding_box(points: Iterable[Sequence[float]]) -> Corners:
     """The upright box around some points. Without points, an empty box."""
     points = list(points) or [(0.0, 0.0)]
     xs, ys = [point[0] for point in points], [point[1] for point in points]
@@ -67,7 +67,7 @@ def stated_size(width: float | None, height: float | None) -> tuple[float, float
     return (width, height) if width and height and min(width, height) >= 1 else None
 
 
-def number(text: str, what: str) -> float:
+def parse_number(text: str, what: str) -> float:
     """A coordinate in a text format. Tools in some locales write a decimal comma."""
     if re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", text):
         raise GroundlingError(

@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 
 from groundling.errors import GroundlingError
 from groundling.files.reading import read_json
-from groundling.formats.boxes.annotations import Listing, NamedBox, Tally, hull, stated_size
+from groundling.formats.boxes.annotations import Listing, NamedBox, Tally, bounding_box, stated_size
 from groundling.formats.boxes.documents import Number, Record, validated
 from groundling.formats.boxes.export_folder import Export, split_in
 from groundling.formats.boxes.importer import Imported, import_boxes
@@ -103,4 +103,6 @@ def _box(annotation: _Annotation, name: str, place: str) -> NamedBox:
     if annotation.bbox or not isinstance(annotation.segmentation, list):
         raise GroundlingError(f"{place}: `bbox` must be four numbers: x, y, width, height")
     polygons = validated(_POLYGONS, annotation.segmentation, place, "`segmentation`")
-    return NamedBox(name, hull(p for xy in polygons for p in zip(xy[::2], xy[1::2], strict=False)))
+    return NamedBox(
+        name, bounding_box(p for xy in polygons for p in zip(xy[::2], xy[1::2], strict=False))
+    )

@@ -14,7 +14,7 @@ from groundling.data.schema import Example, Scene
 from groundling.errors import GroundlingError
 from groundling.files.paths import is_file, locate
 from groundling.files.reading import located
-from groundling.formats.boxes.annotations import Listing, Tally, hull
+from groundling.formats.boxes.annotations import Listing, Tally, bounding_box
 from groundling.formats.boxes.export_folder import Export, files_under
 from groundling.formats.boxes.picture_index import IMAGE_SUFFIXES, PictureIndex, only
 from groundling.formats.boxes.split_table import apply_splits
@@ -183,7 +183,7 @@ def _overflow(boxes: Sequence[Corners], size: tuple[float, float]) -> float:
 
 def _turned(box: Corners, orientation: int, upright: tuple[int, int]) -> Corners:
     """EXIF orientations 5 to 8 swap the axes, and then mirror neither, one or both."""
-    return hull(
+    return bounding_box(
         (
             upright[0] - y if orientation in (6, 7) else y,
             upright[1] - x if orientation in (7, 8) else x,

@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 from groundling.data.images import Corners
 from groundling.errors import GroundlingError
 from groundling.files.reading import read_json
-from groundling.formats.boxes.annotations import Listing, NamedBox, Tally, hull, stated_size
+from groundling.formats.boxes.annotations import Listing, NamedBox, Tally, bounding_box, stated_size
 from groundling.formats.boxes.documents import Number, Record, validated
 from groundling.formats.boxes.export_folder import Export
 from groundling.formats.boxes.picture_index import IMAGE_SUFFIXES
@@ -113,7 +113,7 @@ def _listing(
 def _corners(value: _Value, size: tuple[float, float] | None, place: str) -> Corners:
     across, down = (side / 100 for side in size or (1, 1))
     if value.points is not None:
-        return hull((x * across, y * down) for x, y in value.points)
+        return bounding_box((x * across, y * down) for x, y in value.points)
     if value.x is None or value.y is None or value.width is None or value.height is None:
         raise GroundlingError(f"{place}: a rectangle needs `x`, `y`, `width` and `height`")
     if value.rotation and size is None:
@@ -122,7 +122,7 @@ def _corners(value: _Value, size: tuple[float, float] | None, place: str) -> Cor
         )
     angle = math.radians(value.rotation or 0)
     cos, sin = math.cos(angle), math.sin(angle)
-    return hull(
+    return bounding_box(
         (value.x * across + dx * cos - dy * sin, value.y * down + dx * sin + dy * cos)
         for dx in (0, value.width * across)
         for dy in (0, value.height * down)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pydantic import Field, TypeAdapter
 
 from groundling.files.reading import read_json
-from groundling.formats.boxes.annotations import Listing, NamedBox, Tally, hull, stated_size
+from groundling.formats.boxes.annotations import Listing, NamedBox, Tally, bounding_box, stated_size
 from groundling.formats.boxes.documents import Number, Record, validated
 from groundling.formats.boxes.export_folder import Export
 
@@ -50,7 +50,7 @@ def read_labelme(export: Export, tally: Tally) -> Iterator[Listing]:
         yield Listing(
             path,
             list(filter(None, [document.path, path.stem])),
-            [NamedBox(name, hull(points)) for (name, _), points in outlines.items()],
+            [NamedBox(name, bounding_box(points)) for (name, _), points in outlines.items()],
             stated_size(document.width, document.height),
             embedded_image=document.data,
         )

@@ -60,7 +60,7 @@ def _read_entries(
                 tally.add("rows of the splits file that name no imported picture", place)
                 continue
             first = entries.setdefault(real, entry)
-            if (first.split, first.group) != (entry.split, entry.group):
+            if (first.split, str(first.group)) != (entry.split, str(entry.group)):
                 raise GroundlingError(
                     f"{row['image']} has another split or group at {first.source}; keep one"
                 )

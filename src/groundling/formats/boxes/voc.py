@@ -13,7 +13,14 @@ from xml.etree.ElementTree import Element
 from groundling.errors import GroundlingError
 from groundling.files.paths import fold
 from groundling.files.reading import located
-from groundling.formats.boxes.annotations import Listing, NamedBox, Tally, hull, number, stated_size
+from groundling.formats.boxes.annotations import (
+    Listing,
+    NamedBox,
+    Tally,
+    bounding_box,
+    parse_number,
+    stated_size,
+)
 from groundling.formats.boxes.documents import read_xml
 from groundling.formats.boxes.export_folder import Export, listed_splits
 
@@ -52,14 +59,14 @@ def _box(item: Element) -> NamedBox:
     if not name:
         raise GroundlingError("it has no <name>; give it a class")
     x0, y0, x1, y1 = (
-        number(_text(item, f"bndbox/{tag}"), f"<{tag}> of <bndbox>")
+        parse_number(_text(item, f"bndbox/{tag}"), f"<{tag}> of <bndbox>")
         for tag in ("xmin", "ymin", "xmax", "ymax")
     )
-    return NamedBox(name, hull([(x0, y0), (x1, y1)]))
+    return NamedBox(name, bounding_box([(x0, y0), (x1, y1)]))
 
 
 def _side(text: str) -> float | None:
-    return number(text, "a side in <size>") if text else None
+    return parse_number(text, "a side in <size>") if text else None
 
 
 def _text(element: Element, path: str) -> str:

@@ -13,7 +13,13 @@ from groundling.errors import GroundlingError
 from groundling.files import limits
 from groundling.files.paths import fold
 from groundling.files.reading import located, read_bytes, read_lines, too_deep
-from groundling.formats.boxes.annotations import Listing, NamedBox, Tally, hull, number
+from groundling.formats.boxes.annotations import (
+    Listing,
+    NamedBox,
+    Tally,
+    bounding_box,
+    parse_number,
+)
 from groundling.formats.boxes.export_folder import Export, listed_splits, split_in
 
 _NAME_LISTS = ("classes.txt", "obj.names", "classes.names", "_darknet.labels", "labels.txt")
@@ -78,7 +84,7 @@ def _box(values: list[str], classes: _Classes | None) -> NamedBox:
     names = None if classes is None else classes.names
     if classes is not None and classes.has_keypoints:
         values = values[:5]
-    index, *fractions = (number(value, "each value") for value in values)
+    index, *fractions = (parse_number(value, "each value") for value in values)
     if not index.is_integer() or index < 0:
         raise GroundlingError(f"a row starts with a class number, not {values[0]!r}")
     if names is not None and int(index) not in names:
@@ -96,7 +102,7 @@ def _box(values: list[str], classes: _Classes | None) -> NamedBox:
         )
     name = str(int(index)) if names is None else names[int(index)]
     if len(fractions) > 5:
-        return NamedBox(name, hull(zip(fractions[::2], fractions[1::2], strict=True)))
+        return NamedBox(name, bounding_box(zip(fractions[::2], fractions[1::2], strict=True)))
     x, y, width, height = fractions[:4]  # A fifth is a detector's confidence.
     return NamedBox(name, (x - width / 2, y - height / 2, x + width / 2, y + height / 2))
 

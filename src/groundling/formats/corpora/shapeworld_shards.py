@@ -5,7 +5,6 @@ import os
 import re
 from functools import cached_property
 from pathlib import Path, PurePosixPath
-from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from groundling.data.schema import SPLITS
 from groundling.errors import GroundlingError
 from groundling.files.archives import read_archive
 from groundling.files.reading import decode, located, parse_json, read_bytes, read_json
+from groundling.formats.arrays import read_npy
 
 _SHARD = re.compile(r"shard(\d+)(\.zip|\.tar|\.tar\.gz|\.tar\.bz2|\.tar\.lzma)?")
 _IMAGE_SUFFIXES = (".png", ".bmp")
@@ -86,10 +86,7 @@ class Shard:
 
     def lines(self, name: str) -> list[tuple[int, str]]:
         """The lines that are not blank, with their numbers."""
-        try:
-            text = self._bytes(name).decode("utf-8-sig")
-        except UnicodeDecodeError as error:
-            raise GroundlingError(f"{self.path / name} is not UTF-8 text: {error}") from error
+        text = decode(self._bytes(name), self.path / name)
         return [(n, line.strip()) for n, line in enumerate(text.splitlines(), 1) if line.strip()]
 
     def models(self, name: str, count: int) -> list[Any]:
@@ -147,10 +144,7 @@ class Shard:
     def _array(self) -> NDArray[Any] | None:
         if not self._array_path.is_file():
             return None
-        try:
-            array: NDArray[Any] = np.lib.format.open_memmap(self._array_path, mode="r")
-        except (OSError, ValueError, OverflowError, SyntaxError, TypeError, TokenError) as error:
-            raise GroundlingError(f"cannot read {self._array_path}: {error}") from error
+        array = read_npy(self._array_path)
         if array.dtype.kind not in "buif":
             raise GroundlingError(f"{self._array_path} holds {array.dtype}, not pixel values")
         return array

@@ -12,13 +12,13 @@ from groundling.data.metadata import read_metadata
 from groundling.data.reading import read_examples
 from groundling.data.schema import SPLITS, Example
 from groundling.errors import GroundlingError
-from groundling.files.outputs import staged_folder
 from groundling.lstmg.config import configure
 from groundling.lstmg.listener import Listener
-from groundling.lstmg.storage import CARD, load_lstmg, write_lstmg
+from groundling.lstmg.storage import load_lstmg, write_lstmg
 from groundling.lstmg.trainers import TrialSource
 from groundling.lstmg.training.evaluation import evaluate_listener
 from groundling.lstmg.training.loop import fit
+from groundling.training.checkpoint_file import training_output
 from groundling.worlds.microworld.reading import read_trials, read_world
 from groundling.worlds.microworld.sampling import Trials, sample
 from groundling.worlds.microworld.world import World
@@ -38,11 +38,7 @@ def train_lstmg(
     """Train on DATA and save the model. Until then, a checkpoint is kept beside `out`."""
     settings = configure(config)
     checkpoint = out.resolve().with_name(f"{out.resolve().name}.checkpoint.safetensors")
-    if checkpoint.exists() and not (resume or force):
-        raise GroundlingError(
-            f"{checkpoint} holds an unfinished run; pass --resume to go on, or --force to restart"
-        )
-    with staged_folder(out, marker=CARD, force=force) as folder:
+    with training_output(out, checkpoint, resume=resume, force=force) as folder:
         examples, declared = read_examples(data), read_world(data)
         world = declared or _smallest_world(examples)
         trials = {name: read_trials(rows, world) for name, rows in _split(examples, data).items()}
@@ -56,14 +52,9 @@ def train_lstmg(
             f"Training {listener.network.weight_count:,} weights by {settings.trainer} on "
             + ("fresh trials from the dataset's world" if fresh else f"{len(train.order):,} rows")
         )
-        if not resume:
-            checkpoint.unlink(missing_ok=True)
-        elif not checkpoint.exists():
-            logger.info(f"There is no {checkpoint}, so training starts from the beginning")
         identity = {"seed": seed, "data": [digest.hexdigest(), fresh]}
         history = fit(listener, source, validation, checkpoint, identity)
         write_lstmg(listener, folder, {"seed": seed, "fresh_trials": fresh, "history": history})
-    checkpoint.unlink()
     if history[-1]["accuracy"] < 0.5:
         logger.warning(
             f"the network gets only {history[-1]['accuracy']:.1%} of the validation trials right; "
@@ -95,7 +86,7 @@ def _smallest_world(examples: Sequence[Example]) -> World:
 def _split(examples: Sequence[Example], data: Path) -> dict[str, list[Example]]:
     rows = {name: [one for one in examples if (one.split or "train") == name] for name in SPLITS}
     if not rows["validation"]:
-        keys = [one.scene if one.group is None else one.group for one in rows["train"]]
+        keys = [one.scene if one.group is None else str(one.group) for one in rows["train"]]
         held = set(list(dict.fromkeys(keys))[::10])
         pairs = list(zip(rows["train"], keys, strict=True))
         rows["train"] = [one for one, key in pairs if key not in held]
