@@ -99,6 +99,15 @@ FAULTS = {
     "2 entries for 1 boxes": line(names=["a", "b"]),
     "id '7' is repeated from .*row 1": line(id="7"),
     "group 'g' crosses splits.*row 1": line(group="g", split="test"),
+    "`label` or `answer`, not both": line(answer=0),
+    "whole number from 0.*-1": line(label=None, answer=-1),
+    "whole number from 0.*'2.5'": line(label=None, answer="2.5"),
+    "whole number from 0.*'1,000'": line(label=None, answer="1,000"),
+    "true or false as `label`": line(label=None, answer=True),
+    "`parents` has 2 entries for 1": line(parents=[None, 0]),
+    "region 0 the holder -1": line(parents=[-1]),
+    "region 0 holds itself": line(parents=[0]),
+    "has a cycle": line(boxes=ROW["boxes"] * 4, parents=[None, 2, 3, 2]),
     "unknown split": line(split="holdout"),
     "half of a character": line().replace("fincan", "\\ud83d"),
     "deeper than the limit": line()[:-1] + ', "annotations": {"a": ' + "[" * 99 + "]" * 99 + "}}",
@@ -156,8 +165,8 @@ def test_metadata_is_optional_and_versioned(folder):
     assert read_metadata(folder) == {}
     (folder / "dataset.json").write_text('{"format_version": 1, "seed": 3}')
     assert read_metadata(folder / "examples.jsonl")["seed"] == 3
-    (folder / "dataset.json").write_text('{"format_version": 2}')
-    with pytest.raises(GroundlingError, match="version 2, which is newer"):
+    (folder / "dataset.json").write_text('{"format_version": 3}')
+    with pytest.raises(GroundlingError, match="version 3, which is newer"):
         read_examples(folder)
 
 

@@ -72,7 +72,7 @@ def table(
         typer.Option(metavar="DATA", help="Imported boxes to join the rows to, by image name."),
     ] = None,
     all_true: Annotated[
-        bool, typer.Option("--all-true", help="Sentences with no label or target are true.")
+        bool, typer.Option("--all-true", help="Sentences with no label, target or answer are true.")
     ] = False,
     encoding: Annotated[
         str | None, typer.Option(help="For text that is not Unicode: cp1252, cp1254, gbk...")

@@ -64,6 +64,33 @@ def shapeworld(
     _convert("shapeworld", lambda: iter_shapeworld(source), out, force=force)
 
 
+@commands.command()
+def nlvr(
+    source: Annotated[
+        Path, typer.Argument(help="A JSON Lines file, gzipped or not, or the release's folder.")
+    ],
+    out: Out,
+    force: Force = False,
+) -> None:
+    """NLVR: people's true and false sentences about three boxes of shapes."""
+    from groundling.formats.corpora.nlvr import read_nlvr
+
+    _convert("nlvr", lambda: read_nlvr(source), out, force=force)
+
+
+@commands.command()
+def clevr(
+    questions: Annotated[Path, typer.Argument(help="A file of questions, gzipped or not.")],
+    scenes: Annotated[Path, typer.Option(help="The file of the scenes that they are about.")],
+    out: Out,
+    force: Force = False,
+) -> None:
+    """CLEVR or CLOSURE: questions and answers, with the scenes as objects."""
+    from groundling.formats.corpora.clevr import read_clevr
+
+    _convert("clevr", lambda: read_clevr(questions, scenes), out, force=force)
+
+
 def _convert(name: str, read: Callable[[], Iterable[Example]], out: Path, *, force: bool) -> None:
     def examples() -> Iterator[Example]:  # lazy, so that `out` is checked before the reading
         yield from read()

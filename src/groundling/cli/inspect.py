@@ -83,7 +83,12 @@ def _lines(inspection: "Inspection") -> Iterator[str]:
     for split, counts in {**inspection.splits, "all": inspection.total}.items():
         yield f"{split:<10}" + "".join(f"{getattr(counts, c):>{_width(c)},}" for c in columns)
     yield ""
-    tallies = {"Words": inspection.vocabulary, "Names": inspection.names, "Tags": inspection.tags}
+    tallies = {
+        "Words": inspection.vocabulary,
+        "Names": inspection.names,
+        "Tags": inspection.tags,
+        "Answers": inspection.answers,
+    }
     for title, tally in tallies.items():
         if tally:
             shown = [f"{key} {count:,}" for key, count in list(tally.items())[:_ENTRIES_SHOWN]]

@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
-from groundling.data.rows import FIELDS, SUPERVISION_FIELDS, field_name
+from groundling.data.rows import FIELDS, field_name
+from groundling.data.schema import SUPERVISION_FIELDS
 from groundling.data.tables import read_table
 from groundling.data.workbooks import UNCALCULATED, Covered
 from groundling.errors import GroundlingError
@@ -22,7 +23,7 @@ logger = logging.getLogger(__name__)
 
 _OTHER_HEADINGS = {
     "image": ("image_name", "image_path", "image_file", "file", "filename", "file_name", "photo"),
-    "text": ("sentence", "caption"),
+    "text": ("sentence", "caption", "question"),
 }
 _NO_VALUE = ("NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null")
 _FORMULA_ERROR = re.compile(
@@ -71,14 +72,23 @@ def table_rows(
     if unread := [h for i, h in enumerate(table.header) if h and i not in columns.values()]:
         logger.warning("%s: these columns are not read: %s", path, ", ".join(unread))
     first_row: dict[tuple[str, bool], int] = {}
+    rows_with_two = []
     for number, cells in table.rows:
         try:
             row = _row(cells, columns)
         except GroundlingError as error:
             raise GroundlingError(f"{path}, row {number}: {error}") from error
+        is_supervised = row.get("label") is not None or row.get("target") is not None
+        if is_supervised and row.pop("answer", None) is not None:
+            rows_with_two.append(number)
         for name in _OFTEN_MERGED:
             first_row.setdefault((name, name in row), number)
         yield number, row
+    if rows_with_two:
+        logger.warning(
+            f"{path}: `answer` is not read in rows that have a `label` or a `target` too "
+            f"(first: row {rows_with_two[0]})"
+        )
     for name in _OFTEN_MERGED:
         if (name, True) in first_row and (name, False) in first_row:
             logger.warning(
@@ -112,6 +122,8 @@ def _match_columns(
         free = [h for h in choices if name in options.columns or h not in mapped]
         accepted = [name] if name in free and name in written else free
         matches = [index for index, heading in enumerate(written) if heading in accepted]
+        if len(matches) > 1 and name not in options.columns:
+            matches = [index for index in matches if written[index] != "question"] or matches
         if len(matches) > 1:
             raise GroundlingError(
                 f"the columns {' and '.join(header[index] for index in matches)} could each be "
@@ -121,7 +133,9 @@ def _match_columns(
             columns[name] = matches[0]
         elif name in options.columns:
             raise GroundlingError(f"there is no column {options.columns[name]!r}; {shown}")
-    absent = [name for name in headings if name not in columns]
+    # Logs of experiments have columns such as `parent`, and `answers` beside a target.
+    common_words = {"parents", "answer"} if columns.keys() & {"label", "target"} else {"parents"}
+    absent = [name for name in headings if name not in columns and name not in common_words]
     for index, heading in enumerate(written):
         close = difflib.get_close_matches(heading, absent, n=1, cutoff=0.75)
         # A table has one kind of scene, so `image_id` beside `image` is no misspelt `images`.
@@ -153,7 +167,7 @@ def _value(name: str, cell: str) -> Any:
         # Leading zeros are kept: 007 is a name. Data frames write whole numbers as 7.0.
         whole = re.fullmatch(r"(0|-?[1-9][0-9]{0,17})([.,]0)?", normalize("NFKC", cell))
         return int(whole[1]) if whole else cell
-    if name in ("boxes", "objects", "annotations") or (
+    if name in ("boxes", "objects", "parents", "annotations") or (
         name in ("target", "images", "names", "tags") and cell.startswith("[")
     ):
         with located(f"in `{name}`"):
@@ -166,14 +180,14 @@ def _value(name: str, cell: str) -> Any:
 
 def _structure(name: str, cell: str) -> Any:
     """A list or a mapping in one cell."""
-    if name in ("boxes", "target") and re.search(r"\d\s*;", cell):
+    if name in ("boxes", "target", "parents") and re.search(r"\d\s*;", cell):
         # Numbers parted by semicolons have decimal commas.
         cell = re.sub(r"(?<=\d),(?=\d)", ".", cell).replace(";", ",")
     try:
         return parse_json(cell)
     except GroundlingError as error:
         # pandas writes lists as Python does, with single quotes and tuples.
-        if len(cell) < 1_000_000 and ("'" in cell or "(" in cell):
+        if len(cell) < 1_000_000 and re.search(r"['(]|None", cell):
             try:
                 with warnings.catch_warnings(action="ignore"):
                     return parse_json(json.dumps(ast.literal_eval(cell)))

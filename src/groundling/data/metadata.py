@@ -8,7 +8,8 @@ from groundling.errors import GroundlingError
 from groundling.files.outputs import recover
 from groundling.files.reading import read_json
 
-DATASET_VERSION = 1
+DATASET_VERSION = 2
+"""The newest that is read. Version 2 added `parents` and `answer`."""
 ROWS_FILE = "examples.jsonl"
 METADATA_FILE = "dataset.json"
 SAVED_PICTURES = "saved_pictures"
@@ -25,7 +26,7 @@ def read_metadata(data: str | os.PathLike[str]) -> dict[str, Any]:
     metadata = read_json(path)
     if not isinstance(metadata, dict):
         raise GroundlingError(f'{path} must hold a JSON object, such as {{"format_version": 1}}')
-    version = metadata.get("format_version", DATASET_VERSION)
+    version = metadata.get("format_version", 1)
     if type(version) is not int or version < 1:
         raise GroundlingError(f"{path}: `format_version` must be 1 or more, not {version!r:.40}")
     if version > DATASET_VERSION:

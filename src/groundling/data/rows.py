@@ -7,12 +7,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from groundling.data.schema import Example, Scene
+from groundling.data.schema import SUPERVISION_FIELDS, Example, Scene, whole_number
 from groundling.errors import GroundlingError
 from groundling.files.paths import locate
 
-SCENE_FIELDS = ("image", "boxes", "images", "objects", "names")
-SUPERVISION_FIELDS = ("label", "target")
+SCENE_FIELDS = ("image", "boxes", "images", "objects", "names", "parents")
 EXAMPLE_FIELDS = ("text", *SUPERVISION_FIELDS, "split", "group", "id", "tags", "annotations")
 FIELDS = SCENE_FIELDS + EXAMPLE_FIELDS
 _FIELD_SET = frozenset(FIELDS)
@@ -56,6 +55,8 @@ def scene_from_row(row: Mapping[str, Any], folder: Path) -> Scene:
     fields["image"] = _image(fields["image"], folder)
     if isinstance(fields["images"], list):
         fields["images"] = [_image(image, folder) for image in fields["images"]]
+    if isinstance(fields["parents"], list):
+        fields["parents"] = [*map(_index, fields["parents"])]
     return Scene(**fields)
 
 
@@ -83,7 +84,8 @@ def _image(image: object, folder: Path) -> object:
 
 
 def _label(value: object) -> bool:
-    label = _LABELS.get(re.sub(r"(?<=^[01])[.,]0+$", "", _plain(str(value))))
+    text = re.sub(r"(?<=^[01])[.,]0+$", "", _plain(str(value)))
+    label = _LABELS.get(text, _LABELS.get(str(whole_number(text))))
     if label is None:
         raise GroundlingError(
             f"`label` must be true or false (or yes or no, 1 or 0), not {value!r:.60}"
@@ -98,6 +100,8 @@ def _index(value: object) -> object:
     text = _plain(str(value))
     if match := re.fullmatch(r"(-?\d{1,9})(\.0+|,00+)?", text):
         return int(match[1])
+    if "e" in text and (index := whole_number(text)) is not None:
+        return index
     if re.fullmatch(r"\d+( *[,; ] *\d+)+", text):
         raise GroundlingError(
             f"the target {value!r:.60} could be one number or several; "

@@ -22,7 +22,10 @@ Box: TypeAlias = Sequence[float]
 Attributes: TypeAlias = Mapping[str, str | bool | float | Sequence[float]]
 
 SPLITS = ("train", "validation", "test")
+SUPERVISION_FIELDS = ("label", "target", "answer")
 _NO_TAGS = ()
+_LONGEST_ANSWER = 200
+_NUMERAL = re.compile(r"[-+−]?[\d.,]*\d[.,]?([eE][-+]?\d+)?")
 _UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
 _SPLIT_ALIASES = {
     "training": "train",
@@ -38,6 +41,7 @@ class Scene:
     """What a sentence is about: one `image` with `boxes`, several `images`, or `objects`.
 
     `names` gives a class name for each region, for display. A model never sees it.
+    `parents` gives, for each region, the index of the region that holds it, or None.
     """
 
     image: ImageSource | None = None
@@ -45,6 +49,7 @@ class Scene:
     images: Sequence[ImageSource] | None = None
     objects: Sequence[Attributes] | None = None
     names: Sequence[str] | None = None
+    parents: Sequence[int | None] | None = None
     parents: Sequence[int | None] | None = None
 
     def __post_init__(self) -> None:
@@ -69,6 +74,8 @@ class Scene:
             object.__setattr__(self, "objects", tuple(_object(o, i) for i, o in enumerate(objects)))
         if self.names is not None:
             self._check_names(_as_list(self.names, "`names`"))
+        if self.parents is not None:
+            object.__setattr__(self, "parents", _parents(self.parents, self.region_count))
 
     def _check_names(self, names: list[Any]) -> None:
         if not all(isinstance(name, str) for name in names):
@@ -91,9 +98,10 @@ class Scene:
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Example:
-    """One sentence about one scene, with a `label` or a `target` if it is for learning.
+    """One sentence about one scene, with a `label`, `target` or `answer` if it is for learning.
 
     An integer `target` is a forced choice. A list is the complete set of referents.
+    An `answer` is a count or a word; digits, such as "3", mean the count.
     `source` says where the example came from, for error messages.
     """
 
@@ -107,6 +115,7 @@ class Example:
     tags: Sequence[str] = _NO_TAGS
     annotations: Mapping[str, Any] = field(default_factory=dict)
     source: str | None = field(default=None, repr=False)
+    answer: int | str | None = None
     answer: int | str | None = None
 
     def __post_init__(self) -> None:
@@ -130,11 +139,12 @@ class Example:
             raise GroundlingError("`annotations` must map names to values")
 
     def _check_supervision(self) -> None:
-        if self.label is not None and self.target is not None:
-            raise GroundlingError("give `label` or `target`, not both")
+        if (self.label is None) + (self.target is None) + (self.answer is None) < 2:
+            given = [f"`{name}`" for name in SUPERVISION_FIELDS if getattr(self, name) is not None]
+            raise GroundlingError(f"give {given[0]} or {given[1]}, not both")
         if self.supervised and self.text is None:
             raise GroundlingError(
-                "the sentence is empty or missing; a `label` or `target` needs a `text`"
+                "the sentence is empty or missing; a `label`, `target` or `answer` needs a `text`"
             )
         if self.label is not None and type(self.label) is not bool:
             if not isinstance(self.label, np.bool_):
@@ -142,10 +152,12 @@ class Example:
             object.__setattr__(self, "label", bool(self.label))
         if self.target is not None:
             object.__setattr__(self, "target", _target(self.target, self.scene.region_count))
+        if self.answer is not None:
+            object.__setattr__(self, "answer", check_answer(self.answer))
 
     @property
     def supervised(self) -> bool:
-        return self.label is not None or self.target is not None
+        return self.label is not None or self.target is not None or self.answer is not None
 
 
 def check_boxes(boxes: object) -> tuple[Box, ...]:
@@ -171,6 +183,35 @@ def check_text(text: object) -> None:
         raise GroundlingError(
             f"the sentence {text!r:.60} has bytes that are not text; set the terminal to UTF-8"
         )
+
+
+def check_answer(answer: object) -> int | str:
+    """An answer as a count, however that is written, or else as a word with tidy spaces."""
+    if isinstance(answer, bool | np.bool_):
+        raise GroundlingError("`answer` is a count or a word; give true or false as `label`")
+    if isinstance(answer, str):
+        word = " ".join(unicodedata.normalize("NFC", answer).split())
+        if not 0 < len(word) <= _LONGEST_ANSWER:
+            raise GroundlingError(f"`answer` must have 1 to {_LONGEST_ANSWER} characters")
+        if not _NUMERAL.fullmatch(word):
+            return word
+        if (count := whole_number(word)) is not None and count >= 0:
+            return count
+    elif isinstance(answer, Real) and 0 <= float(min(answer, 1e9)) < 1e9 and answer % 1 == 0:
+        return int(float(answer))
+    raise GroundlingError(
+        f"`answer` must be a word, or a whole number from 0 to 999999999, not {answer!r:.60}"
+    )
+
+
+def whole_number(text: str) -> int | None:
+    """The integer in text such as 2, 2.0, 2,00 or 2E+00. None if 1.000 could be a thousand."""
+    text = unicodedata.normalize("NFKC", text).strip().replace(",", ".")
+    if re.fullmatch(r"[-+]?[1-9]\d{0,2}\.000", text):
+        return None
+    if re.fullmatch(r"[-+]?\d{1,9}(\.\d*)?([eE][-+]?0*\d)?", text) and float(text).is_integer():
+        return int(float(text))
+    return None
 
 
 def split_name(name: object) -> str:
@@ -245,6 +286,35 @@ def _object(attributes: object, index: int) -> dict[str, Any]:
         elif value is not None:
             checked[str(name)] = _number(value, what)
     return checked
+
+
+def _parents(parents: object, region_count: int | None) -> tuple[int | None, ...]:
+    listed = _as_list(parents, "`parents`")
+    if len(listed) != region_count:
+        raise GroundlingError(
+            f"`parents` has {len(listed)} entries for {region_count or 0} boxes or objects; "
+            "give one for each, with null where nothing holds it"
+        )
+    for region, parent in enumerate(listed):
+        is_index = isinstance(parent, int | np.integer) and not isinstance(parent, bool)
+        if parent is not None and not (is_index and 0 <= parent < len(listed)):
+            raise GroundlingError(
+                f"`parents` gives region {region} the holder {parent!r:.40}; give an index from "
+                f"0 to {len(listed) - 1}, or null where nothing holds it"
+            )
+    reaches_the_top: set[int | None] = {None}
+    for region in range(len(listed)):
+        chain = set()
+        while region not in reaches_the_top:
+            if region in chain:
+                raise GroundlingError(
+                    f"`parents` has a cycle: region {region} holds itself, directly or through "
+                    "others; give the outermost holder null"
+                )
+            chain.add(region)
+            region = listed[region]
+        reaches_the_top |= chain
+    return tuple(None if parent is None else int(parent) for parent in listed)
 
 
 def _target(target: object, region_count: int | None) -> int | tuple[int, ...]:

@@ -43,8 +43,8 @@ def for_training(examples: Sequence[Example], seed: int) -> list[Example]:
     rows = [example for example in examples if example.supervised and example.split != "test"]
     if all(row.split == "validation" for row in rows):
         raise GroundlingError(
-            "there is nothing to train on: no training row has a `text` with a `label` or a "
-            "`target`. For boxes with names, `groundling describe` writes sentences. For a table "
+            "there is nothing to train on: no training row has a `text` with a `label`, "
+            "`target` or `answer`. For boxes with names, `groundling describe` writes sentences. For a table "
             "of true sentences, use `groundling import table --all-true`"
         )
     _check_unsplit(examples)
@@ -53,8 +53,8 @@ def for_training(examples: Sequence[Example], seed: int) -> list[Example]:
     ]
     if unanswered:
         logger.warning(
-            f"{len(unanswered):,} sentence(s) have neither a `label` nor a `target`, and are left "
-            f"out. The first: {unanswered[0].source or repr(unanswered[0].text)}"
+            f"{len(unanswered):,} sentence(s) have no `label`, `target` or `answer`, "
+            f"and are left out. The first: {unanswered[0].source or repr(unanswered[0].text)}"
         )
     splits = [row.split or "train" for row in rows]
     if "validation" not in splits:
@@ -69,7 +69,7 @@ def for_scoring(examples: Sequence[Example], split: str | None) -> tuple[str, li
     """`choose_split` among the supervised rows."""
     rows = [example for example in examples if example.supervised]
     if not rows:
-        raise GroundlingError("no row has a `label` or a `target` to score; use `predict`")
+        raise GroundlingError("no row has a `label`, `target` or `answer` to score; use `predict`")
     return choose_split(rows, split)
 
 

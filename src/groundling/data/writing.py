@@ -12,7 +12,7 @@ import numpy as np
 
 from groundling.data.checks import iter_checked
 from groundling.data.images import load_image
-from groundling.data.metadata import DATASET_VERSION, METADATA_FILE, ROWS_FILE, SAVED_PICTURES
+from groundling.data.metadata import METADATA_FILE, ROWS_FILE, SAVED_PICTURES
 from groundling.data.rows import EXAMPLE_FIELDS
 from groundling.data.schema import Example, ImageSource, Scene
 from groundling.errors import GroundlingError
@@ -35,7 +35,7 @@ def write_dataset(
     wrote, and keeps even the pictures that it saved if any new row points to one of them.
     """
     out = Path(out).resolve()
-    count = 0
+    count, version = 0, 1
     with staged_folder(out, marker=METADATA_FILE, force=force, keep_others=False) as stage:
         pictures = _Pictures(stage, out, _count_saved(out))
         fields_by_scene: WeakKeyDictionary[Scene, dict[str, Any]] = WeakKeyDictionary()
@@ -45,12 +45,15 @@ def write_dataset(
                     if example.scene not in fields_by_scene:
                         fields_by_scene[example.scene] = _scene_fields(example.scene, pictures)
                     row = fields_by_scene[example.scene] | _example_fields(example)
+                    # Rows that version 1 can hold stay readable by releases that know only it.
+                    if "parents" in row or "answer" in row:
+                        version = 2
                     lines.write(_encode(row, separators=(",", ":")))
                 except GroundlingError as error:
                     place = example.source or f"row {count}"
                     raise GroundlingError(f"{place}: {error}") from error
-        header = {"format_version": DATASET_VERSION, **(metadata or {})}
-        header["format_version"] = DATASET_VERSION
+        header = {"format_version": version, **(metadata or {})}
+        header["format_version"] = version
         header.pop(SAVED_PICTURES, None)
         if saved := max(pictures.saved, pictures.saved_earlier * pictures.reuses_earlier):
             header[SAVED_PICTURES] = saved
@@ -157,6 +160,7 @@ def _scene_fields(scene: Scene, pictures: _Pictures) -> dict[str, Any]:
         "boxes": scene.boxes,
         "objects": scene.objects,
         "names": scene.names,
+        "parents": scene.parents,
     }
     return {name: value for name, value in fields.items() if value is not None}
 

@@ -4,6 +4,8 @@ MAX_PIXELS = 150_000_000
 MAX_LINE_CHARACTERS = 32_000_000
 MAX_DOCUMENT_BYTES = 500_000_000
 """A JSON or XML file that is parsed whole."""
+MAX_CLEVR_BYTES = 1_000_000_000
+"""A file of CLEVR questions, since the official training set is past the limit above."""
 MAX_SETTINGS_BYTES = 2_000_000
 """A YAML or TOML file, whose parsers are slow."""
 MAX_NESTING = 100

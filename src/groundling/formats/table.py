@@ -8,8 +8,7 @@ from typing import Any
 from groundling.data.checks import check_examples
 from groundling.data.columns import TableOptions, table_rows
 from groundling.data.reading import examples_from_rows, read_examples
-from groundling.data.rows import SUPERVISION_FIELDS
-from groundling.data.schema import Example
+from groundling.data.schema import SUPERVISION_FIELDS, Example
 from groundling.errors import GroundlingError
 from groundling.files.paths import is_file, locate
 from groundling.files.reading import located
@@ -20,7 +19,7 @@ from groundling.formats.boxes.picture_index import IMAGE_SUFFIXES, PictureIndex
 from groundling.formats.boxes.split_table import apply_splits
 
 NOT_IN_SCENES = "rows whose image is not among the scenes, left out"
-NO_LABEL = "sentences with no label or target; pass --all-true if they are true"
+NO_LABEL = "sentences with no label, target or answer; pass --all-true if they are true"
 UNCLEAR_LABEL = "sentences whose label is N/A or under a merged cell, left without one"
 MADE_TRUE = "sentences made true though others have labels; check that no merged cell covered them"
 
@@ -39,7 +38,7 @@ def import_table(
     """The examples in a table. Rows whose pictures are absent are counted and left out.
 
     With `scenes`, each row takes the boxes, names, split and group of the picture that it names.
-    `all_true` labels every sentence that has neither a label nor a target.
+    `all_true` labels every sentence that has no label, target or answer.
     """
     if source.is_dir():
         raise GroundlingError(f"{source} is a folder; name the .csv, .tsv or .xlsx file in it")
@@ -126,7 +125,12 @@ def _joined(
             tally.add(NOT_IN_SCENES, f"{row['image']} in row {number}")
             continue
         known = by_picture[found]
-        inherited = {"names": known.scene.names, "split": known.split, "group": known.group}
+        inherited: dict[str, Any] = {
+            "names": known.scene.names,
+            "split": known.split,
+            "group": known.group,
+        }
+        inherited["parents"] = known.scene.parents
         yield number, inherited | row | {"image": str(found), "boxes": known.scene.boxes}
 
 

@@ -37,7 +37,9 @@ class HeldScene:
 
     def prepared(self, boxes: Sequence[Box] | None = None) -> PreparedScene:
         """The scene with `boxes`, or else with its own, or else with those that can be found."""
-        scene = self.scene if boxes is None else replace(self.scene, boxes=boxes, names=None)
+        scene = self.scene
+        if boxes is not None:
+            scene = replace(scene, boxes=boxes, names=None, parents=None)
         if scene.boxes == self.scene.boxes:
             scene = self.scene
         with self._lock:

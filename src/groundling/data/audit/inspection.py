@@ -16,9 +16,10 @@ from groundling.data.audit.combinations import (
 )
 from groundling.data.audit.duplicates import Picture, near_duplicates, thumbnail
 from groundling.data.images import load_image, part_inside
+from groundling.data.kinds import kind_of
 from groundling.data.reading import SceneCache, numbered_rows, rows_file
 from groundling.data.rows import canonical_row, example_from_row
-from groundling.data.schema import SPLITS, Example, ImageSource, Scene
+from groundling.data.schema import SPLITS, SUPERVISION_FIELDS, Example, ImageSource, Scene
 from groundling.errors import GroundlingError
 
 NO_SPLIT = "none"
@@ -49,17 +50,19 @@ class Counts:
     false: int
     choices: int
     referent_sets: int
+    answers: int
 
 
 @dataclass(frozen=True)
 class Inspection:
-    """`vocabulary`, `names` and `tags` map to their counts, the commonest first."""
+    """`vocabulary`, `names`, `tags` and `answers` map to their counts, the commonest first."""
 
     total: Counts
     splits: dict[str, Counts]
     vocabulary: dict[str, int]
     names: dict[str, int]
     tags: dict[str, int]
+    answers: dict[str, int]
     problems: list[Finding]
     leaks: list[Finding]
     hold_out: HoldOut | None
@@ -141,6 +144,9 @@ def inspect_examples(
         vocabulary=dict(sum(words.values(), Counter()).most_common()),
         names=dict(names.most_common()),
         tags=dict(Counter(tag for example in examples for tag in example.tags).most_common()),
+        answers=dict(
+            Counter(str(e.answer) for e in examples if e.answer is not None).most_common()
+        ),
         problems=[finding for finding in problems if finding.count],
         leaks=[finding for finding in leaks if finding.count],
         hold_out=hold_out,
@@ -168,6 +174,7 @@ def _counts(examples: Sequence[Example]) -> Counts:
         false=sum(example.label is False for example in examples),
         choices=sum(isinstance(example.target, int) for example in examples),
         referent_sets=sum(isinstance(example.target, tuple) for example in examples),
+        answers=sum(example.answer is not None for example in examples),
     )
 
 
@@ -203,10 +210,8 @@ def _contradictions(examples: Iterable[Example]) -> list[str]:
     for example in examples:
         # Listeners may disagree over a forced choice without anyone being at fault.
         if example.supervised and not isinstance(example.target, int):
-            earlier = first.setdefault(
-                (example.scene, example.text, example.label is None), example
-            )
-            if (earlier.label, earlier.target) != (example.label, example.target):
+            earlier = first.setdefault((example.scene, example.text, kind_of(example)), example)
+            if any(getattr(earlier, f) != getattr(example, f) for f in SUPERVISION_FIELDS):
                 cases.append(f"{example.text!r} at {earlier.source} and {example.source}")
     return cases
 

@@ -64,8 +64,8 @@ def split_for_level(
         raise GroundlingError(f'--level {level} needs a combination: --hold-out "red square"')
     if not any(row.supervised for row in examples):
         raise GroundlingError(
-            "a level of systematicity needs sentences with a `label` or a `target`; for boxes "
-            "with names, `groundling describe` writes them"
+            "a level of systematicity needs sentences with a `label`, `target` or `answer`; for "
+            "boxes with names, `groundling describe` writes them"
         )
     combinations = find_combinations(hold_out.combinations, examples, tokenize)
     _check_described(combinations, examples, level)
@@ -116,7 +116,7 @@ def _tests(row: Example, combinations: Sequence[Combination], level: Level) -> b
         targets = {row.target} if isinstance(row.target, int) else set(row.target)
         return any(targets.intersection(one.regions(row.scene)) for one in shown)
     # Without the descriptions that fit nothing, answering "true" would pass the test.
-    fits_nothing = row.label is False or row.target == ()
+    fits_nothing = row.label is False or row.target == () or row.answer == 0
     candidates = combinations if fits_nothing else shown
     return not combinations or any(one.describes(text) for one in candidates)
 

@@ -9,9 +9,9 @@ from pydantic import TypeAdapter
 from groundling.errors import GroundlingError
 from groundling.files.reading import read_json
 from groundling.formats.boxes.annotations import Listing, NamedBox, Tally, bounding_box, stated_size
-from groundling.formats.boxes.documents import Number, Record, validated
 from groundling.formats.boxes.export_folder import Export, split_in
 from groundling.formats.boxes.importer import Imported, import_boxes
+from groundling.formats.documents import Number, Record, validated
 
 
 class _Image(Record):

@@ -13,9 +13,9 @@ from groundling.data.images import Corners
 from groundling.errors import GroundlingError
 from groundling.files.reading import read_json
 from groundling.formats.boxes.annotations import Listing, NamedBox, Tally, bounding_box, stated_size
-from groundling.formats.boxes.documents import Number, Record, validated
 from groundling.formats.boxes.export_folder import Export
 from groundling.formats.boxes.picture_index import IMAGE_SUFFIXES
+from groundling.formats.documents import Number, Record, validated
 
 
 class _Value(Record):

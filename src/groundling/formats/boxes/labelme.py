@@ -7,8 +7,8 @@ from pydantic import Field, TypeAdapter
 
 from groundling.files.reading import read_json
 from groundling.formats.boxes.annotations import Listing, NamedBox, Tally, bounding_box, stated_size
-from groundling.formats.boxes.documents import Number, Record, validated
 from groundling.formats.boxes.export_folder import Export
+from groundling.formats.documents import Number, Record, validated
 
 
 class _Shape(Record):

@@ -21,8 +21,8 @@ from groundling.formats.boxes.annotations import (
     parse_number,
     stated_size,
 )
-from groundling.formats.boxes.documents import read_xml
 from groundling.formats.boxes.export_folder import Export, listed_splits
+from groundling.formats.documents import read_xml
 
 
 def read_voc(export: Export, tally: Tally) -> Iterator[Listing]:

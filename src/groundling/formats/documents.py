@@ -1,4 +1,4 @@
-"""The XML and JSON documents that labelling tools write, parsed within limits and validated."""
+"""The XML and JSON documents that other programs write, parsed within limits and validated."""
 
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
