@@ -12,6 +12,7 @@ from groundling.data.schema import Example
 from groundling.data.writing import write_dataset
 from groundling.errors import GroundlingError
 from groundling.worlds import shapeworld, sqoop
+from groundling.worlds.shapeworld.vocabulary import LOGICAL_KINDS, PLAIN_KINDS
 
 commands = typer.Typer()
 
@@ -67,7 +68,8 @@ def generate_shapeworld(
     kinds: Annotated[
         list[str] | None,
         typer.Option(
-            help="With commas: existential, relational, chain, referring; or all.",
+            help=f"With commas: {', '.join(PLAIN_KINDS)}, or all for those four; "
+            f"{', '.join(LOGICAL_KINDS)}; or logic, for every kind of statement and question.",
             show_default=",".join(_SHAPES.kinds),
         ),
     ] = None,
@@ -80,7 +82,9 @@ def generate_shapeworld(
     if options.held_out_pairs:
         metadata["held_out_pairs"] = [" ".join(pair) for pair in options.held_out_pairs]
     if options.language == "invented":
-        metadata["invented_words"] = shapeworld.invented_words(options.seed)
+        metadata["invented_words"] = shapeworld.invented_words(
+            options.seed, logical=options.is_logical
+        )
     _write(shapeworld.generate(options), out, metadata, force=force)
 
 

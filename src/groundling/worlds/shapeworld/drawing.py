@@ -7,14 +7,20 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from groundling.worlds.shapeworld.geometry import Entity, Points
+from groundling.worlds.shapeworld.geometry import Entity, Frame, Points
 
 _INSET_PIXELS = 2
+_FRAME_LINE = 0.01
 
 
-def draw(entities: Iterable[Entity], size: int) -> NDArray[np.uint8]:
+def draw(entities: Iterable[Entity], size: int, frames: Iterable[Frame] = ()) -> NDArray[np.uint8]:
     """A picture with axes (row, column, channel). Edges fade over one pixel outside a shape."""
     canvas = np.zeros((3, size, size), dtype=np.float32)
+    for frame in frames:
+        x0, y0, x1, y1 = map(round, pixel_box(frame, size))
+        line = max(round(size * _FRAME_LINE), 1)
+        canvas[:, y0:y1, x0:x1] = 1
+        canvas[:, y0 + line : y1 - line, x0 + line : x1 - line] = 0
     for entity in sorted(entities, key=lambda entity: entity.layer):
         left, top, right, bottom = pixel_box(entity, size)
         window = np.s_[
@@ -28,7 +34,7 @@ def draw(entities: Iterable[Entity], size: int) -> NDArray[np.uint8]:
     return np.ascontiguousarray((canvas * 255).astype(np.uint8).transpose(1, 2, 0))
 
 
-def pixel_box(entity: Entity, size: int) -> tuple[float, ...]:
+def pixel_box(entity: Entity | Frame, size: int) -> tuple[float, ...]:
     """The object's box in pixels, clipped to the picture."""
     scale = (size - 1) / (size + 2 * _INSET_PIXELS)
     corners = ((corner * size + _INSET_PIXELS) * scale + 0.5 for corner in entity.box)

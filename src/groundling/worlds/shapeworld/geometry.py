@@ -5,7 +5,7 @@ import math
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import pairwise
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -93,6 +93,22 @@ class Entity:
         unit = _unit_interior(self.shape)
         across, down = self._turn * self.width / 2, self._turn * 1j * self.height / 2
         return unit.real * across + unit.imag * down + complex(self.x, self.y)
+
+
+class Frame(NamedTuple):
+    """An upright square outline, which holds the objects inside it."""
+
+    x: float
+    y: float
+    side: float
+
+    @property
+    def box(self) -> tuple[float, float, float, float]:
+        half = self.side / 2
+        return self.x - half, self.y - half, self.x + half, self.y + half
+
+    def surrounds(self, entity: Entity) -> bool:
+        return max(abs(entity.x - self.x), abs(entity.y - self.y)) < self.side / 2
 
 
 def overlap(one: Entity, other: Entity) -> float:

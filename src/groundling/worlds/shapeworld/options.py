@@ -5,7 +5,17 @@ from typing import Any, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
-from groundling.worlds.shapeworld.vocabulary import COLORS, SHAPES, Family, Kind, Pair
+from groundling.worlds.shapeworld.vocabulary import (
+    COLORS,
+    LOGICAL_KINDS,
+    ORDERS,
+    PHRASE_KINDS,
+    PLAIN_KINDS,
+    SHAPES,
+    Family,
+    Kind,
+    Pair,
+)
 
 
 class ShapeWorldOptions(BaseModel):
@@ -21,7 +31,7 @@ class ShapeWorldOptions(BaseModel):
     input: Literal["pixels", "objects"] = "pixels"
     size: int = Field(default=100, ge=32, le=1024)
     min_objects: int = Field(default=1, ge=1)
-    max_objects: int = Field(default=8, ge=1, le=15)
+    max_objects: int = Field(default=8, ge=1, le=36)
     task: Literal["a", "b"] = "a"
     hue_jitter: bool = False
     held_out_seed: int = Field(default=0, ge=0)
@@ -42,7 +52,10 @@ class ShapeWorldOptions(BaseModel):
         names = [" ".join(name.split()) for item in items for name in item.split(",")]
         if "all" in names and info.field_name != "held_out":
             names.remove("all")
-            names[:0] = get_args(Family if info.field_name == "relations" else Kind)
+            names[:0] = get_args(Family) if info.field_name == "relations" else PLAIN_KINDS
+        if "logic" in names and info.field_name == "kinds":
+            names.remove("logic")
+            names[:0] = [kind for kind in get_args(Kind) if kind not in PHRASE_KINDS]
         return tuple(dict.fromkeys(names))
 
     @field_validator("held_out")
@@ -71,13 +84,25 @@ class ShapeWorldOptions(BaseModel):
             raise ValueError("pairs are held out only in task b")
         if "chain" in self.kinds and self.relations == ("proximity",):
             raise ValueError("chains need a two-place relation, and proximity has three places")
+        if "nested" in self.kinds and self.relations == ("proximity",):
+            raise ValueError("nested needs a two-place relation, and proximity has three places")
+        ranks = any(order.relation.family in self.relations for order in ORDERS)
+        if not ranks and {"superlative", "ordinal"} & set(self.kinds):
+            raise ValueError(
+                "superlatives and ordinals need directions, size, shade or proximity as relations"
+            )
         three = "chain" in self.kinds or (
             "relational" in self.kinds and "proximity" in self.relations
         )
-        needed = 3 if three else 2 if "relational" in self.kinds else 1
+        needed = 3 if three or self.is_logical else 2 if "relational" in self.kinds else 1
         if self.max_objects < needed:
             raise ValueError(f"these sentences need max_objects of at least {needed}")
         return self
+
+    @property
+    def is_logical(self) -> bool:
+        """Whether any kind goes beyond "there exist things such that ... and ..."."""
+        return any(kind in LOGICAL_KINDS for kind in self.kinds)
 
     @property
     def held_out_pairs(self) -> tuple[Pair, ...]:

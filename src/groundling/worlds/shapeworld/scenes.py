@@ -4,11 +4,13 @@ import cmath
 import colorsys
 import math
 from collections.abc import Sequence
+from itertools import product
 from random import Random
 
 from groundling.worlds.shapeworld.geometry import (
     HEIGHT_OVER_WIDTH,
     Entity,
+    Frame,
     overlap,
     share_off_canvas,
 )
@@ -24,7 +26,13 @@ _MAX_OFF_CANVAS = 0.3
 _SHADE_GAP_TO_OVERLAP = 0.5
 _MAX_CROWDING = 0.33
 _MAX_REPETITION = 0.4
+_MAX_REPETITION_FOR_COUNTING = 0.8
 _TRIES_PER_OBJECT = 30
+_ROOMY_COUNT = 15
+_FRAME_CENTRES = ((0.25, 0.25), (0.75, 0.25), (0.25, 0.75), (0.75, 0.75))
+_FRAME_SIDE = 0.48
+_SLOT_OFFSETS = tuple(product((-0.15, 0.0, 0.15), repeat=2))
+_HELD_WIDTHS = (0.085, 0.105)
 
 
 class SceneSampler:
@@ -42,6 +50,8 @@ class SceneSampler:
             if show_held_out or (color, shape) not in held_out
         ]
         self._allowed = frozenset(self._pairs)
+        self._is_logical = options.is_logical
+        self._max_repetition = _MAX_REPETITION_FOR_COUNTING if self._is_logical else _MAX_REPETITION
 
     def sample(self) -> list[Entity]:
         """The objects of a scene, in an order that says nothing about them."""
@@ -53,17 +63,36 @@ class SceneSampler:
         self._rng.shuffle(entities)
         return entities
 
+    def sample_held(self) -> tuple[list[Entity], list[Frame]]:
+        """Two to four frames, and objects that each lie inside one."""
+        rng = self._rng
+        count = rng.randint(self._options.min_objects, self._options.max_objects)
+        frame_count = max(rng.randint(2, 4), math.ceil(count / len(_SLOT_OFFSETS)))
+        frames = [Frame(x, y, _FRAME_SIDE) for x, y in rng.sample(_FRAME_CENTRES, frame_count)]
+        repetition = rng.uniform(0, self._max_repetition)
+        entities: list[Entity] = []
+        for frame, (across, down) in rng.sample(list(product(frames, _SLOT_OFFSETS)), count):
+            entity = self._entity(self._pair(entities, repetition, None), _HELD_WIDTHS)
+            entity.x, entity.y = round(frame.x + across, 4), round(frame.y + down, 4)
+            entities.append(entity)
+        self._stack(entities)
+        rng.shuffle(entities)
+        return entities, frames
+
     def _arrange(self, count: int) -> list[Entity] | None:
         rng = self._rng
-        crowding, repetition = rng.uniform(0, _MAX_CROWDING), rng.uniform(0, _MAX_REPETITION)
+        crowding, repetition = rng.uniform(0, _MAX_CROWDING), rng.uniform(0, self._max_repetition)
         # Depth, size and shade seldom apply by chance, so the first two objects are made to
         # suit one of the families in use.
         family = rng.choice(self._options.relations)
+        least, most = _WIDTHS
+        if count > _ROOMY_COUNT:  # only small objects leave room for so many
+            most = least + (most - least) * (_ROOMY_COUNT / count) ** 2
         entities: list[Entity] = []
         for index in range(count):
             suit = family if index == 1 else None
             for _ in range(_TRIES_PER_OBJECT):
-                entity = self._entity(self._pair(entities, repetition, suit))
+                entity = self._entity(self._pair(entities, repetition, suit), (least, most))
                 near = entities and (suit == "depth" or rng.random() < crowding)
                 self._position(entity, rng.choice(entities) if near else None)
                 if _fits(entity, entities, must_overlap=suit == "depth"):
@@ -77,6 +106,9 @@ class SceneSampler:
         rng = self._rng
         if not earlier:
             return rng.choice(self._required or self._pairs)
+        # A true and a false sentence about held-out pairs need more than one such object.
+        if self._required and self._is_logical and not suit and rng.random() < 0.3:
+            return rng.choice(self._required)
         while True:
             color, shape = rng.choice(self._pairs)
             if suit == "shade" or rng.random() < repetition:
@@ -86,9 +118,9 @@ class SceneSampler:
             if (color, shape) in self._allowed:
                 return Pair(color, shape)
 
-    def _entity(self, pair: Pair) -> Entity:
+    def _entity(self, pair: Pair, widths: tuple[float, float]) -> Entity:
         rng = self._rng
-        least, most = _WIDTHS
+        least, most = widths
         aspect = HEIGHT_OVER_WIDTH.get(pair.shape)
         if aspect is None:
             elongation = rng.uniform(2, 3)

@@ -6,7 +6,7 @@ predicts the label.
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Sized
 from itertools import permutations
 from random import Random
 from typing import NamedTuple
@@ -21,7 +21,7 @@ _NEAR_MISS_SHARE = 0.68
 _NEGATED_SHARE = 0.4
 _TRIES = 4
 _FALSE_TRIES = 6
-_REFERENT_SHARES = {"none": 0.25, "one": 0.45, "several": 0.3}
+REFERENT_SHARES = {"none": 0.25, "one": 0.45, "several": 0.3}
 
 
 class Statement(NamedTuple):
@@ -30,7 +30,7 @@ class Statement(NamedTuple):
     kind: Kind
     meaning: Meaning
     label: bool | None = None
-    referents: Sequence[Entity] | None = None
+    referents: Sequence[int] | None = None
 
 
 class _Topic(NamedTuple):
@@ -240,7 +240,7 @@ class SentenceSampler:
             referents = world.referents(candidate)
             if referents is not None and self._is_on_topic(world, candidate):
                 name = referent_class(referents)
-                excess = self._referent_counts[name] - total * _REFERENT_SHARES[name]
+                excess = self._referent_counts[name] - total * REFERENT_SHARES[name]
                 # Some options make several referents rare, so only "none" is held to its share.
                 if excess < best_excess or (best is None and name != "none"):
                     best, best_excess = Statement("referring", candidate, None, referents), excess
@@ -263,6 +263,18 @@ class SentenceSampler:
         )
 
 
+def tags(world: World, statement: Statement) -> list[str]:
+    meaning = statement.meaning
+    found: list[str] = [statement.kind, *dict.fromkeys(r.name for r in meaning.relations)]
+    if any(phrase.negated for phrase in meaning.phrases):
+        found.append("negation")
+    if statement.referents is not None:
+        found.append(f"referents-{referent_class(statement.referents)}")
+    elif not statement.label and is_near_miss(world, meaning):
+        found.append("near-miss")
+    return found
+
+
 def is_near_miss(world: World, meaning: Meaning) -> bool:
     """Whether every noun phrase is present or, for a lone phrase, each of its two attributes."""
     if len(meaning.phrases) > 1:
@@ -276,7 +288,7 @@ def is_near_miss(world: World, meaning: Meaning) -> bool:
     )
 
 
-def referent_class(referents: Sequence[Entity]) -> str:
+def referent_class(referents: Sized) -> str:
     return ("none", "one", "several")[min(len(referents), 2)]
 
 

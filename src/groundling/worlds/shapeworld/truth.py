@@ -1,12 +1,25 @@
-"""What a sentence means, and whether it is true, false or too close to call (None)."""
+"""A scene as facts for `logic`. A fact that is too close to call is undecided (None)."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import cache
 from itertools import product
 from typing import NamedTuple
 
-from groundling.worlds.shapeworld.geometry import Entity, overlap
-from groundling.worlds.shapeworld.vocabulary import Relation
+from groundling.logic.evaluation import Evaluator, Truth
+from groundling.logic.formulas import (
+    ANYTHING,
+    SOME,
+    Compared,
+    Is,
+    Not,
+    Quantified,
+    Related,
+    Things,
+    all_of,
+)
+from groundling.worlds.shapeworld.geometry import Entity, Frame, overlap
+from groundling.worlds.shapeworld.vocabulary import HOLDER, ORDER_NAMED, RELATION_NAMED, Relation
 
 # The margins of the data that the original ShapeWorld ships.
 AXIS_MARGIN = 0.05
@@ -14,6 +27,9 @@ OVERLAP_MARGIN = 0.1
 AREA_MARGIN = 0.005
 SHADE_MARGIN = 0.2
 DISTANCE_MARGIN = 0.15
+_ORDER_MARGINS = {"directions": AXIS_MARGIN, "size": AREA_MARGIN, "shade": SHADE_MARGIN}
+# Areas of different shapes, and shades of different colours, are harder to compare.
+_UNLIKE_FACTOR = 1.5
 
 
 class Phrase(NamedTuple):
@@ -30,62 +46,102 @@ class Meaning(NamedTuple):
     phrases: tuple[Phrase, ...]
     relations: tuple[Relation, ...] = ()
 
+    @property
+    def is_three_place(self) -> bool:
+        return len(self.phrases) == 3 and len(self.relations) == 1
+
+    def predicate(self) -> Things:
+        """What is said of the subject."""
+        others = [named(phrase) for phrase in self.phrases[1:]]
+        if self.is_three_place:
+            return Compared(self.relations[0].name, *others)
+        predicate: Things = ANYTHING
+        for relation, other in zip(self.relations[::-1], others[::-1], strict=True):
+            predicate = Related(relation.name, SOME, all_of(other, predicate))
+        return predicate
+
+    def sentence(self) -> Quantified:
+        return Quantified(SOME, named(self.phrases[0]), self.predicate())
+
+    def subjects(self) -> Things:
+        return all_of(named(self.phrases[0]), self.predicate())
+
+
+@cache
+def named(phrase: Phrase) -> Things:
+    color, shape, negated = phrase
+    adjective = None if color is None else Not(Is(color)) if negated else Is(color)
+    return all_of(adjective, None if shape is None else Is(shape))
+
 
 class World:
-    """The objects of one scene. What has been worked out about them is remembered."""
+    """The objects of one scene and then its frames, numbered in that order."""
 
-    def __init__(self, entities: Sequence[Entity]) -> None:
+    def __init__(self, entities: Sequence[Entity], frames: Sequence[Frame] = ()) -> None:
         self.entities = entities
+        self.frames = frames
+        self.parents: list[int | None] = [None] * (len(entities) + len(frames))
+        for (held, entity), (place, frame) in product(enumerate(entities), enumerate(frames)):
+            if frame.surrounds(entity):
+                self.parents[held] = len(entities) + place
+        self.evaluator = Evaluator(self)
         self._matches: dict[Phrase, list[Entity]] = {}
         self._overlaps: dict[frozenset[Entity], float] = {}
 
+    def has(self, name: str, thing: int) -> Truth:
+        if thing >= len(self.entities):
+            return name == HOLDER
+        entity = self.entities[thing]
+        return name in (entity.color, entity.shape)
+
+    def related(self, relation: str, thing: int, other: int) -> Truth:
+        subject, reference = self.entities[thing], self.entities[other]
+        if relation in ORDER_NAMED:
+            return _precedes(ORDER_NAMED[relation].relation, subject, reference)
+        return self._related(RELATION_NAMED[relation], subject, reference)
+
+    def compared(self, relation: str, thing: int, landmark: int, rival: int) -> Truth:
+        by = ORDER_NAMED[relation].relation if relation in ORDER_NAMED else RELATION_NAMED[relation]
+        entities = self.entities
+        return _compare_distances(by, entities[thing], entities[landmark], entities[rival])
+
+    def value(self, attribute: str, thing: int) -> str:
+        return str(getattr(self.entities[thing], attribute))
+
     def matches(self, phrase: Phrase) -> list[Entity]:
         if phrase not in self._matches:
-            color, shape, negated = phrase
-            self._matches[phrase] = [
-                entity
-                for entity in self.entities
-                if (shape is None or entity.shape == shape)
-                and (color is None or (entity.color == color) != negated)
-            ]
+            members = self.evaluator.members(named(phrase)) or ()
+            self._matches[phrase] = [self.entities[member] for member in members]
         return self._matches[phrase]
 
-    def truth(self, meaning: Meaning) -> bool | None:
-        if _is_three_place(meaning) and len(self.matches(meaning.phrases[2])) != 1:
-            return None  # "the" presupposes exactly one
-        verdict: bool | None = False
-        for _, holds in self._bindings(meaning):
-            if holds:
-                return True
-            if holds is None:
-                verdict = None
-        return verdict
-
-    def referents(self, meaning: Meaning) -> list[Entity] | None:
-        """The objects that the subject can be, or None if any object is in doubt."""
-        if _is_three_place(meaning) and len(self.matches(meaning.phrases[2])) != 1:
+    def truth(self, meaning: Meaning) -> Truth:
+        """The meaning's truth, or None where readers could differ."""
+        if self._lacks_its_rival(meaning):
             return None
-        bindings = list(self._bindings(meaning))
-        found = {subject for subject, holds in bindings if holds}
-        if any(holds is None and subject not in found for subject, holds in bindings):
-            return None
-        return [entity for entity in self.entities if entity in found]
-
-    def holds(self, relations: Sequence[Relation], objects: Sequence[Entity]) -> bool | None:
-        """Whether the relations hold of these objects, in the order of the noun phrases."""
-        if not relations:
-            return True
-        if len(objects) == 2:
-            return self._related(relations[0], objects[0], objects[1])
-        subject, middle, last = objects
-        if len(relations) == 1:
-            return _compare_distances(relations[0], subject, middle, last)
-        first = self._related(relations[0], subject, middle)
-        second = first is not False and self._related(relations[1], middle, last)
-        if second is False:
-            return False
+        truth = self.evaluator.truth(meaning.sentence())
         # Readers differ on whether the two ends of a chain may be one object.
-        return True if first and second and subject is not last else None
+        if truth and len(meaning.relations) == 2:
+            chains = product(*map(self.matches, meaning.phrases))
+            return any(self.holds(meaning.relations, chain) for chain in chains) or None
+        return truth
+
+    def referents(self, meaning: Meaning) -> list[int] | None:
+        """The objects that the subject can be, or None if any object is in doubt."""
+        return (
+            None if self._lacks_its_rival(meaning) else self.evaluator.members(meaning.subjects())
+        )
+
+    def holds(self, relations: Sequence[Relation], objects: Sequence[Entity]) -> bool:
+        """Whether the relations clearly hold of these objects, in the order of the noun phrases."""
+        if len(set(objects)) < len(objects):
+            return False
+        if len(objects) > len(relations) + 1:
+            return bool(_compare_distances(relations[0], *objects))
+        return all(map(self._related, relations, objects, objects[1:]))
+
+    def _lacks_its_rival(self, meaning: Meaning) -> bool:
+        """The definite article presupposes exactly one."""
+        return meaning.is_three_place and len(self.matches(meaning.phrases[2])) != 1
 
     def _overlap(self, one: Entity, other: Entity) -> float:
         pair = frozenset((one, other))
@@ -93,13 +149,7 @@ class World:
             self._overlaps[pair] = overlap(one, other)
         return self._overlaps[pair]
 
-    def _bindings(self, meaning: Meaning) -> Iterator[tuple[Entity, bool | None]]:
-        for objects in product(*map(self.matches, meaning.phrases)):
-            yield objects[0], self.holds(meaning.relations, objects)
-
-    def _related(self, relation: Relation, subject: Entity, reference: Entity) -> bool | None:
-        if subject is reference:
-            return False
+    def _related(self, relation: Relation, subject: Entity, reference: Entity) -> Truth:
         family, quantity = relation.family, relation.quantity
         ours, theirs = getattr(subject, quantity), getattr(reference, quantity)
         if family == "same":
@@ -118,22 +168,25 @@ class World:
         return bool(lead > 0) if share > OVERLAP_MARGIN else None
 
 
-def _is_three_place(meaning: Meaning) -> bool:
-    return len(meaning.phrases) == 3 and len(meaning.relations) == 1
+def _precedes(relation: Relation, subject: Entity, other: Entity) -> Truth:
+    family, quantity = relation.family, relation.quantity
+    lead = (getattr(subject, quantity) - getattr(other, quantity)) * relation.sign
+    unlike = (family == "size" and subject.shape != other.shape) or (
+        family == "shade" and subject.color != other.color
+    )
+    return _beyond(lead, _ORDER_MARGINS[family] * (_UNLIKE_FACTOR if unlike else 1))
 
 
 def _compare_distances(
     relation: Relation, subject: Entity, landmark: Entity, rival: Entity
-) -> bool | None:
-    if subject is landmark or subject is rival or landmark is rival:
-        return False
+) -> Truth:
     ours = math.hypot(subject.x - landmark.x, subject.y - landmark.y)
     theirs = math.hypot(rival.x - landmark.x, rival.y - landmark.y)
     lead = (ours - theirs) * relation.sign
     return _beyond(lead, DISTANCE_MARGIN)
 
 
-def _beyond(lead: float, margin: float, *, comparable: bool = True) -> bool | None:
+def _beyond(lead: float, margin: float, *, comparable: bool = True) -> Truth:
     if lead > margin and comparable:
         return True
     return False if lead < -margin else None

@@ -1,9 +1,18 @@
 """Every shape, colour and relation of the world, with its words."""
 
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias, get_args
 
 Family: TypeAlias = Literal["directions", "depth", "size", "shade", "same", "proximity"]
-Kind: TypeAlias = Literal["existential", "relational", "chain", "referring"]
+PlainKind: TypeAlias = Literal["existential", "relational", "chain", "referring"]
+"""Sentences that say only "there exist things such that ... and ..."."""
+LogicalKind: TypeAlias = Literal[
+    "count", "universal", "ratio", "comparison", "negated-relation", "nested", "connective",
+    "disjunction", "superlative", "ordinal", "holder", "how-many", "which", "selection",
+]  # fmt: skip
+Kind: TypeAlias = Literal[PlainKind, LogicalKind]
+PLAIN_KINDS: tuple[Kind, ...] = get_args(PlainKind)
+LOGICAL_KINDS: tuple[Kind, ...] = get_args(LogicalKind)
+PHRASE_KINDS: tuple[Kind, ...] = ("referring", "selection")
 
 SHAPES = ("square", "rectangle", "triangle", "pentagon", "cross", "circle", "semicircle", "ellipse")
 COLORS = {
@@ -17,6 +26,21 @@ COLORS = {
 }
 ANY_SHAPE = "shape"
 FUNCTION_WORDS = ("a", "the", "is", "there", "that", "not", "than", ANY_SHAPE)
+HOLDER = "box"
+NUMERALS = ("zero", "one", "two", "three", "four", "five")
+ORDINALS = {2: "second", 3: "third", 4: "fourth"}
+FRACTIONS = {
+    (0, 1): "no",
+    (1, 4): "a quarter of the",
+    (1, 3): "a third of the",
+    (1, 2): "half the",
+    (2, 3): "two thirds of the",
+    (3, 4): "three quarters of the",
+    (1, 1): "all",
+}
+LOGICAL_WORDS = (
+    "exactly at least most more less fewer every only as many how what and or if holds in"
+)
 
 
 class Pair(NamedTuple):
@@ -54,3 +78,31 @@ RELATIONS = (
     Relation("closer", "proximity", "distance", -1, "closer to", "closer"),
     Relation("farther", "proximity", "distance", 1, "farther from", "farther"),
 )
+RELATION_NAMED = {relation.name: relation for relation in RELATIONS}
+
+
+class Order(NamedTuple):
+    """A ranking by a relation's quantity. It is named by its superlative."""
+
+    name: str
+    comparative: str
+    """The word for the first of exactly two."""
+    relation: Relation
+
+
+ORDERS = tuple(
+    Order(name, comparative, RELATION_NAMED[relation])
+    for name, comparative, relation in (
+        ("leftmost", "left", "left"),
+        ("rightmost", "right", "right"),
+        ("uppermost", "upper", "above"),
+        ("lowermost", "lower", "below"),
+        ("smallest", "smaller", "smaller"),
+        ("biggest", "bigger", "bigger"),
+        ("darkest", "darker", "darker"),
+        ("lightest", "lighter", "lighter"),
+        ("closest", "closer", "closer"),
+        ("farthest", "farther", "farther"),
+    )
+)
+ORDER_NAMED = {order.name: order for order in ORDERS}

@@ -1,0 +1,1 @@
+"""Formulas as data, and their exact truth in a symbolic scene. No word is known here."""
