@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from groundling.data.schema import Example, Scene
 from groundling.errors import GroundlingError
 from groundling.inference.answer import Answer
-from groundling.inference.explanation import Explanation
+from groundling.runtime.explanation import Explanation
 
 if TYPE_CHECKING:
     from groundling.grounder import Grounder

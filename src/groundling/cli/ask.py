@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from groundling.cli.loading import load_model
 from groundling.cli.options import Detector, Device, Force, Json, Model, Pragmatic, TrustCode
 from groundling.cli.printing import console, print_json
 from groundling.data.reading import parse_boxes, read_scene
@@ -46,12 +47,10 @@ def _register(question: Literal["verify", "find"], summary: str) -> None:
         scene = _scene(image, boxes, detector)
         staged = staged_file(html, force=force, opening=HTML_OPENING) if html else nullcontext()
         with staged as page:
-            from groundling.grounder import Grounder
             from groundling.render.page import answer_page
             from groundling.render.terminal import answer_view
 
-            grounder = Grounder.load(model, device=device, trust_code=trust_code)
-            grounder = grounder if pragmatic is None else grounder.pragmatic(pragmatic)
+            grounder = load_model(model, device, trust_code, pragmatic)
             with located(image):
                 prepared = grounder.prepare(scene, detector=detector)
             answer = (grounder.verify if question == "verify" else grounder.find)(prepared, text)
@@ -68,7 +67,7 @@ def _register(question: Literal["verify", "find"], summary: str) -> None:
 def _scene(path: Path, boxes: str | None, detector: str | None) -> Scene:
     scene = read_scene(path) if path.suffix.lower() == ".json" else Scene(image=path)
     if boxes is not None:
-        scene = replace(scene, boxes=parse_boxes(boxes), names=None)
+        scene = replace(scene, boxes=parse_boxes(boxes), names=None, parents=None)
     if detector is not None and scene.region_count is not None:
         raise GroundlingError("this scene's regions are given, so --detector has none to find")
     return scene

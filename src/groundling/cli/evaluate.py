@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from groundling.cli.loading import load_model
 from groundling.cli.options import Detector, Device, Force, Json, Pragmatic, TrustCode
 from groundling.cli.printing import print_json, print_table
 from groundling.data.reading import read_examples
@@ -78,11 +79,9 @@ def evaluate(
     staged = staged_file(report, force=force, opening=HTML_OPENING) if report else nullcontext()
     with staged as page:
         if models:
-            from groundling.grounder import Grounder
             from groundling.render.report import report_page
 
-            grounder = Grounder.load(models[0], device=device, trust_code=trust_code)
-            grounder = grounder if pragmatic is None else grounder.pragmatic(pragmatic)
+            grounder = load_model(models[0], device, trust_code, pragmatic)
         examples = read_examples(data)
         evaluations = [evaluate_predictions(file, examples, split) for file in files]
         if models:

@@ -3,13 +3,13 @@
 import json
 from collections import deque
 from collections.abc import Iterator
-from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from groundling.cli.loading import load_model
 from groundling.cli.options import (
     Data,
     Detector,
@@ -48,14 +48,12 @@ def predict(
     force: Force = False,
 ) -> None:
     """Print one JSON line for each row, in order. Needs no labels."""
-    from groundling.grounder import Grounder
     from groundling.runtime.processes import joined
 
-    with joined(device) as team:
-        grounder = Grounder.load(model, device=device, trust_code=trust_code)
-        grounder = grounder if pragmatic is None else grounder.pragmatic(pragmatic)
+    with joined(device) as group:
+        grounder = load_model(model, device, trust_code, pragmatic)
         answered = _answered(grounder, iter_examples(data), detector)
-        if not team.leads:
+        if not group.is_main:
             deque(answered, maxlen=0)
         elif csv is None:
             for _, answer in answered:
@@ -69,19 +67,22 @@ def predict(
 def _answered(
     grounder: "Grounder", examples: Iterator[Example], detector: str | None
 ) -> Iterator[tuple[Example, _Row]]:
-    """Each row with its answer. The team's processes answer a run of rows each, in turn."""
-    from groundling.runtime.processes import ALONE, current_team, working_as
+    """Each row with its answer. Several processes answer a run of rows each, in turn."""
+    from groundling.runtime.processes import SINGLE_PROCESS, current_group, working_as
 
-    def answer(rows: list[Example]) -> bytes:
-        with working_as(ALONE):
-            answers = [one.to_dict() for one in grounder.predict(rows, detector=detector)]
-        return json.dumps(answers).encode()
+    def answer(rows: list[Example]) -> list[_Row]:
+        with working_as(SINGLE_PROCESS):
+            return [one.to_dict() for one in grounder.predict(rows, detector=detector)]
 
-    team = current_team()
-    while rows := list(islice(examples, _ROWS_PER_TURN * team.size)):
-        share = -(-len(rows) // team.size)
-        replies = team.gather(partial(answer, rows[team.rank * share :][:share]))
-        yield from zip(rows, (one for reply in replies for one in json.loads(reply)), strict=True)
+    def answer_together(rows: list[Example]) -> list[_Row]:
+        share = -(-len(rows) // group.size)
+        own = rows[group.rank * share :][:share]
+        replies = group.all_gather(lambda: json.dumps(answer(own)).encode())
+        return [one for reply in replies for one in json.loads(reply)]
+
+    group = current_group()
+    while rows := list(islice(examples, _ROWS_PER_TURN * group.size)):
+        yield from zip(rows, (answer if group.size == 1 else answer_together)(rows), strict=True)
 
 
 def _csv_row(example: Example, answer: _Row) -> _Row:

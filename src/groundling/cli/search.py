@@ -138,7 +138,7 @@ def lexicon(
     if example is not None:
         _warn_of_unknown(map(scorer.query, words or filter(None, [example.text])))
         with located(example.source):
-            trial = tables.trial_table(scorer.grounder, example, words)
+            trial = tables.trial_table(scorer, example, words)
         _show_trial(trial, example, as_json)
         return
     queries = tables.queries(scorer, words)

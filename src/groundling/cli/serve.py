@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from groundling.cli.loading import load_model
 from groundling.cli.options import Device, Model, TrustCode
 from groundling.errors import require
 
@@ -30,13 +31,12 @@ def serve(
     for module in ("fastapi", "uvicorn", "cachetools"):
         require(module, "serve")
     from groundling.data.reading import read_examples
-    from groundling.grounder import Grounder
     from groundling.web.app import create_app
     from groundling.web.guard import is_loopback
     from groundling.web.server import address, listen, server_for
 
     with listen(host, port) as listener:
-        grounder = Grounder.load(model, device=device, trust_code=trust_code)
+        grounder = load_model(model, device, trust_code)
         examples = [] if data is None else read_examples(data)
         app = create_app(grounder, examples, host=host, detector=detector)
         if not is_loopback(host):

@@ -1,6 +1,5 @@
 """`train`: from a dataset to a saved model."""
 
-import logging
 import os
 from contextlib import ExitStack
 from pathlib import Path
@@ -10,13 +9,12 @@ import typer
 
 from groundling.cli.options import Data, Device, Force, Out, Seed
 from groundling.errors import GroundlingError
-from groundling.files.outputs import staged_folder
 from groundling.files.reading import located, read_json, read_toml
 from groundling.models.config import configure
 from groundling.models.registry import BUILT_IN, check_name
+from groundling.training.checkpoint_file import training_output
 
 commands = typer.Typer()
-logger = logging.getLogger(__name__)
 
 
 @commands.command()
@@ -49,35 +47,23 @@ def train(
 
     from groundling.grounder import Grounder
     from groundling.runtime.processes import joined
-    from groundling.training.checkpoints import remove_checkpoint
 
     checkpoint = out.resolve().with_name(f"{out.resolve().name}.checkpoint")
-    with joined(device) as team, ExitStack() as outputs:
+    with joined(device) as group, ExitStack() as outputs:
         folders = []
 
         def reserve() -> bytes:
-            if checkpoint.exists() and not (resume or force):
-                raise GroundlingError(
-                    f"{checkpoint} holds an unfinished run; pass --resume to go on, or --force "
-                    "to restart"
-                )
-            folders.append(
-                outputs.enter_context(staged_folder(out, marker="model.json", force=force))
-            )
-            if not resume:
-                remove_checkpoint(checkpoint)
-            elif not checkpoint.exists():
-                logger.info(f"There is no {checkpoint}, so training starts from the beginning")
+            output = training_output(out, checkpoint, resume=resume, force=force)
+            folders.append(outputs.enter_context(output))
             return b""
 
-        team.from_leader(reserve)
+        group.broadcast(reserve)
         grounder = Grounder.train(
             data, model=model, seed=seed, config=settings, device=device, checkpoint=checkpoint
         )
         for folder in folders:
             grounder.save(folder)
-    if team.leads:
-        remove_checkpoint(checkpoint)
+    if group.is_main:
         print(f"Saved the model to {out}")
 
 

@@ -28,7 +28,7 @@ _IMAGENET_STD = (0.229, 0.224, 0.225)
 _LOADING = threading.Lock()
 
 
-class Checkpoint:
+class HubModel:
     """A model's files in transformers' layout. Only safetensors weights are read, and no code.
 
     A hub model that has been downloaded is used as it is, so that it works offline and a new

@@ -1,1 +1,1 @@
-"""Answers and their explanations, as data."""
+"""One predictor: examples in, answers with their explanations out."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from groundling.data.kinds import BoxSource
-from groundling.inference.explanation import Explanation
+from groundling.runtime.explanation import Explanation
 
 
 @dataclass(frozen=True)

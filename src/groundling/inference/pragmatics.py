@@ -5,31 +5,18 @@ target. So a candidate that another text would have described better becomes les
 """
 
 import math
-from collections import Counter
-from collections.abc import Iterable
-from dataclasses import replace
 
 import torch
 from torch import Tensor
 
-from groundling.data.schema import Example
 from groundling.encoders.text.tokens import tokenize
 from groundling.encoders.text.vocabulary import Vocabulary
 from groundling.errors import GroundlingError
-from groundling.models.card import UNCALIBRATED, ModelCard
+from groundling.models.card import ModelCard
 from groundling.runtime.batching import padded
-from groundling.runtime.interface import ModelInput, ModelOutput
+from groundling.runtime.interface import ModelInput, ModelOutput, in_every_scene
 from groundling.runtime.network import Network
-
-_ALTERNATIVES = 32
-
-
-def commonest_utterances(training: Iterable[Example]) -> dict[str, int]:
-    texts = Counter(row.text or "" for row in training if row.label is not False)
-    counts: Counter[str] = Counter()
-    for text, count in texts.most_common(10 * _ALTERNATIVES):
-        counts[" ".join(tokenize(text))] += count
-    return dict(sorted(counts.items(), key=lambda item: (-item[1], len(item[0])))[:_ALTERNATIVES])
+from groundling.runtime.probabilities import UNCALIBRATED
 
 
 def literal_choices(output: ModelOutput, card: ModelCard, candidate_mask: Tensor) -> Tensor:
@@ -71,13 +58,6 @@ class Speaker:
 
     def _heard(self, network: Network, batch: ModelInput, spellings: Tensor) -> Tensor:
         """[scene, region]: the literal listener on one alternative, in every scene of the batch."""
-        scenes = torch.arange(len(batch.events), device=network.device)
-        words = torch.arange(len(spellings), device=network.device).repeat(len(scenes), 1)
-        alternative = replace(
-            batch,
-            word_vectors=network.embedding(spellings.to(network.device)),
-            word_index=words,
-            word_mask=words >= 0,
-            scene_index=scenes,
-        )
+        vectors = network.embedding(spellings.to(network.device))
+        alternative = in_every_scene(vectors, batch.events, batch.region_mask, batch.cells)
         return literal_choices(network.run(alternative), self._card, batch.region_mask.cpu())

@@ -3,19 +3,16 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import Field, ValidationError
 
 from groundling.errors import GroundlingError, first_problem
 from groundling.lstmg.network import Recurrence
+from groundling.records import Record
 
 _Positive = Annotated[float, Field(gt=0)]
 
 
-class _Settings(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-
-class LayerConfig(_Settings):
+class LayerConfig(Record):
     cells: Annotated[int, Field(ge=1, le=2048)]
     recurrence: Recurrence
     initial_scale: Annotated[float, Field(ge=0, le=100)]
@@ -24,7 +21,7 @@ class LayerConfig(_Settings):
     rate_factor: _Positive = 1.0
 
 
-class Config(_Settings):
+class Config(Record):
     """Make one with `configure`, which fills in the chosen trainer's defaults."""
 
     trainer: Literal["lstmg", "bptt"]

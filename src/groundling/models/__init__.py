@@ -1,1 +1,1 @@
-"""Models by name, saved and loaded."""
+"""Models by name: built and trained by their recipes, saved and loaded."""

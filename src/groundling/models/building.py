@@ -1,30 +1,17 @@
-"""Networks from their descriptions."""
+"""Networks from their cards."""
 
 from groundling.encoders.regions.specs import build_encoder
 from groundling.encoders.text.embedding import WordEmbedding
 from groundling.models.card import ModelCard
-from groundling.models.nes.conjunctive.semantics import EventSemantics
-from groundling.models.nes.settings import Settings
-from groundling.models.registry import model_class
+from groundling.models.registry import recipe_of
 from groundling.runtime.interface import Sizes
 from groundling.runtime.network import Network
 
 
 def build_network(card: ModelCard) -> Network:
     """An untrained network of the card's shape."""
-    config = card.config
+    recipe, word_size = recipe_of(card.model), card.config.word_size
     encoder = build_encoder(card.encoder)
-    rows = 1 + len(card.words) + len(card.pieces)
-    embedding = WordEmbedding(rows, config.word_size, has_pieces=bool(card.pieces))
-    settings = Settings(
-        variables=card.variables,
-        slots=card.slots,
-        beta=config.beta,
-        ablate=config.ablate,
-        saw_labels="label" in card.supervision,
-        saw_targets=card.supervision != ("label",),
-    )
-    sizes = Sizes(config.word_size, encoder.facets)
-    kind = model_class(card.model)
-    arguments = (sizes, settings) if issubclass(kind, EventSemantics) else (sizes,)
-    return Network(embedding, encoder, kind(*arguments))
+    embedding = WordEmbedding(card.table_size, word_size, has_pieces=bool(card.pieces))
+    model = recipe.build(card, Sizes(word_size, encoder.facets))
+    return Network(embedding, encoder, model, recipe.cost(card, encoder.cell_count))

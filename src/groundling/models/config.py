@@ -4,11 +4,13 @@ import os
 from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
 from groundling.errors import GroundlingError, first_problem
 from groundling.models.nes.settings import Remedy
+from groundling.records import Record
 
+_MOST_WORD_SIZE = 4096
 _Place = Annotated[
     str,
     Field(min_length=1),
@@ -16,16 +18,14 @@ _Place = Annotated[
 ]
 
 
-class Config(BaseModel):
+class Config(Record):
     """None means that the value is chosen from the data. docs/commands.md describes each."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     variables: int | None = Field(default=None, ge=1, le=5)
     slots: int | None = Field(default=None, ge=1, le=3)
     encoder: _Place = "auto"
     grid: int = Field(default=3, ge=2, le=7)
-    word_size: int = Field(default=64, ge=1, le=4096)
+    word_size: int = Field(default=64, ge=1)
     word_vectors: _Place | None = None
     beta: float = Field(default=2.0, gt=0, le=16)
     steps: int | None = Field(default=None, ge=1)
@@ -38,9 +38,12 @@ class Config(BaseModel):
     ablate: tuple[Remedy, ...] = ()
 
     @model_validator(mode="after")
-    def _slots_need_variables(self) -> Self:
+    def _check_together(self) -> Self:
         if self.slots and self.variables and self.slots > self.variables:
             raise ValueError("`slots` cannot be more than `variables`")
+        # Pretrained vectors bring their own width, whatever it is.
+        if self.word_vectors is None and self.word_size > _MOST_WORD_SIZE:
+            raise ValueError(f"`word_size` cannot be more than {_MOST_WORD_SIZE}")
         return self
 
 

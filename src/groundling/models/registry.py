@@ -4,11 +4,12 @@ import importlib
 import os
 import re
 import sys
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from groundling.errors import GroundlingError
 
 if TYPE_CHECKING:
+    from groundling.models.recipe import Recipe
     from groundling.runtime.interface import Model
 
 BUILT_IN = {
@@ -29,6 +30,16 @@ BUILT_IN = {
     "shapeglot": "models.baselines.shapeglot:ShapeGlot",
     "shapeglot-attention": "models.baselines.shapeglot:ShapeGlotAttention",
 }
+_RECIPES = {
+    **dict.fromkeys(
+        ["nes", "nes-plus", "nes-true", "nes-restricted"],
+        "models.nes.conjunctive.training.recipe:NesRecipe",
+    ),
+    **dict.fromkeys(
+        ["nes-paper", "nes-paper-true", "nes-paper-restricted"],
+        "models.nes.conjunctive.training.recipe:PaperRecipe",
+    ),
+}
 _IMPORT_PATH = re.compile(r"\w+(\.\w+)*:\w+")
 
 
@@ -44,14 +55,20 @@ def model_class(name: str) -> "type[Model]":
     from groundling.runtime.interface import Model
 
     check_name(name)
-    if name in BUILT_IN:
-        module, _, attribute = f"groundling.{BUILT_IN[name]}".partition(":")
-        found = getattr(importlib.import_module(module), attribute)
-    else:
-        found = _outside(name)
+    found = _built_in(BUILT_IN[name]) if name in BUILT_IN else _outside(name)
     if not (isinstance(found, type) and issubclass(found, Model)):
         raise GroundlingError(f"{name} must be a subclass of groundling.Model")
     return found
+
+
+def recipe_of(name: str) -> "Recipe":
+    recipe: type[Recipe] = _built_in(_RECIPES.get(name, "models.recipe:Recipe"))
+    return recipe(model_class(name))
+
+
+def _built_in(path: str) -> Any:
+    module, _, attribute = f"groundling.{path}".partition(":")
+    return getattr(importlib.import_module(module), attribute)
 
 
 def _outside(name: str) -> object:

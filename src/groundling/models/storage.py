@@ -6,8 +6,9 @@ from pathlib import Path
 from pydantic import ValidationError
 from safetensors import SafetensorError
 from safetensors import torch as safetensors
+from torch import Tensor
 
-from groundling.encoders.regions.specs import ObjectsEncoding
+from groundling.encoders.regions.specs import ObjectEncoderSpec
 from groundling.errors import GroundlingError, first_problem
 from groundling.files.outputs import recover
 from groundling.files.reading import read_json
@@ -23,7 +24,7 @@ WEIGHTS = "weights.safetensors"
 def write_model(card: ModelCard, network: Network, folder: Path) -> None:
     weights = safetensors.save({k: v.cpu().contiguous() for k, v in network.state_dict().items()})
     (folder / WEIGHTS).write_bytes(weights)
-    card = card.model_copy(update={"weights_sha256": hashlib.sha256(weights).hexdigest()})
+    card = card.updated(weights_sha256=hashlib.sha256(weights).hexdigest())
     (folder / CARD).write_text(card.model_dump_json(indent=1) + "\n", encoding="utf-8")
 
 
@@ -41,21 +42,23 @@ def read_model(folder: Path, *, trust_code: bool = False) -> tuple[ModelCard, Ne
     if hashlib.sha256(weights).hexdigest() != card.weights_sha256:
         raise _damaged(path, "it is cut off or altered, or belongs to another model")
     mismatch = _damaged(folder / CARD, f"it does not describe the network in {WEIGHTS}")
-    if _fewest_weights(card) > len(weights) // 4:
-        raise mismatch
     try:
+        tensors = safetensors.load(weights)
+        if not _could_describe(card, tensors):
+            raise mismatch
         network = build_network(card)
-        network.load_state_dict(safetensors.load(weights))
-    except (SafetensorError, RuntimeError, IndexError) as error:
+        network.load_state_dict(tensors)
+    except (SafetensorError, RuntimeError, LookupError) as error:
         raise mismatch from error
     return card, network.eval()
 
 
-def _fewest_weights(card: ModelCard) -> int:
-    """Known before anything is built, so that an altered card cannot fill memory."""
-    fields = card.encoder.fields if isinstance(card.encoder, ObjectsEncoding) else ()
-    words = (len(card.words) + len(card.pieces)) * card.config.word_size
-    return words + sum(field.size for field in fields)
+def _could_describe(card: ModelCard, tensors: dict[str, Tensor]) -> bool:
+    """Checked before anything is built, so that an altered card cannot fill memory."""
+    fields = card.encoder.fields if isinstance(card.encoder, ObjectEncoderSpec) else ()
+    if sum(field.size for field in fields) > sum(one.numel() for one in tensors.values()):
+        return False
+    return tensors["embedding.table.weight"].shape == (card.table_size, card.config.word_size)
 
 
 def _read_card(folder: Path) -> ModelCard:

@@ -4,10 +4,10 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from groundling.inference.answer import Answer
-from groundling.inference.explanation import Explanation
 from groundling.render.page import answer_fragment
 from groundling.render.summary import Question
 from groundling.render.terminal import answer_text
+from groundling.runtime.explanation import Explanation
 
 
 @dataclass(frozen=True)

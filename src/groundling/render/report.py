@@ -9,12 +9,13 @@ from typing import Protocol
 from groundling.data.schema import Example, Scene
 from groundling.evaluation.report import Evaluation, Outcome
 from groundling.inference.answer import Answer
-from groundling.models.card import Checkpoint, ModelCard
+from groundling.models.card import ModelCard
 from groundling.render.charts import Chart, Series, chart, round_ticks
 from groundling.render.lexicon import MAX_WORDS, PreparedT, error_words, lexicon
 from groundling.render.scene_art import SceneArt
 from groundling.render.summary import Question
 from groundling.render.templating import fill
+from groundling.training.validation import ValidationCheck
 
 _MISTAKES = 6
 
@@ -102,7 +103,9 @@ def _calibration(evaluation: Evaluation) -> Chart | None:
     return chart(series, "confidence", "accuracy", x_percent=True, y_percent=True)
 
 
-def _curves(history: Sequence[Checkpoint], measure: str, name: str, style: str) -> list[Series]:
+def _curves(
+    history: Sequence[ValidationCheck], measure: str, name: str, style: str
+) -> list[Series]:
     """One line for each attempt at training."""
     attempts: dict[int, list[tuple[float, float]]] = {}
     for checkpoint in history:

@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 
 from groundling.data.schema import Scene
 from groundling.inference.answer import Answer
-from groundling.inference.explanation import Explanation, Parts, Predicate
+from groundling.runtime.explanation import Explanation, Parts, Predicate
 
 Question: TypeAlias = Literal["verify", "find"]
 Tone: TypeAlias = Literal["yes", "no", "several"]

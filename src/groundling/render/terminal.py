@@ -13,10 +13,10 @@ from rich.text import Text
 from groundling.data.images import load_image
 from groundling.data.schema import Box, Scene
 from groundling.inference.answer import Answer
-from groundling.inference.explanation import Explanation, Predicate
 from groundling.render import summary
 from groundling.render.half_blocks import Outline, half_block_picture
 from groundling.render.summary import Question, printable
+from groundling.runtime.explanation import Explanation, Predicate
 
 _TONES = {"yes": "bold green", "no": "bold red", "several": "bold yellow"}
 _PICTURE_COLUMNS = 36

@@ -13,9 +13,9 @@ import numpy as np
 
 from groundling.data.schema import Example
 from groundling.errors import GroundlingError
+from groundling.inference.predictor import Scores
 from groundling.retrieval.index import Entry, Index
-from groundling.retrieval.scoring import Query, Regions, Scorer, Scores, Source, Trained
-from groundling.runtime.inputs import words_of
+from groundling.retrieval.scoring import Query, Regions, Scorer, Source, Trained
 
 _SCORES_AT_ONCE = 4_000_000
 _LEAST_SPREAD = 1e-7
@@ -94,18 +94,17 @@ def correlations(words: Sequence[WordScores]) -> list[Correlation]:
     return found
 
 
-def trial_table(grounder: Trained, example: Example, words: Sequence[str] = ()) -> Trial:
+def trial_table(scorer: Scorer, example: Example, words: Sequence[str] = ()) -> Trial:
     """Each word's score for each candidate, beside the model's answer to the whole text."""
-    scorer = Scorer(grounder)
     if words:
         chosen = queries(scorer, words)
     elif example.text:
-        own = {word: scorer.query(word) for word in dict.fromkeys(words_of(example.text))}
+        own = {word: scorer.query(word) for word in scorer.predictor.words(example.text)}
         chosen = {word: query for word, query in own.items() if scorer.can_score(query)}
     else:
         raise GroundlingError("the row has no `text`; name the words to score")
     scores = score_words(scorer, chosen, scorer.regions([example.scene]))
-    (answer,) = grounder.predict([example])
+    (answer,) = scorer.predictor.predict(iter([example]), detector=None)
     return Trial(example.text, example.target, answer.candidate_probabilities, scores)
 
 

@@ -1,30 +1,21 @@
 """One text on many scenes, from event values that were computed before."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
 from typing import Literal, Protocol
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch import Tensor, nn
+from torch import Tensor
 
-from groundling.data.schema import Example, Scene
-from groundling.encoders.text.vocabulary import Vocabulary
+from groundling.data.schema import Scene
 from groundling.errors import GroundlingError
-from groundling.inference.answer import Answer
-from groundling.models.building import build_network
-from groundling.models.card import UNCALIBRATED, ModelCard
-from groundling.models.registry import BUILT_IN
-from groundling.runtime.inputs import PreparedScene, check_size, words_of
-from groundling.runtime.interface import ModelInput, ScoresWords
-from groundling.runtime.network import Network
+from groundling.inference.predictor import Events, Predictor, Scores
+from groundling.runtime.inputs import PreparedScene, check_size
 
-Floats = NDArray[np.float32]
-Scores = NDArray[np.float64]
 Source = Literal["word", "text"]
 """A word's own one-place classifier, or the whole model reading a text in each scene."""
 
@@ -36,22 +27,14 @@ _LEAST_SCORES = 1_000
 class Trained(Protocol):
     """A `Grounder`, which lies in a higher layer."""
 
-    _network: Network
-    _vocabulary: Vocabulary
-
-    @property
-    def info(self) -> ModelCard: ...
-
-    def prepare(self, scene: Scene, *, detector: str | None = None) -> PreparedScene: ...
-
-    def predict(self, data: Iterable[Example]) -> Iterator[Answer]: ...
+    _predictor: Predictor
 
 
 @dataclass(frozen=True)
 class Regions:
     """The regions of many scenes, scene after scene."""
 
-    events: Floats  # [region, 1 + cell, event_feature]
+    events: Events  # [region, 1 + cell, event_feature]
     counts: NDArray[np.int64]  # [scene]
 
     @cached_property
@@ -80,13 +63,12 @@ class Scored:
 
 
 class Scorer:
+    """Cuts a collection of any size into batches for the predictor."""
+
     def __init__(self, grounder: Trained) -> None:
-        self.grounder = grounder
-        self.card = grounder.info
-        self.network = grounder._network
-        self.device = self.network.device
-        encoder = self.network.encoder
-        self.event_shape = (1 + encoder.cell_count, sum(facet.size for facet in encoder.facets))
+        self.predictor = grounder._predictor
+        self.card, self.network = self.predictor.card, self.predictor.network
+        self.event_shape = self.predictor.event_shape
 
     @cached_property
     def identity(self) -> str:
@@ -97,44 +79,27 @@ class Scorer:
             digest.update(weights.cpu().numpy().tobytes())
         return digest.hexdigest()
 
-    @torch.no_grad()
-    def encode(self, scenes: Sequence[PreparedScene]) -> Floats:
-        """[region, 1 + cell, event_feature]"""
-        arrays = [scene.arrays for scene in scenes if scene.region_count]
-        if not arrays:
-            return np.empty((0, *self.event_shape), np.float32)
-        regions = {
-            name: torch.from_numpy(np.concatenate([one[name] for one in arrays])).to(self.device)
-            for name in arrays[0]
-        }
-        events: Tensor = self.network.encoder(regions)
-        return events.float().cpu().numpy().reshape(-1, *self.event_shape)
-
     def regions(self, scenes: Iterable[Scene]) -> Regions:
         """Encode scenes without an index."""
         events, counts = [], []
         waiting: list[PreparedScene] = []
         room = REGIONS_AT_ONCE
-        for scene in map(self.grounder.prepare, scenes):
+        for scene in map(self.predictor.prepare, scenes):
             waiting.append(scene)
             counts.append(scene.region_count)
             if (room := room - scene.region_count) <= 0:
-                events.append(self.encode(waiting))
+                events.append(self.predictor.events(waiting))
                 waiting, room = [], REGIONS_AT_ONCE
-        return Regions(np.concatenate([*events, self.encode(waiting)]), np.array(counts, np.int64))
+        events.append(self.predictor.events(waiting))
+        return Regions(np.concatenate(events), np.array(counts, np.int64))
 
-    @torch.no_grad()
     def query(self, text: str) -> Query:
-        words, vocabulary, model = words_of(text), self.grounder._vocabulary, self.network.model
-        rows = [torch.tensor([vocabulary.rows(word)], device=self.device) for word in words]
-        vectors = torch.cat([self.network.embedding(one) for one in rows])
-        any_event = vectors.new_zeros(1, self.event_shape[1])
-        stands_alone = (
-            len(words) == 1
-            and isinstance(model, ScoresWords)
-            and model.word_scores(vectors[0], any_event) is not None
-        )
-        return Query(words, vectors, vocabulary.unknown(words), "word" if stands_alone else "text")
+        predictor = self.predictor
+        words = predictor.words(text)
+        vectors, unknown = predictor.word_vectors(words), predictor.vocabulary.unknown(words)
+        nothing = predictor.events([])
+        stands_alone = len(words) == 1 and predictor.word_scores(vectors[0], nothing) is not None
+        return Query(words, vectors, unknown, "word" if stands_alone else "text")
 
     def can_score(self, query: Query) -> bool:
         return query.source == "word" or not self.network.model.needs
@@ -147,43 +112,17 @@ class Scorer:
                 "one word that describes a single thing"
             )
 
-    @torch.no_grad()
     def score(self, query: Query, regions: Regions) -> Scored:
         if query.source == "word":
-            return Scored(self._word_scores(query, regions), None)
+            scores = self.predictor.word_scores(query.vectors[0], regions.events)
+            assert scores is not None
+            return Scored(scores, None)
         fits, truths = np.empty(len(regions.events)), np.empty(len(regions.counts))
-        # A forced choice calibrates only the comparison within a scene.
-        calibration = self.card.calibration if self.card.has_verdicts else UNCALIBRATED
         for count, scenes in self._batches(query, regions):
             places = regions.starts[scenes, None] + np.arange(count)  # [scene, region]
-            output = self.network.run(self._input(query, regions.events[places]))
-            for scores, where, logits in (
-                (fits, places, output.candidate_logits[:, :count]),
-                (truths, scenes, output.sentence_logits),
-            ):
-                scores[where] = calibration.of_truth(logits.cpu().double()).sigmoid().numpy()
+            events = np.asarray(regions.events[places])
+            fits[places], truths[scenes] = self.predictor.fits(query.vectors, events)
         return Scored(fits, truths if self.card.has_verdicts else None)
-
-    @cached_property
-    def _precise_model(self) -> nn.Module:
-        """In 32 bits all of a word's best regions score exactly 1, and could not be ranked."""
-        if self.card.model not in BUILT_IN:
-            return self.network.model
-        with torch.random.fork_rng(devices=[]):
-            model = build_network(self.card).model
-        model.load_state_dict(self.network.model.state_dict())
-        return model.double().eval()
-
-    def _word_scores(self, query: Query, regions: Regions) -> Scores:
-        model, scores = self._precise_model, np.empty(len(regions.events))
-        vector = query.vectors[0].to(next(model.parameters(), query.vectors))
-        assert isinstance(model, ScoresWords)
-        for start in range(0, len(scores), 8 * REGIONS_AT_ONCE):
-            part = slice(start, start + 8 * REGIONS_AT_ONCE)
-            found = model.word_scores(vector, torch.tensor(regions.events[part, 0]).to(vector))
-            assert found is not None
-            scores[part] = found.cpu().numpy()
-        return scores
 
     def _batches(self, query: Query, regions: Regions) -> Iterator[tuple[int, NDArray[np.int64]]]:
         """Scenes with equally many regions, so that none is padded."""
@@ -195,20 +134,3 @@ class Scorer:
             size = max(_WORD_SCORES_AT_ONCE // max(per_word * max(length, 8), _LEAST_SCORES), 1)
             for start in range(0, len(scenes), size):
                 yield count, scenes[start : start + size]
-
-    def _input(self, query: Query, values: Floats) -> ModelInput:
-        """The text about each of [scene, region, 1 + cell, event_feature]."""
-        events = torch.from_numpy(np.asarray(values)).to(self.device)
-        scene_count, count = events.shape[:2]
-        if not count:  # As in every batch, an empty scene has one place of padding.
-            events = events.new_zeros(scene_count, 1, *self.event_shape)
-        words = torch.arange(len(query.words), device=self.device).repeat(scene_count, 1)
-        return ModelInput(
-            word_vectors=query.vectors,
-            word_index=words,
-            word_mask=torch.ones_like(words, dtype=torch.bool),
-            events=events[:, :, 0].contiguous(),
-            region_mask=torch.full(events.shape[:2], count > 0, device=self.device),
-            scene_index=torch.arange(scene_count, device=self.device),
-            cells=events[:, :, 1:] if self.event_shape[0] > 1 else None,
-        )

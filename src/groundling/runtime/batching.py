@@ -20,6 +20,8 @@ _BYTES_SAMPLED = 200 * 2**20
 
 
 class Corpus:
+    """Every row's words and every scene's regions, in flat arrays."""
+
     def __init__(self, inputs: Inputs, vocabulary: Vocabulary) -> None:
         ids: dict[str, int] = {}
         self.words = np.fromiter(
@@ -52,8 +54,10 @@ class Corpus:
         most = min(_REGIONS_SAMPLED, 1 + _BYTES_SAMPLED // self.regions.bytes_per_region)
         return self.regions.take(regions[:: 1 + len(regions) // most])
 
-    def batch(self, rows: Indices) -> Batch:
-        scenes, scene_index = np.unique(self.scene_of_row[rows], return_inverse=True)
+    def batch(self, rows: Indices, extra_scenes: Sequence[int] = ()) -> Batch:
+        """These rows with their scenes, and any `extra_scenes` that no row is about."""
+        scenes = np.union1d(self.scene_of_row[rows], np.array(extra_scenes, np.int64))
+        scene_index = np.searchsorted(scenes, self.scene_of_row[rows])
         regions, region_mask = _runs(self.first_region[scenes], self.region_counts[scenes])
         places, word_mask = _runs(self.first_word[rows], self.lengths[rows])
         ids = np.zeros(word_mask.shape, np.int32)

@@ -6,19 +6,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from groundling.models.nes.conjunctive.search import worth_searching
-
 
 @dataclass(frozen=True)
 class Cost:
+    """Each word is scored on every tuple of `variables` events, or on pairs where it searches."""
+
     variables: int
     cells: int = 0
-    searches: bool = False
-    """Whether crowded scenes are searched. Training enumerates."""
+    training: bool = True
 
     def searched(self, region_counts: NDArray[Any]) -> NDArray[np.bool_]:
-        worth = worth_searching(region_counts.astype(float), self.variables)
-        return np.asarray(worth & self.searches & (not self.cells))
+        """Which scenes the model searches instead of enumerating. By default, none."""
+        return np.zeros(region_counts.shape, bool)
 
     def scores_per_word(self, region_counts: NDArray[Any]) -> NDArray[np.float64]:
         events = region_counts * (1.0 + self.cells)

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -21,7 +21,7 @@ from groundling.files.limits import MAX_REGIONS, MAX_WORD_SCORES, MAX_WORDS
 from groundling.files.reading import located
 from groundling.runtime.cost import Cost
 from groundling.runtime.interface import Model
-from groundling.runtime.processes import Team, current_team
+from groundling.runtime.processes import ProcessGroup, current_group
 from groundling.runtime.region_store import RegionStore
 
 _SCENES_PER_TURN = 32
@@ -59,9 +59,10 @@ def prepare(
     return PreparedScene(scene, box_source, encoder.read(scene), encoder)
 
 
-def words_of(text: str) -> list[str]:
+def words_of(text: str, known: Container[str] = ()) -> list[str]:
+    """The tokens of a text that is fit to be read."""
     check_text(text)
-    words = tokenize(text)
+    words = tokenize(text, known)
     if not words:
         raise GroundlingError("the sentence is empty; give `text` at least one word")
     if len(words) > MAX_WORDS:
@@ -74,7 +75,7 @@ def check_size(word_count: int, region_count: int, cost: Cost) -> None:
         remedy = "give fewer regions, or train with fewer `variables`"
         raise GroundlingError(
             f"{word_count} words over {region_count} regions and {cost.variables} variables is too "
-            f"much to {'search' if cost.searches else 'enumerate'}; {remedy}"
+            f"much to {'enumerate' if cost.training else 'search'}; {remedy}"
         )
 
 
@@ -120,8 +121,9 @@ def read_inputs(
     model: type[Model],
     cost: Cost,
     progress: Progress,
+    known: Container[str] = (),
 ) -> Inputs:
-    """Each distinct sentence is split, and each scene prepared, once in the whole team."""
+    """Each distinct sentence is split, and each scene prepared, by only one process."""
     inputs = Inputs(annotations=annotations_for(model, examples))
     sentences: dict[str | None, list[str]] = {}
     scenes: dict[Scene, int] = {}
@@ -129,7 +131,7 @@ def read_inputs(
     for index, example in enumerate(examples):
         if example.text not in sentences:
             with located(place_of(example, index)):
-                sentences[example.text] = [*map(sys.intern, words_of(example.text or ""))]
+                sentences[example.text] = [*map(sys.intern, words_of(example.text or "", known))]
         for name, values in inputs.annotations.items():
             if values[index] is not None:
                 with located(place_of(example, index)):
@@ -146,7 +148,7 @@ def read_inputs(
         return scene.arrays, scene.box_source
 
     task = progress.add_task("Reading scenes", total=len(scenes))
-    for arrays, box_source in _shared_out(read, first_rows, current_team()):
+    for arrays, box_source in _read_in_parallel(read, first_rows, current_group()):
         inputs.add_scene(arrays, box_source)
         progress.advance(task)
     progress.remove_task(task)
@@ -159,9 +161,11 @@ def read_inputs(
     return inputs
 
 
-def _shared_out(read: Callable[[int], _Read], rows: list[int], team: Team) -> Iterator[_Read]:
+def _read_in_parallel(
+    read: Callable[[int], _Read], rows: list[int], group: ProcessGroup
+) -> Iterator[_Read]:
     """`read` of every row, in order, with each process doing its share."""
-    if team.size == 1:
+    if group.size == 1:
         yield from map(read, rows)
         return
 
@@ -174,11 +178,11 @@ def _shared_out(read: Callable[[int], _Read], rows: list[int], team: Team) -> It
             }
         )
 
-    step = _SCENES_PER_TURN * team.size
+    step = _SCENES_PER_TURN * group.size
     for start in range(0, len(rows), step):
         turn: dict[int, _Read] = {}
-        own = rows[start + team.rank : start + step : team.size]
-        for share in team.gather(partial(packed, own)):
+        own = rows[start + group.rank : start + step : group.size]
+        for share in group.all_gather(partial(packed, own)):
             for key, values in safetensors.load(share).items():
                 row, source, name = json.loads(key)
                 turn.setdefault(row, ({}, source))[0][name] = values

@@ -1,18 +1,14 @@
 """What every model takes and gives: words and events in, sentence and candidate logits out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Protocol, runtime_checkable
 
+import torch
 from torch import Tensor, nn
 
-
-@dataclass(frozen=True)
-class Facet:
-    """A run of an event's features that belong together, such as its position."""
-
-    name: str
-    size: int
+from groundling.encoders.regions.base import Facet
+from groundling.runtime.explanation import Asked, Explanation
 
 
 @dataclass(frozen=True)
@@ -55,6 +51,15 @@ class ModelInput:
         return chosen.view(*self.word_index.shape, *by_spelling.shape[1:])
 
 
+def in_every_scene(
+    word_vectors: Tensor, events: Tensor, region_mask: Tensor, cells: Tensor | None
+) -> ModelInput:
+    """A batch in which one text, given as [word, word_feature], is about each scene in turn."""
+    scenes = torch.arange(len(events), device=events.device)
+    words = torch.arange(len(word_vectors), device=events.device).repeat(len(scenes), 1)
+    return ModelInput(word_vectors, words, words >= 0, events, region_mask, scenes, cells)
+
+
 @dataclass(frozen=True)
 class ModelOutput:
     """A model that samples in training gives each sample's log probability, for REINFORCE."""
@@ -91,6 +96,14 @@ class Model(nn.Module):
         return []
 
     def forward(self, batch: ModelInput) -> ModelOutput:
+        raise NotImplementedError
+
+
+class ExplainingModel(Model):
+    """A model that can show how it reached an answer."""
+
+    def explain(self, batch: ModelInput) -> tuple[ModelOutput, Callable[[Asked], Explanation]]:
+        """What `forward` gives for a batch of one sentence, and a way to explain that pass."""
         raise NotImplementedError
 
 

@@ -11,7 +11,6 @@ from torch import Tensor, nn
 from groundling.encoders.regions.base import Encoder
 from groundling.encoders.text.embedding import WordEmbedding
 from groundling.errors import GroundlingError
-from groundling.models.nes.conjunctive.semantics import EventSemantics
 from groundling.runtime.cost import Cost
 from groundling.runtime.devices import mixed_precision
 from groundling.runtime.interface import Model, ModelInput, ModelOutput
@@ -31,11 +30,14 @@ class Batch:
 
 
 class Network(nn.Module):
-    def __init__(self, embedding: WordEmbedding, encoder: Encoder, model: Model) -> None:
+    def __init__(
+        self, embedding: WordEmbedding, encoder: Encoder, model: Model, cost: Cost
+    ) -> None:
         super().__init__()
         self.embedding = embedding
         self.encoder = encoder
         self.model = model
+        self._cost = cost
 
     @property
     def device(self) -> torch.device:
@@ -47,11 +49,7 @@ class Network(nn.Module):
 
     @property
     def cost(self) -> Cost:
-        return Cost(self.variable_count, self.encoder.cell_count, searches=not self.training)
-
-    @property
-    def variable_count(self) -> int:
-        return self.model.variable_count if isinstance(self.model, EventSemantics) else 1
+        return replace(self._cost, training=self.training)
 
     def embed(self, batch: Batch) -> ModelInput:
         device = self.device

@@ -1,5 +1,6 @@
-"""The processes that `torchrun` starts for one command. Without it, the team is one process."""
+"""The processes that `torchrun` starts for one command. Without it, there is just one."""
 
+import json
 import logging
 import os
 from collections.abc import Callable, Iterator
@@ -7,6 +8,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Any
 
 import numpy as np
 import torch
@@ -20,15 +22,15 @@ _PATIENCE = timedelta(hours=2)
 
 
 @dataclass(frozen=True)
-class Team:
+class ProcessGroup:
     rank: int = 0
     size: int = 1
 
     @property
-    def leads(self) -> bool:
+    def is_main(self) -> bool:
         return self.rank == 0
 
-    def gather(self, work: Callable[[], bytes]) -> list[bytes]:
+    def all_gather(self, work: Callable[[], bytes]) -> list[bytes]:
         """What `work` gives on each process, by rank. A mistake on one is raised on all."""
         if self.size == 1:
             return [work()]
@@ -42,8 +44,13 @@ class Team:
                 raise GroundlingError(reply[1:].decode())
         return [reply[1:] for reply in replies]
 
-    def from_leader(self, work: Callable[[], bytes]) -> bytes:
-        return self.gather(work if self.leads else bytes)[0]
+    def broadcast(self, work: Callable[[], bytes]) -> bytes:
+        """What `work` gives on the main process, which alone runs it."""
+        return self.all_gather(work if self.is_main else bytes)[0]
+
+    def agree(self, decide: Callable[..., Any], *arguments: object) -> Any:
+        """The main process's result, as JSON data, since unlike machines round differently."""
+        return json.loads(self.broadcast(lambda: json.dumps(decide(*arguments)).encode()))
 
     def _exchange(self, own: bytes) -> list[bytes]:
         """As plain bytes, since `all_gather_object` would unpickle what the network sends."""
@@ -57,17 +64,17 @@ class Team:
         ]
 
 
-ALONE = Team()
-_current = ContextVar("team", default=ALONE)
+SINGLE_PROCESS = ProcessGroup()
+_current = ContextVar("group", default=SINGLE_PROCESS)
 
 
-def current_team() -> Team:
+def current_group() -> ProcessGroup:
     return _current.get()
 
 
 @contextmanager
-def working_as(team: Team) -> Iterator[None]:
-    token = _current.set(team)
+def working_as(group: ProcessGroup) -> Iterator[None]:
+    token = _current.set(group)
     try:
         yield
     finally:
@@ -75,11 +82,11 @@ def working_as(team: Team) -> Iterator[None]:
 
 
 @contextmanager
-def joined(device_name: str) -> Iterator[Team]:
-    """Join the other processes, if `torchrun` started any. Only the leader speaks."""
+def joined(device_name: str) -> Iterator[ProcessGroup]:
+    """Join the other processes, if `torchrun` started any. Only the main one logs."""
     device = choose_device(device_name)
     if os.environ.get("WORLD_SIZE", "1") == "1" or "RANK" not in os.environ:
-        yield ALONE
+        yield SINGLE_PROCESS
         return
     if device.type == "mps":
         raise GroundlingError("processes cannot share an MPS device; use one, or --device cpu")
@@ -87,11 +94,11 @@ def joined(device_name: str) -> Iterator[Team]:
         torch.cuda.set_device(device)
     backend = "cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo"
     distributed.init_process_group(backend, timeout=_PATIENCE)
-    team = Team(distributed.get_rank(), distributed.get_world_size())
-    if not team.leads:
+    group = ProcessGroup(distributed.get_rank(), distributed.get_world_size())
+    if not group.is_main:
         logging.getLogger("groundling").setLevel(logging.ERROR)
     try:
-        with working_as(team):
-            yield team
+        with working_as(group):
+            yield group
     finally:
         distributed.destroy_process_group()

@@ -1,1 +1,1 @@
-"""The training loop, and what surrounds it."""
+"""One training loop for any model, with its checkpoints and calibration."""

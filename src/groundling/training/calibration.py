@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from groundling.models.card import Calibration, choice_log_probabilities
+from groundling.runtime.probabilities import Calibration, choice_log_probabilities
 from groundling.training.supervision import CHOICE, LABEL, SET
 from groundling.training.task import Scored
 
@@ -43,7 +43,7 @@ def calibrate(scored: Scored) -> Calibration:
         ].sum()
 
     scale, lapse = map(float, scale_and_lapse(_minimise(choice_loss, size=2)))
-    return of_truth.model_copy(update={"choice_scale": scale, "lapse": lapse})
+    return of_truth.updated(choice_scale=scale, lapse=lapse)
 
 
 def _minimise(loss: Callable[[Tensor], Tensor], size: int) -> Tensor:

@@ -12,11 +12,11 @@ from groundling.encoders.regions.given import FEATURES_VARIABLE, file_in_use
 from groundling.encoders.regions.objects import FieldSurvey
 from groundling.encoders.regions.pretrained import DEFAULT_ENCODER, PretrainedFeatures
 from groundling.encoders.regions.specs import (
-    CropEncoding,
-    Encoding,
-    FileEncoding,
-    ObjectsEncoding,
-    PretrainedEncoding,
+    CropEncoderSpec,
+    EncoderSpec,
+    FileEncoderSpec,
+    ObjectEncoderSpec,
+    PretrainedEncoderSpec,
 )
 from groundling.errors import GroundlingError
 from groundling.files.reading import located
@@ -27,7 +27,7 @@ logger = logging.getLogger(__name__)
 _PICTURES_SAMPLED = 12
 
 
-def choose_encoding(rows: Sequence[Example], name: str, grid: int) -> Encoding:
+def choose_encoder(rows: Sequence[Example], name: str, grid: int) -> EncoderSpec:
     """`grid` is the side of each region's grid of cells, or 0 for none."""
     is_file = Path(name).suffix.lower() in (".npy", ".npz", ".pkl", ".pickle", ".pt", ".pth")
     if rows[0].scene.objects is not None:
@@ -39,20 +39,20 @@ def choose_encoding(rows: Sequence[Example], name: str, grid: int) -> Encoding:
         for scene, index in {row.scene: index for index, row in enumerate(rows)}.items():
             with located(place_of(rows[index], index)):
                 survey.add(scene.objects or ())
-        return ObjectsEncoding(fields=survey.fields())
+        return ObjectEncoderSpec(fields=survey.fields())
     if grid and (name == "cnn" or is_file):
         raise _no_grid(f"the encoder {name} gives none", "leave `encoder` out")
     if is_file:
-        return _file_encoding(Path(name).expanduser().resolve())
+        return _file_spec(Path(name).expanduser().resolve())
     if name == "cnn" or (name == "auto" and not grid and _mostly_plain(rows)):
-        return CropEncoding()
+        return CropEncoderSpec()
     if name == "auto":
         name = DEFAULT_ENCODER
         reason = "need a feature grid" if grid else "look like photographs"
         logger.info(f"The pictures {reason}, so {name} will encode them")
     # A local folder must still be found when the model is used from another directory.
     features = PretrainedFeatures(Path(name).resolve() if Path(name).is_dir() else name)
-    return PretrainedEncoding(
+    return PretrainedEncoderSpec(
         name=features.name, size=features.size, identity=features.identity, grid=grid
     )
 
@@ -64,14 +64,14 @@ def _no_grid(cause: str, remedy: str) -> GroundlingError:
     )
 
 
-def _file_encoding(path: Path) -> FileEncoding:
+def _file_spec(path: Path) -> FileEncoderSpec:
     if (other := file_in_use(path)) != path:
         raise GroundlingError(
             f"`encoder` is {path}, but {FEATURES_VARIABLE} would put {other} in its place; "
             f"unset {FEATURES_VARIABLE} to train"
         )
     features = FeatureFile(path)
-    return FileEncoding(path=str(path), size=features.size, sketches=features.sketches())
+    return FileEncoderSpec(path=str(path), size=features.size, sketches=features.sketches())
 
 
 def _mostly_plain(rows: Sequence[Example]) -> bool:

@@ -1,81 +1,46 @@
-"""The gradient of one batch, from one process or from a team of them."""
+"""The gradient of one batch, from one process or from several."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import replace
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from groundling.models.nes.conjunctive.model import Nes
 from groundling.runtime.batching import Indices
-from groundling.runtime.interface import ModelInput
 from groundling.runtime.network import Network
-from groundling.runtime.processes import Team
-from groundling.training import contrast
-from groundling.training.optimiser import Schedule
-from groundling.training.supervision import CHOICE
-from groundling.training.task import Task
+from groundling.runtime.processes import ProcessGroup
+from groundling.training.objective import Objective
 
 _SCORES_AT_ONCE = 8_000_000
-_TARGET_FITS = 0.02
 
 
-class _Loss(nn.Module):
-    def __init__(self, network: Network, task: Task, schedule: Schedule) -> None:
+class _ObjectiveModule(nn.Module):
+    """The objective as a module's forward pass, which DistributedDataParallel needs."""
+
+    def __init__(self, network: Network, objective: Objective) -> None:
         super().__init__()
-        self.network, self.task, self.schedule = network, task, schedule
+        self.network, self.objective = network, objective
 
     def forward(self, rows: Indices) -> tuple[Tensor, float]:
-        """What is minimised, and the supervised part of it."""
-        batch, supervision = self.task.corpus.batch(rows), self.task.supervision[rows]
-        embedded = self.network.embed(batch)
-        if open_text := self.schedule.open_text:
-            embedded = _with_noise(embedded, open_text.noise)
-        if self.schedule.contrast and self.network.model.progress < contrast.UNTIL:
-            output = contrast.with_contrast(self.network, embedded, supervision.holds())
-        else:
-            output = self.network.run(embedded)
-        losses = supervision.mark(output, batch.region_mask[batch.scene_index]).loss
-        loss = losses.mean()
-        if output.sample_log_probabilities is not None:
-            # REINFORCE, with the batch's mean loss as its baseline.
-            regret = (losses - loss).detach()
-            loss = loss + (regret * output.sample_log_probabilities).mean()
-        if open_text:
-            ridge = open_text.ridge(self.network.model.progress)
-            loss = loss + ridge * self.network.embedding.squared_drift().cpu()
-        if isinstance(self.network.model, Nes) and (oddities := self.schedule.oddities):
-            loss = loss + oddities.penalty(self.network.model, embedded, batch.spellings[:, 0])
-        if isinstance(self.network.model, Nes) and (chosen := supervision.kind == CHOICE).any():
-            # A choice fixes only the ratios of scores, which could otherwise all sink to 0.
-            logits = output.candidate_logits
-            targets = logits[supervision.referents[:, : logits.shape[1]] & chosen[:, None]]
-            loss = loss + _TARGET_FITS * nn.functional.softplus(-targets).sum() / len(rows)
-        return loss + output.penalty, losses.mean().item()
-
-
-def _with_noise(batch: ModelInput, spread: float) -> ModelInput:
-    def noisy(values: Tensor) -> Tensor:
-        return values + spread * torch.randn_like(values)
-
-    cells = None if batch.cells is None else noisy(batch.cells)
-    return replace(batch, events=noisy(batch.events), cells=cells)
+        loss = self.objective(self.network, rows)
+        return loss.total, loss.supervised
 
 
 class Gradients:
-    """Cuts each batch into `passes`, which the team's processes take in turn.
+    """Cuts each batch into `passes`, which the processes take in turn.
 
     A pass has its own random numbers and batch statistics, so it gives the same wherever it runs.
     """
 
-    def __init__(self, network: Network, task: Task, team: Team, schedule: Schedule) -> None:
-        self._network, self._corpus = network, task.corpus
-        self._team, self._passes = team, schedule.passes
-        self._loss: nn.Module = _Loss(network, task, schedule)
-        if team.size > 1:
+    def __init__(
+        self, network: Network, objective: Objective, group: ProcessGroup, passes: int
+    ) -> None:
+        self._network, self._corpus = network, objective.task.corpus
+        self._group, self._passes = group, passes
+        self._loss: nn.Module = _ObjectiveModule(network, objective)
+        if group.size > 1:
             self._loss = DistributedDataParallel(
                 self._loss, broadcast_buffers=False, find_unused_parameters=True
             )
@@ -93,7 +58,7 @@ class Gradients:
         start = [buffer.clone() for buffer in self._statistics]
         sums = [torch.zeros(1).to(self._network.device), *map(torch.zeros_like, start)]
         parts = np.array_split(rows, self._passes)
-        own = range(self._team.rank, self._passes, self._team.size)
+        own = range(self._group.rank, self._passes, self._group.size)
         for index in own:
             for buffer, value in zip(self._statistics, start, strict=True):
                 buffer.copy_(value)
@@ -104,7 +69,7 @@ class Gradients:
             for total, buffer in zip(sums[1:], self._statistics, strict=True):
                 total += buffer * share
         flat = torch.cat(sums)
-        if self._team.size > 1:
+        if self._group.size > 1:
             torch.distributed.all_reduce(flat)
         loss, *means = flat.split([len(total) for total in sums])
         for buffer, mean in zip(self._statistics, means, strict=True):
@@ -112,16 +77,16 @@ class Gradients:
         return float(loss)
 
     def _one_pass(self, rows: Indices, share: float, last: bool) -> float:
-        """In several chunks if the scenes are crowded."""
+        """Add the gradient of these rows, in several chunks if the scenes are crowded."""
         total = 0.0
         chunks = self._corpus.in_batches(rows, self._network.cost, _SCORES_AT_ONCE)
         for chunk in chunks:
-            waits = self._team.size > 1 and not (last and chunk is chunks[-1])
+            waits = self._group.size > 1 and not (last and chunk is chunks[-1])
             with self._loss.no_sync() if waits else nullcontext():  # type: ignore[operator]
                 objective, loss = self._loss(chunk)
                 weight = share * len(chunk) / len(rows)
                 # DistributedDataParallel averages over the processes, and a sum is wanted.
-                (objective * (weight * self._team.size)).backward()
+                (objective * (weight * self._group.size)).backward()
             total += loss * weight
         return total
 

@@ -1,11 +1,10 @@
-"""Against memorising people's own sentences, in which many words occur only once."""
+"""Regularisation for people's own sentences, in which many words occur only once."""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from groundling.models.nes.settings import ramp
 from groundling.training.task import Task
 
 _SHARE_MET_ONCE = 0.2
@@ -34,7 +33,7 @@ class OpenText:
         Unlike Adam's weight decay, it keeps a rare word near the vector of an unknown one. It
         comes in gradually, or every word would shrink to nothing before any had a use.
         """
-        return ramp(progress, 0, 0.25) * _RIDGE / self.row_count
+        return min(progress / 0.25, 1.0) * _RIDGE / self.row_count
 
     @property
     def noise(self) -> float:

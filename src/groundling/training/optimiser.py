@@ -1,13 +1,12 @@
 """AdamW, with a warm-up, a delay for a model's late parameters, and a cooling at the end."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from groundling.runtime.network import Network
-from groundling.training.oddities import Oddities
-from groundling.training.open_text import OpenText
 
 _WARM_UP_STEPS = 30
 _LATE_WARM_UP_STEPS = 100
@@ -16,27 +15,34 @@ _COOLING_SHARE = 0.4
 
 @dataclass(frozen=True)
 class Schedule:
-    attempt: int
     steps: int
     batch_size: int
     passes: int
     learning_rate: float
     weight_decay: float
-    delay: int
-    """Steps for which the model's `late_parameters` stand still."""
-    contrast: bool
-    open_text: OpenText | None
-    oddities: Oddities | None = None
-    """What an earlier attempt got wrong, and this one is kept from."""
+    delay: int = 0
+    """Steps for which the `late` groups of parameters stand still."""
+
+
+@dataclass(frozen=True)
+class ParameterGroup:
+    parameters: Sequence[nn.Parameter]
+    rate_factor: float = 1.0  # a multiple of the schedule's learning rate
+    weight_decay: float | None = None  # in place of the schedule's
+    late: bool = False
 
 
 class Optimiser:
-    def __init__(self, network: Network, schedule: Schedule) -> None:
-        late = network.model.late_parameters()
-        early = [one for one in network.parameters() if not any(one is other for other in late)]
-        self._schedule = schedule
+    """Parameters in none of the `groups` follow the schedule as it is."""
+
+    def __init__(
+        self, network: Network, schedule: Schedule, groups: Sequence[ParameterGroup]
+    ) -> None:
+        grouped = {id(one) for group in groups for one in group.parameters}
+        rest = ParameterGroup([one for one in network.parameters() if id(one) not in grouped])
+        self._schedule, self._groups = schedule, [rest, *groups]
         self._adam = torch.optim.AdamW(
-            [{"params": early}, {"params": late}],
+            [{"params": group.parameters} for group in self._groups],
             betas=(0.9, 0.98),
             weight_decay=schedule.weight_decay,
             fused=True,
@@ -49,8 +55,11 @@ class Optimiser:
         rate = late_rate = min(1, number / _WARM_UP_STEPS, cooling)
         if schedule.delay:
             late_rate = min(rate, max(number - schedule.delay, 0) / _LATE_WARM_UP_STEPS)
-        for group, share in zip(self._adam.param_groups, (rate, late_rate), strict=True):
-            group["lr"] = schedule.learning_rate * share
+        for options, group in zip(self._adam.param_groups, self._groups, strict=True):
+            share = late_rate if group.late else rate
+            options["lr"] = schedule.learning_rate * share * group.rate_factor
+            if group.weight_decay is not None:
+                options["weight_decay"] = group.weight_decay
         self._adam.step()
 
     def tensors(self) -> dict[str, Tensor]:

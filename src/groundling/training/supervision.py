@@ -9,15 +9,15 @@ from torch.nn import functional
 
 from groundling.data.kinds import KINDS, kind_of
 from groundling.data.schema import Example
-from groundling.models.card import UNCALIBRATED, Calibration
 from groundling.runtime.batching import Indices
 from groundling.runtime.interface import ModelOutput
+from groundling.runtime.probabilities import UNCALIBRATED, Calibration
 
 LABEL, CHOICE, SET = (KINDS.index(kind) for kind in ("label", "choice", "set"))
 
 
 @dataclass(frozen=True)
-class Marks:
+class RowMetrics:
     loss: Tensor  # [batch]
     correct: Tensor  # [batch]
 
@@ -45,16 +45,17 @@ class Supervision:
         """[row]: whether a label or a set of referents says that the text is true of the scene."""
         return self.label | ((self.kind == SET) & self.referents.any(1))
 
-    def mark(
+    def metrics(
         self, output: ModelOutput, candidate_mask: Tensor, calibration: Calibration = UNCALIBRATED
-    ) -> Marks:
+    ) -> RowMetrics:
+        """Each row's loss, by its own kind of supervision, and whether it is answered right."""
         sentence = calibration.of_truth(output.sentence_logits)
         loss = functional.binary_cross_entropy_with_logits(
             sentence, self.label.to(sentence.dtype), reduction="none"
         )
         correct = (sentence > 0) == self.label
         if not self.kind.any():
-            return Marks(loss, correct)
+            return RowMetrics(loss, correct)
 
         fits = calibration.of_truth(output.candidate_logits).masked_fill(~candidate_mask, -1e9)
         choices = calibration.of_choice(output.candidate_logits, candidate_mask)
@@ -68,4 +69,6 @@ class Supervision:
         rights = torch.stack(
             [correct, choices.argmax(1) == target, ((fits > 0) == referents).all(1)]
         )
-        return Marks(losses.gather(0, self.kind[None])[0], rights.gather(0, self.kind[None])[0])
+        return RowMetrics(
+            losses.gather(0, self.kind[None])[0], rights.gather(0, self.kind[None])[0]
+        )

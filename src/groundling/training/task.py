@@ -2,28 +2,31 @@
 
 import zlib
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from groundling.models.card import Calibration
 from groundling.runtime.batching import Corpus, Indices
 from groundling.runtime.interface import ModelOutput
 from groundling.runtime.network import Network
-from groundling.training.supervision import Marks, Supervision
+from groundling.runtime.probabilities import Calibration
+from groundling.training.supervision import RowMetrics, Supervision
 
 
 @dataclass(frozen=True)
 class Scored:
+    """A network's output on some rows, beside their right answers."""
+
     output: ModelOutput
     candidate_mask: Tensor  # [row, region]
     supervision: Supervision
     rows: Indices
 
-    def marks(self, calibration: Calibration) -> Marks:
-        return self.supervision.mark(self.output, self.candidate_mask, calibration)
+    def metrics(self, calibration: Calibration) -> RowMetrics:
+        return self.supervision.metrics(self.output, self.candidate_mask, calibration)
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,10 @@ class Task:
     supervision: Supervision
     training_rows: Indices
     validation_rows: Indices
+
+    @cached_property
+    def training_scenes(self) -> Indices:
+        return np.unique(self.corpus.scene_of_row[self.training_rows])
 
     def word_uses(self, rows: Indices, table_size: int = 0) -> Indices:
         """How often these rows have each word, by its row in the embedding table."""
@@ -48,7 +55,7 @@ class Task:
 
     @torch.no_grad()
     def score(self, network: Network, rows: Indices) -> Scored:
-        """As at test time. The rows come back in another order."""
+        """Run the network as at test time. The rows come back in another order."""
         network.eval()
         width = self.supervision.referents.shape[1]
         batches = self.corpus.for_scoring(rows, network.cost)

@@ -1,11 +1,14 @@
 """Pretrained word vectors: a start for the training words, and neighbours for unseen ones."""
 
 import logging
+from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
 from groundling.encoders.text.hub_vectors import read_hub_vectors
-from groundling.encoders.text.vectors import Vectors, nearest_words, read_word_vectors
-from groundling.models.card import ModelCard
+from groundling.encoders.text.vectors import nearest_words, read_word_vectors
 from groundling.training.task import Task
 
 logger = logging.getLogger(__name__)
@@ -15,22 +18,22 @@ _FEWEST_USES = 3
 _FILE_SUFFIXES = (".txt", ".vec", ".tsv", ".bin", ".gz", ".zip")
 
 
-def with_word_vectors(card: ModelCard, task: Task) -> tuple[ModelCard, Vectors]:
-    """The card with the vectors' width and the words that borrow, and the training words' own."""
-    source = card.config.word_vectors
+def pretrained_vectors(
+    source: str | None, words: Sequence[str], task: Task
+) -> tuple[dict[int, NDArray[np.float32]], dict[str, str]]:
+    """The vectors by row of the embedding table, and the nearest of `words` to each unseen word."""
     if source is None:
-        return card, {}
+        return {}, {}
     if Path(source).is_file() or source.lower().endswith(_FILE_SUFFIXES):
-        vectors = read_word_vectors(Path(source), card.words)
+        vectors = read_word_vectors(Path(source), words)
     else:
-        vectors = read_hub_vectors(source, card.words)
-    own = {word: vectors.pop(word) for word in card.words if word in vectors}
+        vectors = read_hub_vectors(source, words)
+    own = {word: vectors.pop(word) for word in words if word in vectors}
     uses = task.word_uses(task.training_rows)
-    common = [w for w, count in zip(card.words, uses[1:], strict=True) if count >= _FEWEST_USES]
+    common = [w for w, count in zip(words, uses[1:], strict=True) if count >= _FEWEST_USES]
     borrowed = nearest_words(vectors, {word: own[word] for word in common if word in own})
     logger.info(
-        f"{len(own):,} of {len(card.words):,} words start from a given vector, and "
+        f"{len(own):,} of {len(words):,} words start from a given vector, and "
         f"{len(borrowed):,} unseen words will borrow their nearest one's meaning"
     )
-    config = card.config.model_copy(update={"word_size": len(next(iter(own.values())))})
-    return card.model_copy(update={"config": config, "borrowed": borrowed}), own
+    return {row: own[word] for row, word in enumerate(words, start=1) if word in own}, borrowed

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from groundling.data.kinds import BoxSource
 from groundling.files.limits import MAX_REGIONS
-from groundling.inference.explanation import Alternative, Exists
+from groundling.runtime.explanation import Alternative, Exists
 
 MAX_BODY_BYTES = 32 * 2**20
 MAX_PIXELS = 50_000_000

@@ -14,7 +14,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 
 from groundling.data.schema import Box
-from groundling.encoders.hub import WEIGHTS, Checkpoint
+from groundling.encoders.hub import WEIGHTS, HubModel
 from groundling.encoders.regions.cache import ArrayCache, image_digest
 from groundling.errors import GroundlingError, require
 
@@ -41,7 +41,7 @@ class Detector:
 
     def __init__(self, name: str | Path) -> None:
         self.name = str(name)
-        self._checkpoint = Checkpoint(name)
+        self._checkpoint = HubModel(name)
         if self._checkpoint.model_type not in ("detr", "owlvit"):
             raise GroundlingError(
                 f"{name} is a {self._checkpoint.model_type!r} model, but a detector must be a "
@@ -91,7 +91,7 @@ class Detector:
 class OwlVit:
     """OWL-ViT with its two towers apart, so that a picture is encoded once for many queries."""
 
-    def __init__(self, checkpoint: Checkpoint) -> None:
+    def __init__(self, checkpoint: HubModel) -> None:
         self._checkpoint = checkpoint
         self._model = checkpoint.load("OwlViTForObjectDetection")
 
@@ -161,7 +161,7 @@ def _at_detr_size(image: Image.Image) -> Image.Image:
     return image.resize((width, height), Image.Resampling.BILINEAR)
 
 
-def _load_detr(checkpoint: Checkpoint) -> Any:
+def _load_detr(checkpoint: HubModel) -> Any:
     """DETR's published weights name their backbone as timm does. Load them without timm."""
     settings = dict(checkpoint.config)
     backbone = settings.get("backbone_config") or {"backbone": settings.get("backbone")}

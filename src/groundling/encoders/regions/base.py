@@ -1,5 +1,6 @@
 """What all encoders of regions have in common."""
 
+from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
@@ -8,10 +9,17 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from groundling.data.schema import Scene
-from groundling.runtime.interface import Facet
 
 RegionArrays: TypeAlias = dict[str, NDArray[np.float32] | NDArray[np.uint8]]
 """Named arrays whose first axis is the region."""
+
+
+@dataclass(frozen=True)
+class Facet:
+    """A run of an event's features that belong together, such as its position."""
+
+    name: str
+    size: int
 
 
 class Encoder(nn.Module):

@@ -8,8 +8,7 @@ from torch.nn import functional
 from groundling.data.schema import Scene
 from groundling.encoders.boxes.finding import centres_and_extents, pictures_with_boxes
 from groundling.encoders.regions.appearance import CROP_SIDE, FORM_CHANNELS, appearance
-from groundling.encoders.regions.base import Encoder, RegionArrays, Standardiser
-from groundling.runtime.interface import Facet
+from groundling.encoders.regions.base import Encoder, Facet, RegionArrays, Standardiser
 
 _FORM = Facet("form", 48)
 _MEASURED = (Facet("position", 2), Facet("size", 3), Facet("colour", 3), Facet("accent", 3))

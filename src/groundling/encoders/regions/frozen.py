@@ -3,8 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from groundling.encoders.regions.base import Encoder, Standardiser
-from groundling.runtime.interface import Facet
+from groundling.encoders.regions.base import Encoder, Facet, Standardiser
 
 LOOK = Facet("look", 64)
 DROPOUT = 0.3

@@ -10,11 +10,10 @@ import numpy as np
 from groundling.data.images import clip_boxes, image_size
 from groundling.data.schema import Scene
 from groundling.encoders.boxes.finding import centres_and_extents
-from groundling.encoders.regions.base import RegionArrays
+from groundling.encoders.regions.base import Facet, RegionArrays
 from groundling.encoders.regions.feature_files import FeatureFile, Sketch
 from groundling.encoders.regions.frozen import FrozenEncoder
 from groundling.errors import GroundlingError
-from groundling.runtime.interface import Facet
 
 FEATURES_VARIABLE = "GROUNDLING_FEATURES"
 

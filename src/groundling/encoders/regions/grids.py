@@ -7,11 +7,10 @@ from torch.nn import functional
 
 from groundling.data.schema import Scene
 from groundling.encoders.boxes.finding import pictures_with_boxes
-from groundling.encoders.regions.base import Encoder, RegionArrays, Standardiser
+from groundling.encoders.regions.base import Encoder, Facet, RegionArrays, Standardiser
 from groundling.encoders.regions.frozen import DROPOUT, LOOK
 from groundling.encoders.regions.photos import MEASURED, FrozenNetwork, measure
 from groundling.encoders.regions.pretrained import Floats
-from groundling.runtime.interface import Facet
 
 _PART = Facet("part", 3)
 """1 for a cell and -1 for a whole, then x and y within the region, from -1 to 1."""

@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, NonNegativeInt
+from pydantic import NonNegativeInt
 from torch import Tensor
 
 from groundling.data.schema import Attributes, Scene
-from groundling.encoders.regions.base import Encoder, RegionArrays, Standardiser
+from groundling.encoders.regions.base import Encoder, Facet, RegionArrays, Standardiser
 from groundling.errors import GroundlingError
-from groundling.runtime.interface import Facet
+from groundling.records import Record
 
 logger = logging.getLogger(__name__)
 
@@ -21,10 +21,8 @@ _MOST_CATEGORIES = 1000
 _MOST_WARNINGS = 10
 
 
-class Field(BaseModel):
+class Field(Record):
     """One attribute of the objects. An `optional` one gets a feature that says it is there."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
 
     name: str
     kind: Literal["category", "quantity", "vector"]
@@ -71,11 +69,9 @@ class FieldSurvey:
         # The position comes first and stays together, as one facet.
         names = sorted(self._first, key=lambda name: (name not in POSITION, name))
         fields = [
-            self._first[name].model_copy(
-                update={
-                    "categories": tuple(sorted(self._categories.get(name, ()), key=json.dumps)),
-                    "optional": self._counts[name] < self._object_count,
-                }
+            self._first[name].updated(
+                categories=tuple(sorted(self._categories.get(name, ()), key=json.dumps)),
+                optional=self._counts[name] < self._object_count,
             )
             for name in names
         ]

@@ -9,11 +9,10 @@ from PIL import Image
 from groundling.data.schema import Scene
 from groundling.encoders.boxes.finding import centres_and_extents, pictures_with_boxes
 from groundling.encoders.regions.appearance import appearance
-from groundling.encoders.regions.base import RegionArrays
+from groundling.encoders.regions.base import Facet, RegionArrays
 from groundling.encoders.regions.frozen import FrozenEncoder
 from groundling.encoders.regions.pretrained import Floats, PretrainedFeatures
 from groundling.errors import GroundlingError
-from groundling.runtime.interface import Facet
 
 MEASURED = (Facet("position", 2), Facet("size", 2), Facet("colour", 3))
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from groundling.data.schema import Box
-from groundling.encoders.hub import Checkpoint
+from groundling.encoders.hub import HubModel
 from groundling.encoders.regions.cache import ArrayCache, image_digest
 from groundling.errors import GroundlingError
 
@@ -41,7 +41,7 @@ class PretrainedFeatures:
 
     def __init__(self, name: str | Path = DEFAULT_ENCODER) -> None:
         self.name = str(name)
-        self._checkpoint = Checkpoint(name)
+        self._checkpoint = HubModel(name)
         self._is_resnet = self._checkpoint.model_type == "resnet"
         if self._checkpoint.model_type not in ("dinov2", "resnet"):
             raise GroundlingError(

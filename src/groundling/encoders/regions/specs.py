@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from groundling.encoders.regions import objects
 from groundling.encoders.regions.base import Encoder
@@ -12,22 +12,19 @@ from groundling.encoders.regions.feature_files import MAX_FEATURE_SIZE, Sketch
 from groundling.encoders.regions.given import FileEncoder
 from groundling.encoders.regions.grids import GridEncoder
 from groundling.encoders.regions.photos import PhotoEncoder
+from groundling.records import Record
 
 
-class CardPart(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-
-class ObjectsEncoding(CardPart):
+class ObjectEncoderSpec(Record):
     kind: Literal["objects"] = "objects"
     fields: tuple[objects.Field, ...] = Field(min_length=1)
 
 
-class CropEncoding(CardPart):
+class CropEncoderSpec(Record):
     kind: Literal["cnn"] = "cnn"
 
 
-class PretrainedEncoding(CardPart):
+class PretrainedEncoderSpec(Record):
     kind: Literal["pretrained"] = "pretrained"
     name: str
     size: int = Field(ge=1, le=65536)
@@ -35,7 +32,7 @@ class PretrainedEncoding(CardPart):
     grid: int = Field(default=0, ge=0, le=7)
 
 
-class FileEncoding(CardPart):
+class FileEncoderSpec(Record):
     """`sketches` sum up a few pictures' features, to tell the file from another network's."""
 
     kind: Literal["file"] = "file"
@@ -44,18 +41,19 @@ class FileEncoding(CardPart):
     sketches: dict[str, Sketch]
 
 
-Encoding = Annotated[
-    ObjectsEncoding | CropEncoding | PretrainedEncoding | FileEncoding, Field(discriminator="kind")
+EncoderSpec = Annotated[
+    ObjectEncoderSpec | CropEncoderSpec | PretrainedEncoderSpec | FileEncoderSpec,
+    Field(discriminator="kind"),
 ]
 
 
-def build_encoder(encoding: Encoding) -> Encoder:
-    if isinstance(encoding, ObjectsEncoding):
-        return objects.ObjectEncoder(encoding.fields)
-    if isinstance(encoding, CropEncoding):
+def build_encoder(spec: EncoderSpec) -> Encoder:
+    if isinstance(spec, ObjectEncoderSpec):
+        return objects.ObjectEncoder(spec.fields)
+    if isinstance(spec, CropEncoderSpec):
         return CropEncoder()
-    if isinstance(encoding, FileEncoding):
-        return FileEncoder(Path(encoding.path), encoding.size, encoding.sketches)
-    if encoding.grid:
-        return GridEncoder(encoding.name, encoding.size, encoding.identity, encoding.grid)
-    return PhotoEncoder(encoding.name, encoding.size, encoding.identity)
+    if isinstance(spec, FileEncoderSpec):
+        return FileEncoder(Path(spec.path), spec.size, spec.sketches)
+    if spec.grid:
+        return GridEncoder(spec.name, spec.size, spec.identity, spec.grid)
+    return PhotoEncoder(spec.name, spec.size, spec.identity)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from groundling.encoders.hub import Checkpoint
+from groundling.encoders.hub import HubModel
 from groundling.encoders.text.tokens import tokenize
 from groundling.encoders.text.vectors import MOST_OTHER_WORDS, Vectors
 from groundling.errors import GroundlingError, require
@@ -10,7 +10,7 @@ from groundling.errors import GroundlingError, require
 
 def read_hub_vectors(name: str, words: Collection[str]) -> Vectors:
     """For `words`, and for the model's own whole words: the mean of their subwords' embeddings."""
-    checkpoint = Checkpoint(name)
+    checkpoint = HubModel(name)
     path = checkpoint.file("tokenizer.json")
     tokenizers = require("tokenizers", "photos")
     try:

@@ -1,6 +1,7 @@
 """Sentences to tokens, in any script."""
 
 import unicodedata
+from collections.abc import Container
 
 import regex
 
@@ -12,11 +13,17 @@ _INVISIBLE = regex.compile(r"[\p{Cf}\p{Cs}]")
 _SEPARATOR = regex.compile(r"[\p{Cc}\u200b]")
 
 
-def tokenize(text: str) -> list[str]:
-    """Words and punctuation marks, case-folded, with their accents in one normal form."""
-    visible = _INVISIBLE.sub("", _SEPARATOR.sub(" ", text))
+def tokenize(text: str, known: Container[str] = ()) -> list[str]:
+    """Words and punctuation marks, case-folded, with their accents in one normal form.
+
+    A capital I folds to i, or to the dotless ı where only that spells a `known` word.
+    """
+    visible = unicodedata.normalize("NFKC", _INVISIBLE.sub("", _SEPARATOR.sub(" ", text)))
     tokens: list[str] = _TOKEN.findall(fold(visible))
-    return tokens
+    if not known or "I" not in visible:
+        return tokens
+    pairs = zip(tokens, _TOKEN.findall(fold(visible.replace("I", "ı"))), strict=True)
+    return [dotless if dotless in known and word not in known else word for word, dotless in pairs]
 
 
 def fold(text: str) -> str:
@@ -24,8 +31,3 @@ def fold(text: str) -> str:
     folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
     # Folding a dotted capital I leaves its dot behind as a separate mark.
     return folded.replace("i\u0307", "i").replace("’", "'")
-
-
-def without_accents(word: str) -> str:
-    decomposed = unicodedata.normalize("NFD", word.replace("ı", "i"))
-    return regex.sub(r"[\u0300-\u036f]", "", decomposed)

@@ -3,8 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
-from groundling.encoders.text.tokens import without_accents
-
 _PIECE_LENGTHS = (3, 4, 5)
 _MOST_PIECES = 40
 # In a small, closed vocabulary, words that share letters ("right", "lighter") share nothing else.
@@ -22,9 +20,6 @@ class Vocabulary:
         self.pieces = tuple(pieces)
         self._word_rows = {word: row for row, word in enumerate(words, start=1)}
         self._piece_rows = {piece: row for row, piece in enumerate(pieces, start=1 + len(words))}
-        self._by_plain_spelling: dict[str, list[str]] = {}
-        for word in words:
-            self._by_plain_spelling.setdefault(without_accents(word), []).append(word)
 
     @classmethod
     def fit(cls, sentences: Iterable[Sequence[str]]) -> "Vocabulary":
@@ -34,19 +29,15 @@ class Vocabulary:
         counts = Counter(piece for word in words for piece in set(_pieces(word)))
         return cls(words, sorted(piece for piece, count in counts.items() if count > 1))
 
-    def spelling(self, word: str) -> str | None:
-        """The known word that this is, if need be with other accents; None if there is none."""
-        if word in self._word_rows:
-            return word
-        matches = self._by_plain_spelling.get(without_accents(word), [])
-        return matches[0] if len(matches) == 1 else None
+    def __contains__(self, word: object) -> bool:
+        return word in self._word_rows
 
     def unknown(self, words: Iterable[str]) -> list[str]:
-        return list(dict.fromkeys(word for word in words if self.spelling(word) is None))
+        return list(dict.fromkeys(word for word in words if word not in self))
 
     def rows(self, word: str) -> list[int]:
         """The word's own row (0 if it has none), then the rows of its pieces."""
-        word = self.spelling(word) or self._borrowed.get(word, word)
+        word = word if word in self else self._borrowed.get(word, word)
         pieces = [self._piece_rows[piece] for piece in _pieces(word) if piece in self._piece_rows]
         return [self._word_rows.get(word, 0), *pieces[:_MOST_PIECES]]
 

@@ -1,13 +1,11 @@
 """A listener's training run, with checkpoints."""
 
-import json
 import logging
 import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypedDict
 
-from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from groundling.errors import GroundlingError
@@ -16,6 +14,7 @@ from groundling.lstmg.listener import Listener
 from groundling.lstmg.storage import FORMAT_VERSION, damaged, restore
 from groundling.lstmg.trainers import TrialSource, make_trainer, train_span
 from groundling.lstmg.training.scores import score
+from groundling.training.checkpoint_file import read_run, run_metadata
 from groundling.worlds.microworld.sampling import Trials
 
 logger = logging.getLogger(__name__)
@@ -73,7 +72,7 @@ def fit(
         )
         history.append(progress)
         with staged_file(checkpoint, force=True) as path:
-            path.write_bytes(save(arrays, {"run": json.dumps([identity, history])}))
+            path.write_bytes(save(arrays, run_metadata([identity, history])))
         logger.info(
             f"{last:,} of {config.trials:,} trials: validation {progress['accuracy']:.1%} right "
             f"(predicates {progress['predicates']:.1%}, referents {progress['referents']:.1%})"
@@ -83,13 +82,12 @@ def fit(
 
 def _read_history(checkpoint: Path, identity: Mapping[str, Any]) -> list[Progress]:
     try:
-        with safe_open(checkpoint, "numpy") as file:
-            earlier, written = json.loads(file.metadata()["run"])
+        earlier, written = read_run(checkpoint.read_bytes())
         changed = [name for name in identity if earlier.get(name) != identity[name]]
         history: list[Progress] = written
         if not 0 < history[-1]["trials"] <= earlier["trials"] or history[-1]["cpu_seconds"] < 0:
             raise ValueError("its progress is out of range")
-    except (SafetensorError, ValueError, LookupError, TypeError, AttributeError) as error:
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise damaged(checkpoint, str(error)) from error
     if changed:
         raise GroundlingError(

@@ -1,7 +1,11 @@
 """The choices that shape an event-semantics model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
+
+from pydantic import Field
+
+from groundling.records import Record
 
 Remedy = Literal[
     "position-prior",
@@ -18,6 +22,22 @@ Remedy = Literal[
 """The departures from the paper that can be switched off, to measure what each is worth."""
 
 
+class Thresholds(Record):
+    """Cut-offs that decide a conjunctive model's answers, and so are saved in its card.
+
+    A card without them was written with these defaults, which must therefore never change.
+    """
+
+    least_reliance: float = Field(default=0.3, ge=0)
+    """A classifier whose weights have a smaller norm reads nothing."""
+    least_share: float = Field(default=0.2, ge=0, le=1)
+    """Nor does one whose norm is under this share of its word's largest."""
+    negligible_routing: float = Field(default=0.01, ge=0, le=0.1)
+    """A search drops routing weights up to this. The others stay as soft as they were."""
+    most_enumerated: int = Field(default=10_000, ge=125)
+    """A scene with more assignments than this is searched."""
+
+
 @dataclass(frozen=True)
 class Settings:
     variables: int = 2
@@ -26,6 +46,7 @@ class Settings:
     ablate: tuple[Remedy, ...] = ()
     saw_labels: bool = False
     saw_targets: bool = True
+    thresholds: Thresholds = field(default_factory=Thresholds)
 
 
 def ramp(progress: float, start: float, end: float) -> float:

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from groundling.runtime.interface import Facet
+from groundling.encoders.regions.base import Facet
 
 _CODE_SIZE = 16
 _BANDS = 16

@@ -12,10 +12,11 @@ from torch.nn import functional
 from groundling.models.nes.conjunctive.assignments import Domain, at, spread
 from groundling.models.nes.conjunctive.fragments import fragment_loss
 from groundling.models.nes.conjunctive.lexicon import Classifier, Lexicon
-from groundling.models.nes.conjunctive.pruning import NEGLIGIBLE, FactorGraphs, Group, groups
+from groundling.models.nes.conjunctive.pruning import FactorGraphs, Group, groups
+from groundling.models.nes.conjunctive.reading import Conjunctions, arguments
 from groundling.models.nes.conjunctive.router import Router, Routes
 from groundling.models.nes.conjunctive.search import Factor
-from groundling.models.nes.conjunctive.semantics import Conjunctions, EventSemantics, arguments
+from groundling.models.nes.conjunctive.semantics import EventSemantics
 from groundling.models.nes.context import distinct_sentences
 from groundling.models.nes.settings import Settings, ramp
 from groundling.runtime.interface import ModelInput, Sizes
@@ -24,10 +25,6 @@ _SPARSITY = 4e-3
 _SPARSITY_BY_PLACES = (1, 2, 4)
 _PLASTICITY = 4e-4
 _FRAGMENTS = 0.03
-# After training, a classifier goes to the background if its weights are this small, in themselves
-# or as a share of its word's largest.
-_LEAST_RELIANCE = 0.3
-_LEAST_SHARE = 0.2
 _FLOOR = 1e-6
 
 
@@ -58,7 +55,7 @@ class Nes(EventSemantics):
     def conjoin(self, batch: ModelInput, domain: Domain) -> Conjunctions:
         routes = self.routes(batch)
         classifiers = self.lexicon(batch, domain, routes.polarity, routes.facet_gates)
-        meaningful = _meaningful([classifier.reliance for classifier in classifiers])
+        meaningful = self._meaningful([classifier.reliance for classifier in classifiers])
         weights = routes.weights
         if not self.training:
             weights = [w * marks[..., None] for w, marks in zip(weights, meaningful, strict=True)]
@@ -88,21 +85,22 @@ class Nes(EventSemantics):
     def factorise(self, batch: ModelInput, domain: Domain) -> FactorGraphs:
         routes, lexicon, region_count = self.routes(batch), self.lexicon, domain.real.shape[1]
         weights, meaningful = self._after_training(batch, routes)
+        negligible = self.settings.thresholds.negligible_routing
         graphs: list[list[Factor]] = [[] for _ in batch.word_mask]
 
         logits = lexicon.classify(
             1, batch, domain, None, routes.polarity, routes.facet_gates
         ).logits
-        reads = weights[0] > NEGLIGIBLE
+        reads = weights[0] > negligible
         kept = weights[0] / (1 - (weights[0] * ~reads).sum(-1, keepdim=True))
         for group in groups(reads, region_count):
             cells = group.sentences, group.words
             mixed = _one_place_log_scores(logits[cells], kept[cells].gather(1, group.variables))
-            group.file(mixed, graphs)
+            group.add_to_graphs(mixed, graphs)
 
         pairs = None
         for weight, roles in zip(weights[1:], self.router.roles[1:], strict=True):
-            sentences, words, chosen = (weight > NEGLIGIBLE).nonzero().unbind(1)
+            sentences, words, chosen = (weight > negligible).nonzero().unbind(1)
             if not len(chosen):
                 continue
             group = Group(sentences, words, chosen.new_tensor(roles)[chosen])
@@ -117,12 +115,12 @@ class Nes(EventSemantics):
             places = len(roles[0])
             relation = lexicon.classify(places, group.as_sentences(batch), domain, pairs, *context)
             shares = spread(weight[sentences, words, chosen], [], places)
-            group.file(shares * functional.logsigmoid(relation.logits[:, 0]), graphs)
+            group.add_to_graphs(shares * functional.logsigmoid(relation.logits[:, 0]), graphs)
         return FactorGraphs(graphs, self._routing(weights), (routes.polarity < 0) & meaningful[0])
 
     def idle(self, word_vectors: Tensor) -> Tensor:
         """[word]: whether it reads nothing, at any number of places."""
-        return self.lexicon.sizes(word_vectors).amax(0) <= _LEAST_RELIANCE
+        return self.lexicon.sizes(word_vectors).amax(0) <= self.settings.thresholds.least_reliance
 
     def arguments(self, batch: ModelInput) -> Tensor:
         """[batch, word, slot]: the variable that an explanation shows, or -1."""
@@ -131,13 +129,20 @@ class Nes(EventSemantics):
 
     def word_scores(self, word_vector: Tensor, events: Tensor) -> Tensor | None:
         classifier = self.lexicon.alone(word_vector, events)
-        return classifier.logits[0, 0].sigmoid() if _meaningful([classifier.reliance])[0] else None
+        (reads,) = self._meaningful([classifier.reliance])
+        return classifier.logits[0, 0].sigmoid() if reads else None
+
+    def _meaningful(self, reliances: list[Tensor]) -> list[Tensor]:
+        """For each classifier, the [batch, word] for which it reads anything to speak of."""
+        limits = self.settings.thresholds
+        norms = torch.stack([reliance.detach().norm(dim=-1) for reliance in reliances])
+        return list(norms > (limits.least_share * norms.amax(0)).clamp(min=limits.least_reliance))
 
     def _after_training(
         self, batch: ModelInput, routes: Routes
     ) -> tuple[list[Tensor], list[Tensor]]:
         """The routing weights of the classifiers that read anything, and which those are."""
-        meaningful = _meaningful(self.lexicon.reliances(batch, routes.facet_gates))
+        meaningful = self._meaningful(self.lexicon.reliances(batch, routes.facet_gates))
         weights = [w * m[..., None] for w, m in zip(routes.weights, meaningful, strict=True)]
         return weights, meaningful
 
@@ -200,9 +205,3 @@ def _one_place_log_scores(logits: Tensor, weights: Tensor) -> Tensor:
     for variable, weight in enumerate(weights.unbind(-1)):
         mixed = mixed + spread(weight[..., None] * scores, [variable], variable_count)
     return mixed.log()
-
-
-def _meaningful(reliances: list[Tensor]) -> list[Tensor]:
-    """For each classifier, the [batch, word] for which it reads anything to speak of."""
-    norms = torch.stack([reliance.detach().norm(dim=-1) for reliance in reliances])
-    return list(norms > (_LEAST_SHARE * norms.amax(0)).clamp(min=_LEAST_RELIANCE))

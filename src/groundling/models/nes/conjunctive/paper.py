@@ -5,9 +5,10 @@ from torch import Tensor, nn
 
 from groundling.models.nes.conjunctive.assignments import VACANCY, Domain, at, spread
 from groundling.models.nes.conjunctive.fused import pairwise_relu_dot
-from groundling.models.nes.conjunctive.pruning import NEGLIGIBLE, FactorGraphs, groups
+from groundling.models.nes.conjunctive.pruning import FactorGraphs, groups
+from groundling.models.nes.conjunctive.reading import Conjunctions
 from groundling.models.nes.conjunctive.search import Factor
-from groundling.models.nes.conjunctive.semantics import Conjunctions, EventSemantics
+from groundling.models.nes.conjunctive.semantics import EventSemantics
 from groundling.models.nes.context import ContextEncoder, distinct_sentences
 from groundling.models.nes.settings import Settings, ramp
 from groundling.runtime.interface import ModelInput, Sizes
@@ -62,7 +63,7 @@ class PaperNes(EventSemantics):
     def factorise(self, batch: ModelInput, domain: Domain) -> FactorGraphs:
         routing = self.routing(batch) * batch.word_mask[..., None, None]
         projections = self._projections(domain)
-        reads = routing[..., :-1].amax(2) > NEGLIGIBLE
+        reads = routing[..., :-1].amax(2) > self.settings.thresholds.negligible_routing
         # A word that reads only the background still has a score.
         reads[..., 0] |= batch.word_mask & ~reads.any(-1)
         lengths = batch.word_mask.sum(1)
@@ -71,7 +72,7 @@ class PaperNes(EventSemantics):
             own = routing[group.sentences, group.words]
             kept = own.take_along_dim(group.variables[:, None], dim=2)
             logits = self._logits(group.as_sentences(batch), projections, kept[:, None])[:, 0]
-            group.file(nn.functional.logsigmoid(logits), graphs)
+            group.add_to_graphs(nn.functional.logsigmoid(logits), graphs)
         return FactorGraphs(graphs, routing, divisors=lengths.tolist())
 
     def word_scores(self, word_vector: Tensor, events: Tensor) -> Tensor | None:

@@ -11,9 +11,6 @@ from groundling.files.limits import MAX_WORD_SCORES
 from groundling.models.nes.conjunctive.search import Factor
 from groundling.runtime.interface import ModelInput
 
-NEGLIGIBLE = 0.01
-"""A routing weight up to this is dropped. The others stay as soft as they were."""
-
 
 @dataclass(frozen=True)
 class FactorGraphs:
@@ -46,7 +43,7 @@ class Group:
             scene_index=batch.scene_index[self.sentences],
         )
 
-    def file(self, tables: Tensor, graphs: list[list[Factor]]) -> None:
+    def add_to_graphs(self, tables: Tensor, graphs: list[list[Factor]]) -> None:
         """Add each member's [member, region, ..., region] log scores to its sentence's graph."""
         members = zip(
             self.sentences.tolist(),

@@ -15,7 +15,6 @@ from numpy.typing import NDArray
 Scores = NDArray[np.floating[Any]]
 Regions = NDArray[np.intp]
 
-_MOST_ENUMERATED = 10_000
 _BRANCHES_AT_ONCE = 512
 
 
@@ -27,9 +26,9 @@ class Factor(NamedTuple):
     table: Scores
 
 
-def worth_searching(region_count: Any, variable_count: int) -> Any:
+def worth_searching(region_count: Any, variable_count: int, most_enumerated: int) -> Any:
     """For a count or an array of them. With two variables, a relation's table is all there is."""
-    return (variable_count > 2) & (region_count**variable_count > _MOST_ENUMERATED)
+    return (variable_count > 2) & (region_count**variable_count > most_enumerated)
 
 
 def best_assignments(

@@ -1,7 +1,7 @@
 """What both forms of the model share: a conjunction of word scores, closed existentially."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -15,44 +15,16 @@ from groundling.models.nes.conjunctive.assignments import (
     logit_of,
     spread,
 )
+from groundling.models.nes.conjunctive.explaining import explain
 from groundling.models.nes.conjunctive.pruning import FactorGraphs
+from groundling.models.nes.conjunctive.reading import Conjunctions, Reading, arguments
 from groundling.models.nes.conjunctive.search import Factor, best_assignments, worth_searching
 from groundling.models.nes.settings import Settings
-from groundling.runtime.interface import Model, ModelInput, ModelOutput
+from groundling.runtime.explanation import Asked, Explanation
+from groundling.runtime.interface import ExplainingModel, ModelInput, ModelOutput
 
 
-@dataclass(frozen=True)
-class Conjunctions:
-    """A batch of logical forms, scored under every assignment."""
-
-    log_scores: Tensor  # [batch, region, ..., region]
-    word_log_scores: Callable[[int, tuple[int, ...]], Tensor]  # (sentence, assignment) -> [word]
-    routing: Callable[[], Tensor]  # -> [batch, word, slot, variable], then the background
-    negated: Tensor | None = None  # [batch, word]
-    penalty: Tensor | float = 0.0
-
-
-@dataclass(frozen=True)
-class Reading:
-    """An output together with the computation that gave it.
-
-    After a search, the tables have one axis: the best assignment for each region as the subject.
-    """
-
-    output: ModelOutput
-    conjunctions: Conjunctions
-    log_scores: Tensor  # [batch, region, ..., region], IMPOSSIBLE where no assignment is
-    subject: Tensor  # [batch]: the variable whose regions are the candidates
-    searched: Tensor | None = None  # [batch, region, variable]
-
-    def assignment(self, sentence: int, cell: int) -> tuple[int, ...]:
-        """The regions at this place of the sentence's flattened table."""
-        if self.searched is not None:
-            return tuple(self.searched[sentence, cell].tolist())
-        return tuple(map(int, np.unravel_index(cell, self.log_scores.shape[1:])))
-
-
-class EventSemantics(Model):
+class EventSemantics(ExplainingModel):
     """Candidates are the regions of the subject's variable, which targets teach to be the first.
 
     Labels leave the variables interchangeable. For a model that saw labels, the subject is the
@@ -67,6 +39,7 @@ class EventSemantics(Model):
         self.variable_count = settings.variables
 
     def conjoin(self, batch: ModelInput, domain: Domain) -> Conjunctions:
+        """Score each sentence under every assignment (equations 2 and 6)."""
         raise NotImplementedError
 
     def factorise(self, batch: ModelInput, domain: Domain) -> FactorGraphs:
@@ -80,9 +53,14 @@ class EventSemantics(Model):
     def forward(self, batch: ModelInput) -> ModelOutput:
         return self.read(batch).output
 
+    def explain(self, batch: ModelInput) -> tuple[ModelOutput, Callable[[Asked], Explanation]]:
+        reading = self.read(batch)
+        return reading.output, partial(explain, reading)
+
     def read(self, batch: ModelInput) -> Reading:
         searches = not self.training and batch.cells is None
-        if searches and worth_searching(int(batch.region_mask.sum(1).min()), self.variable_count):
+        fewest, most = int(batch.region_mask.sum(1).min()), self.settings.thresholds.most_enumerated
+        if searches and worth_searching(fewest, self.variable_count, most):
             return self.search(batch)
         return self.enumerate(batch)
 
@@ -132,14 +110,10 @@ class EventSemantics(Model):
         return Reading(output, conjunctions, log_scores, subject)
 
     def _exists(self, log_scores: Tensor) -> Tensor:
+        """The best assignment (equation 7), or in training a soft maximum (equation 8)."""
         return bounded_max(log_scores, self.settings.beta) if self.training else log_scores.amax(-1)
 
     def _subject(self, routing: Tensor) -> Tensor:
         used = arguments(routing).flatten(1)  # [batch, word * slot]
         first = used.gather(1, (used >= 0).int().argmax(1, keepdim=True))[:, 0].clamp(min=0)
         return first.masked_fill((used == 0).any(1), 0) if self.settings.saw_targets else first
-
-
-def arguments(routing: Tensor) -> Tensor:
-    """The variable in each [..., slot], or -1 where the background has the greater share."""
-    return routing[..., :-1].argmax(-1).masked_fill(routing[..., -1] >= 0.5, -1)

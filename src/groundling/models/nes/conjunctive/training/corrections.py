@@ -1,4 +1,4 @@
-"""Words that fit the training sentences in a way that will not carry over to new ones.
+"""Finds words that fit the training sentences in a way that will not carry over to new ones.
 
 Validation cannot show this, since it has the same combinations. It happens to words met in few
 sentences, as in SQOOP. Two that only occur together can swap meanings, if the router turns the
@@ -33,21 +33,21 @@ Arguments: TypeAlias = Sequence[Sequence[int]]
 
 
 @dataclass(frozen=True)
-class Oddities:
-    plain: list[int]
-    """The words that should be about one region."""
-    odd: list[int]
+class Corrections:
+    one_place: list[int]
+    """The plain words: those that should be about one region."""
+    misread: list[int]
     """Those of them that are read unlike the rest."""
 
     @classmethod
     @torch.no_grad()
-    def of(cls, network: Network, task: Task) -> "Oddities":
+    def of(cls, network: Network, task: Task) -> "Corrections":
         found = cls.among(dict(_readings(network, task)))
         uses = task.word_uses(task.validation_rows)
-        return replace(found, odd=[word for word in found.odd if uses[word] >= _LEAST_USES])
+        return replace(found, misread=[word for word in found.misread if uses[word] >= _LEAST_USES])
 
     @classmethod
-    def among(cls, readings: Mapping[Sentence, Arguments]) -> "Oddities":
+    def among(cls, readings: Mapping[Sentence, Arguments]) -> "Corrections":
         places: Counter[int] = Counter()
         for sentence, arguments in readings.items():
             for word, variables in zip(sentence, arguments, strict=True):
@@ -57,9 +57,13 @@ class Oddities:
         plain |= misplaced
         return cls(sorted(plain), sorted(misplaced | _turning(readings, plain)))
 
-    def penalty(self, model: Nes, batch: ModelInput, table_rows: Tensor) -> Tensor:
+    def penalty(self, network: Network, batch: ModelInput, table_rows: Tensor) -> Tensor:
         """A plain word pays for any relation, and for a routing that another would not get."""
-        (plain,) = torch.isin(table_rows, table_rows.new_tensor(self.plain)).nonzero(as_tuple=True)
+        model = network.model
+        assert isinstance(model, Nes)
+        (plain,) = torch.isin(table_rows, table_rows.new_tensor(self.one_place)).nonzero(
+            as_tuple=True
+        )
         renamed = torch.arange(len(table_rows))
         renamed[plain] = plain[torch.randperm(len(plain))]
         swapped = replace(batch, word_index=renamed.to(batch.word_index)[batch.word_index])

@@ -1,7 +1,8 @@
-"""From examples to a task, and to the description of a model that suits it."""
+"""From examples to a task, and to the card of a model that suits it."""
 
 import logging
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 import numpy as np
@@ -11,27 +12,23 @@ from rich.progress import Progress
 from groundling.data.kinds import KINDS, input_kind, kind_of
 from groundling.data.schema import Example
 from groundling.data.splits import for_training
-from groundling.encoders.regions.specs import (
-    build_encoder,
-)
+from groundling.encoders.regions.specs import build_encoder
 from groundling.encoders.text.tokens import tokenize
 from groundling.encoders.text.vocabulary import Vocabulary
 from groundling.errors import GroundlingError
-from groundling.inference.pragmatics import commonest_utterances
 from groundling.models.card import ModelCard
 from groundling.models.config import Config
-from groundling.models.nes.conjunctive.model import Nes
-from groundling.models.nes.conjunctive.semantics import EventSemantics
-from groundling.models.registry import model_class
+from groundling.models.registry import recipe_of
 from groundling.runtime.batching import Corpus
-from groundling.runtime.cost import Cost
 from groundling.runtime.inputs import prepare, read_inputs
-from groundling.training.encoder_choice import choose_encoding
+from groundling.training.encoder_choice import choose_encoder
 from groundling.training.supervision import Supervision
 from groundling.training.task import Task
 from groundling.worlds.negatives import make_negatives
 
 logger = logging.getLogger(__name__)
+
+_UTTERANCES = 32
 
 
 def prepare_task(
@@ -45,17 +42,26 @@ def prepare_task(
     rows = _with_negatives(for_training(examples, seed), seed)
     trains = np.array([row.split == "train" for row in rows])
     training = [row for row in rows if row.split == "train"]
-    kind = input_kind(training[0].scene)
-    encoding = choose_encoding(
-        training, config.encoder, config.grid * model_class(model).reads_cells
+    recipe, kinds = recipe_of(model), {kind_of(row) for row in training}
+    variables, slots = recipe.shape(config)
+    card = ModelCard(
+        model=model,
+        seed=seed,
+        config=config,
+        variables=variables,
+        slots=slots,
+        input_kind=input_kind(training[0].scene),
+        supervision=tuple(kind for kind in KINDS if kind in kinds),
+        encoder=choose_encoder(training, config.encoder, config.grid * recipe.model.reads_cells),
+        utterances=_commonest_utterances(training),
+        words=(),
+        pieces=(),
     )
-    variables = config.variables or max(config.slots or 2, 2)
-    encoder = build_encoder(encoding)
+    encoder = build_encoder(card.encoder)
     encoder.use_device(device)
-    binds = issubclass(model_class(model), EventSemantics)
-    cost = Cost(variables if binds else 1, encoder.cell_count)
-    read_scene = partial(prepare, encoder=encoder, kind=kind)
-    inputs = read_inputs(rows, read_scene, model_class(model), cost, bars)
+    read_scene = partial(prepare, encoder=encoder, kind=card.input_kind)
+    cost = recipe.cost(card, encoder.cell_count)
+    inputs = read_inputs(rows, read_scene, recipe.model, cost, bars)
     vocabulary = Vocabulary.fit(s for s, used in zip(inputs.sentences, trains, strict=True) if used)
     corpus = Corpus(inputs, vocabulary)
     if not corpus.region_counts[corpus.scene_of_row[trains]].any():
@@ -64,27 +70,22 @@ def prepare_task(
         f"{len(training):,} rows to train on and {len(rows) - len(training):,} to validate, "
         f"about {len(inputs.region_counts):,} scenes, with {len(vocabulary.words):,} words"
     )
-    kinds = {kind_of(row) for row in training}
     if "set" not in kinds and len({row.label for row in training} - {None}) == 1:
         logger.warning(
             "every training label is the same, and forced choices do not teach truth, so verdicts "
             "will mean nothing; give both true and false sentences"
         )
-    card = ModelCard(
-        model=model,
-        seed=seed,
-        config=config,
-        variables=variables,
-        slots=config.slots or min(variables, 3 if issubclass(model_class(model), Nes) else 2),
-        input_kind=kind,
-        supervision=tuple(kind for kind in KINDS if kind in kinds),
-        encoder=encoding,
-        utterances=commonest_utterances(training),
-        words=vocabulary.words,
-        pieces=vocabulary.pieces,
-    )
+    card = card.updated(words=vocabulary.words, pieces=vocabulary.pieces)
     supervision = Supervision.of(rows, corpus.region_counts.max())
     return Task(corpus, supervision, np.flatnonzero(trains), np.flatnonzero(~trains)), card
+
+
+def _commonest_utterances(training: Iterable[Example]) -> dict[str, int]:
+    texts = Counter(row.text or "" for row in training if row.label is not False)
+    counts: Counter[str] = Counter()
+    for text, count in texts.most_common(10 * _UTTERANCES):
+        counts[" ".join(tokenize(text))] += count
+    return dict(sorted(counts.items(), key=lambda item: (-item[1], len(item[0])))[:_UTTERANCES])
 
 
 def _with_negatives(rows: list[Example], seed: int) -> list[Example]:

@@ -1,5 +1,6 @@
 """An explanation: a tree of operators with their words, bindings and scores."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
@@ -9,6 +10,19 @@ EXPLANATION_VERSION = 1
 
 Parts = dict[str, tuple[float, float, float, float]]
 """For a variable bound to a cell of its region: x0, y0, x1, y1 as fractions of that region."""
+
+
+@dataclass(frozen=True)
+class Asked:
+    """What a model must know, beyond its tensors, to explain an answer."""
+
+    text: str
+    words: Sequence[str]
+    unknown_words: Sequence[str]
+    scene: Scene
+    fails: bool = False  # the calibrated verdict is "false"
+    grid: int = 0  # the side of each region's grid of cells
+    referent: int | None = None  # the subject to show, if it may not be the model's own best
 
 
 @dataclass(frozen=True)

@@ -21,8 +21,9 @@ _HARM = 0.03
 def restarted(
     card: ModelCard, earlier: Network, redrawn: Sequence[int] = (), *, keep_router: bool = False
 ) -> Network:
-    """A new router finds its way far more easily among words that already have meanings.
+    """A network with the earlier one's word meanings and, by default, a new router.
 
+    A router finds its way far more easily among words that already have meanings.
     `redrawn` are the rows of the embedding table that start again.
     """
     network = build_network(card)
@@ -57,7 +58,7 @@ def harms(later: Network, earlier: Network, words: list[int], task: Task) -> boo
 def _error_rates(network: Network, task: Task) -> tuple[NDArray[np.float64], float]:
     """On validation: for each row of the embedding table, and over all."""
     scored = task.score(network, task.validation_rows)
-    wrong = ~scored.marks(calibrate(scored)).correct.numpy()
+    wrong = ~scored.metrics(calibrate(scored)).correct.numpy()
     size = len(network.embedding.table.weight)
     uses, errors = (task.word_uses(rows, size) for rows in (scored.rows, scored.rows[wrong]))
     return errors / uses.clip(min=1), float(np.mean(wrong))

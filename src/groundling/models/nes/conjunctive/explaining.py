@@ -1,42 +1,29 @@
 """Reads an explanation off the pass that gave the answer."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from groundling.data.schema import Scene
-from groundling.inference.explanation import (
+from groundling.models.nes.conjunctive.assignments import IMPOSSIBLE
+from groundling.models.nes.conjunctive.reading import Reading, arguments
+from groundling.runtime.explanation import (
     Alternative,
+    Asked,
     Conjunction,
     Exists,
     Explanation,
     Parts,
     Predicate,
 )
-from groundling.models.nes.conjunctive.assignments import IMPOSSIBLE
-from groundling.models.nes.conjunctive.semantics import Reading, arguments
 
 _ALTERNATIVES = 3
 _ASSIGNMENTS_SEARCHED = 2000
 
 
-def explain(
-    reading: Reading,
-    text: str,
-    words: Sequence[str],
-    unknown: Sequence[str],
-    scene: Scene,
-    *,
-    fails: bool,
-    grid: int = 0,
-    referent: int | None = None,
-) -> Explanation:
-    """For a batch of one sentence. The subject is named e1, and the rest by first mention.
-
-    With a `referent`, only assignments that bind the subject to it are shown.
-    """
+def explain(reading: Reading, asked: Asked) -> Explanation:
+    """Explain a batch of one sentence. The subject is named e1, and the rest by first mention."""
     conjunctions = reading.conjunctions
     routing = conjunctions.routing()[0]  # [word, slot, variable]
     taken: list[list[int]] = arguments(routing).tolist()
@@ -45,7 +32,7 @@ def explain(
     everyone = dict.fromkeys([*shown, *range(routing.shape[-1] - 1)])
     names = {variable: f"e{number}" for number, variable in enumerate(everyone, start=1)}
 
-    best, *others = _best_assignments(reading, {v: names[v] for v in shown}, scene, grid, referent)
+    best, *others = _best_assignments(reading, {v: names[v] for v in shown}, asked)
     predicates = tuple(
         Predicate(
             word=word,
@@ -54,24 +41,24 @@ def explain(
             arguments=tuple(names[variable] for variable in taken[position] if variable >= 0),
             negated=conjunctions.negated is not None and bool(conjunctions.negated[0, position]),
             routing=tuple(_named(slot, names) for slot in routing[position]),
-            known=word not in unknown,
+            known=word not in asked.unknown_words,
         )
-        for position, word in enumerate(words)
+        for position, word in enumerate(asked.words)
     )
     return Explanation(
-        text=text,
+        text=asked.text,
         tree=Exists(best.score, best.bindings, Conjunction(best.score, predicates), best.parts),
         alternatives=tuple(others),
-        failing_word=int(np.argmin(best.word_scores)) if fails else None,
-        scene=scene,
+        failing_word=int(np.argmin(best.word_scores)) if asked.fails else None,
+        scene=asked.scene,
     )
 
 
 def _best_assignments(
-    reading: Reading, names: dict[int, str], scene: Scene, grid: int, referent: int | None
+    reading: Reading, names: dict[int, str], asked: Asked
 ) -> Iterator[Alternative]:
     """Best first, leaving out those that differ only in variables that no word uses."""
-    table = reading.log_scores[0]
+    table, referent = reading.log_scores[0], asked.referent
     if referent is not None:
         axis = int(reading.subject[0]) if reading.searched is None else 0
         table, whole = torch.full_like(table, IMPOSSIBLE), table
@@ -83,7 +70,7 @@ def _best_assignments(
             return
         assignment = reading.assignment(0, cell)
         events = {name: assignment[variable] for variable, name in names.items()}
-        bindings, parts = _regions_and_parts(events, scene.region_count or 0, grid)
+        bindings, parts = _regions_and_parts(events, asked.scene.region_count or 0, asked.grid)
         if (bindings, parts) not in seen:
             seen.append((bindings, parts))
             scores = reading.conjunctions.word_log_scores(0, assignment).exp().clamp(max=1)

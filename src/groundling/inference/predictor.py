@@ -1,0 +1,218 @@
+"""The one place where a trained network is run and its logits become answers."""
+
+import copy
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache, partial
+from itertools import islice
+from math import isqrt
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from groundling.data.schema import Example, Scene
+from groundling.encoders.boxes.detectors import Detector
+from groundling.encoders.text.vocabulary import Vocabulary
+from groundling.errors import GroundlingError
+from groundling.inference.answer import Answer
+from groundling.inference.pragmatics import Speaker, literal_choices
+from groundling.models.card import ModelCard
+from groundling.models.registry import BUILT_IN
+from groundling.progress import progress_bars
+from groundling.runtime.batching import Corpus, Indices
+from groundling.runtime.explanation import Asked
+from groundling.runtime.inputs import (
+    Inputs,
+    PreparedScene,
+    check_size,
+    prepare,
+    read_inputs,
+    words_of,
+)
+from groundling.runtime.interface import (
+    ExplainingModel,
+    ModelInput,
+    ModelOutput,
+    ScoresWords,
+    in_every_scene,
+)
+from groundling.runtime.network import Network, on_cpu
+from groundling.runtime.probabilities import UNCALIBRATED
+
+Events = NDArray[np.float32]
+"""[..., region, 1 + cell, event_feature]"""
+Scores = NDArray[np.float64]
+
+_ROWS_AT_ONCE = 4096
+_EVENTS_AT_ONCE = 4096
+_NO_TEXT = Answer(None, None, None, None, None, None, unknown_words=[])
+_detector = lru_cache(maxsize=2)(Detector)
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """With a `speaker`, referents are chosen as by a pragmatic listener."""
+
+    card: ModelCard
+    network: Network
+    vocabulary: Vocabulary
+    speaker: Speaker | None = None
+
+    @property
+    def event_shape(self) -> tuple[int, int]:
+        encoder = self.network.encoder
+        return 1 + encoder.cell_count, sum(facet.size for facet in encoder.facets)
+
+    def prepare(self, scene: Scene | PreparedScene, detector: str | None = None) -> PreparedScene:
+        """Find and read the scene's regions, unless this model already has."""
+        if not isinstance(scene, PreparedScene):
+            find_boxes = None if detector is None else _detector(detector).boxes
+            return prepare(scene, self.network.encoder, self.card.input_kind, find_boxes)
+        if scene.encoder is self.network.encoder:
+            return scene
+        # Another model read it, and its numbers may mean other things to this one.
+        return replace(self.prepare(scene.scene), box_source=scene.box_source)
+
+    def words(self, text: str) -> list[str]:
+        return words_of(text, self.vocabulary)
+
+    def predict(self, rows: Iterator[Example], detector: str | None) -> Iterator[Answer]:
+        """One answer for each row, in order and without explanations."""
+        while examples := list(islice(rows, _ROWS_AT_ONCE)):
+            with_text = [row for row in examples if row.text]
+            answers = iter(self._predict(with_text, detector) if with_text else ())
+            for example in examples:
+                yield replace(next(answers) if example.text else _NO_TEXT, id=example.id)
+
+    @torch.no_grad()
+    def explain(self, scene: Scene | PreparedScene, text: str, *, of_referent: bool) -> Answer:
+        """One answer, with an explanation from the same pass if the model gives one."""
+        network, model = self.network, self.network.model
+        words, prepared = self.words(text), self.prepare(scene)
+        if model.needs:
+            raise GroundlingError(
+                f"this model needs each sentence's `annotations.{model.needs[0]}`, so it can only "
+                "`predict` or `evaluate` rows that have it"
+            )
+        check_size(len(words), prepared.region_count, network.cost)
+        inputs, rows = Inputs([words], [0]), np.zeros(1, np.int64)
+        inputs.add_scene(prepared.arrays, prepared.box_source)
+        batch = network.embed(Corpus(inputs, self.vocabulary).batch(rows))
+        if not isinstance(model, ExplainingModel):
+            return next(self._answers(inputs, rows, batch, network.run(batch)))
+        output, explain = model.explain(batch)
+        answer = next(self._answers(inputs, rows, batch, on_cpu(output)))
+        asked = Asked(
+            text,
+            words,
+            answer.unknown_words,
+            prepared.scene,
+            fails=answer.verdict is False,
+            grid=isqrt(network.encoder.cell_count),
+            referent=answer.referent if self.speaker and of_referent else None,
+        )
+        return replace(answer, explanation=explain(asked))
+
+    @torch.no_grad()
+    def events(self, scenes: Iterable[PreparedScene]) -> Events:
+        """The event values of the scenes' regions, scene after scene."""
+        arrays = [scene.arrays for scene in scenes if scene.region_count]
+        if not arrays:
+            return np.empty((0, *self.event_shape), np.float32)
+        regions = {name: np.concatenate([one[name] for one in arrays]) for name in arrays[0]}
+        events: Tensor = self.network.encoder({k: self._tensor(v) for k, v in regions.items()})
+        return events.float().cpu().numpy().reshape(-1, *self.event_shape)
+
+    @torch.no_grad()
+    def word_vectors(self, words: Sequence[str]) -> Tensor:
+        """[word, word_feature]"""
+        rows = [self._tensor([self.vocabulary.rows(word)]) for word in words]
+        return torch.cat([self.network.embedding(one) for one in rows])
+
+    @torch.no_grad()
+    def word_scores(self, word_vector: Tensor, events: Events) -> Scores | None:
+        """One word alone on each region. None if it describes no single region."""
+        if not isinstance(self.network.model, ScoresWords):
+            return None
+        model, parts = self._precise_model, []
+        assert isinstance(model, ScoresWords)
+        vector = word_vector.to(next(model.parameters(), word_vector))
+        values = events if len(events) else np.zeros((1, *self.event_shape), np.float32)
+        for start in range(0, len(values), _EVENTS_AT_ONCE):
+            part = torch.tensor(values[start : start + _EVENTS_AT_ONCE, 0]).to(vector)
+            if (scores := model.word_scores(vector, part)) is None:
+                return None
+            parts.append(scores.cpu().double().numpy())
+        return np.concatenate(parts)[: len(events)]
+
+    @torch.no_grad()
+    def fits(self, word_vectors: Tensor, events: Events) -> tuple[Scores, Scores]:
+        """One text on scenes of equal size: that it fits each region, and is true of each scene."""
+        values, count = self._tensor(events), events.shape[1]
+        if not count:  # As in every batch, an empty scene has one place of padding.
+            values = values.new_zeros(len(events), 1, *self.event_shape)
+        mask = torch.full(values.shape[:2], count > 0, device=values.device)
+        cells = values[:, :, 1:] if self.network.encoder.cell_count else None
+        batch = in_every_scene(word_vectors, values[:, :, 0].contiguous(), mask, cells)
+        fits, truths = self._probabilities(self.network.run(batch))
+        return fits[:, :count], truths
+
+    @cached_property
+    def _precise_model(self) -> nn.Module:
+        """In 32 bits all of a word's best regions score exactly 1, and could not be ranked."""
+        if self.card.model not in BUILT_IN:
+            return self.network.model
+        return copy.deepcopy(self.network.model).cpu().double()
+
+    def _tensor(self, values: object) -> Tensor:
+        return torch.as_tensor(values, device=self.network.device)
+
+    @torch.no_grad()
+    def _predict(self, examples: Sequence[Example], detector: str | None) -> list[Answer]:
+        network, kind = self.network, type(self.network.model)
+        with progress_bars() as bars:
+            read_scene = partial(self.prepare, detector=detector)
+            inputs = read_inputs(examples, read_scene, kind, network.cost, bars, self.vocabulary)
+        corpus = Corpus(inputs, self.vocabulary)
+        answers: dict[int, Answer] = {}
+        for rows in corpus.for_scoring(np.arange(len(corpus)), network.cost):
+            batch = network.embed(corpus.batch(rows))
+            own = self._answers(inputs, rows, batch, network.run(batch))
+            answers.update(zip(rows, own, strict=True))
+        return [answers[row] for row in range(len(corpus))]
+
+    def _probabilities(self, output: ModelOutput) -> tuple[Scores, Scores]:
+        """[batch, region] that the text fits, and [batch] that it is true."""
+        # A forced choice calibrates only the comparison within a scene.
+        calibration = self.card.calibration if self.card.has_verdicts else UNCALIBRATED
+        fits, truths = (
+            calibration.of_truth(logits.double()).sigmoid().numpy()
+            for logits in (output.candidate_logits, output.sentence_logits)
+        )
+        return fits, truths
+
+    def _answers(
+        self, inputs: Inputs, rows: Indices, batch: ModelInput, output: ModelOutput
+    ) -> Iterator[Answer]:
+        choices = literal_choices(output, self.card, batch.region_mask[batch.scene_index].cpu())
+        if self.speaker:
+            choices = self.speaker.listen(self.network, batch, choices)
+        chances, best = choices.exp().tolist(), choices.argmax(1).tolist()
+        fits, truths = (values.tolist() for values in self._probabilities(output))
+        judges = self.card.has_verdicts
+        for place, row in enumerate(rows.tolist()):
+            scene = inputs.scene_of_row[row]
+            count = inputs.region_counts[scene]
+            own_fits = fits[place][:count]
+            yield Answer(
+                verdict=truths[place] > 0.5 if judges else None,
+                probability=truths[place] if judges else None,
+                referent=best[place] if count else None,
+                candidate_probabilities=chances[place][:count],
+                candidate_fits=own_fits if judges else None,
+                referents=[i for i, fit in enumerate(own_fits) if fit > 0.5] if judges else None,
+                unknown_words=self.vocabulary.unknown(inputs.sentences[row]),
+                box_source=inputs.box_sources[scene],
+            )

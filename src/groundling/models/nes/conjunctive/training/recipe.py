@@ -1,0 +1,159 @@
+"""`nes-paper` trains once. `nes` restarts until validation is solved, then corrects words."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from groundling.models.card import ModelCard
+from groundling.models.config import Config
+from groundling.models.nes.conjunctive.search import worth_searching
+from groundling.models.nes.conjunctive.training.corrections import Corrections
+from groundling.models.nes.conjunctive.training.objective import NesObjective
+from groundling.models.nes.conjunctive.training.restarts import harms, restarted, stuck_words
+from groundling.models.nes.settings import Settings
+from groundling.models.recipe import Attempt, Recipe
+from groundling.runtime.cost import Cost
+from groundling.runtime.interface import Model, Sizes
+from groundling.runtime.network import Network
+from groundling.runtime.processes import current_group
+from groundling.training.loop import Run
+from groundling.training.objective import Objective
+from groundling.training.task import Task
+
+logger = logging.getLogger(__name__)
+
+_SOLVED = 0.995
+_STUCK = 0.97
+_WORTH_A_VARIABLE = 0.9
+"""A third variable is kept only if it brings the validation loss down to this share."""
+_AFFORDABLE_TRIPLES = 1500
+_AFFORDABLE_REGIONS = 24
+_OVERFITTING = 0.4
+"""A training loss below this share of the validation loss."""
+_DECAY_AGAINST_OVERFITTING = 4.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class _SearchCost(Cost):
+    most_enumerated: int
+
+    def searched(self, region_counts: NDArray[Any]) -> NDArray[np.bool_]:
+        worth = worth_searching(region_counts.astype(float), self.variables, self.most_enumerated)
+        return np.asarray(worth & (not self.training) & (not self.cells))
+
+
+class PaperRecipe(Recipe):
+    def build(self, card: ModelCard, sizes: Sizes) -> Model:
+        settings = Settings(
+            variables=card.variables,
+            slots=card.slots,
+            beta=card.config.beta,
+            ablate=card.config.ablate,
+            saw_labels="label" in card.supervision,
+            saw_targets=card.supervision != ("label",),
+            thresholds=card.thresholds,
+        )
+        return self.model(sizes, settings)
+
+    def cost(self, card: ModelCard, cell_count: int) -> Cost:
+        most = card.thresholds.most_enumerated
+        return _SearchCost(card.variables, cell_count, most_enumerated=most)
+
+
+class NesRecipe(PaperRecipe):
+    def shape(self, config: Config) -> tuple[int, int]:
+        variables, _ = super().shape(config)
+        return variables, config.slots or min(variables, 3)
+
+    def objective(
+        self, run: Run, card: ModelCard, corrections: Corrections | None = None
+    ) -> Objective:
+        contrasts = "contrast" not in card.config.ablate
+        return NesObjective(run, contrasts=contrasts, corrections=corrections)
+
+    def train(self, run: Run, card: ModelCard, network: Network) -> Attempt:
+        first = self._attempt(run, card, network, self.schedule(run, card).weight_decay)
+        kept = self._with_restarts(run, first)
+        # A part's word is a relation that stands where plain words do.
+        if _is_solved(kept) and not run.open_text and not self.model.reads_cells:
+            kept = self._with_corrections(run, kept)
+        return kept
+
+    def _attempt(
+        self,
+        run: Run,
+        card: ModelCard,
+        network: Network,
+        weight_decay: float,
+        corrections: Corrections | None = None,
+    ) -> Attempt:
+        logger.info(f"Attempt {len(run.fits) + 1}, with {card.variables} variables")
+        schedule = replace(self.schedule(run, card), weight_decay=weight_decay)
+        return self.attempt(run, card, network, schedule, self.objective(run, card, corrections))
+
+    def _with_restarts(self, run: Run, kept: Attempt) -> Attempt:
+        """Attempts with a new router, until one solves validation."""
+        attempts = [kept]
+        for _ in range(kept.card.config.attempts - 1):
+            # People's text is never wholly solved, so there one vain attempt is enough.
+            if _is_solved(kept) or (run.open_text and kept is not attempts[-1]):
+                break
+            card, decay, redrawn = kept.card, kept.schedule.weight_decay, []
+            stuck = len(attempts) > 1 and kept.fit.best.validation_accuracy < _STUCK
+            if not run.open_text and _needs_more_decay(attempts):
+                decay = _DECAY_AGAINST_OVERFITTING
+            elif not run.open_text and stuck:
+                redrawn = stuck_words(kept.network, run.task)
+                if attempts[-1].card.variables == attempts[0].card.variables:
+                    card = _with_third_variable(kept, run.task)
+            else:
+                card = _with_third_variable(kept, run.task)
+            attempts.append(self._attempt(run, card, restarted(card, kept.network, redrawn), decay))
+            kept = attempts[-1] if _beats(attempts[-1], kept) else kept
+        return kept
+
+    def _with_corrections(self, run: Run, kept: Attempt) -> Attempt:
+        """Relearn the words that are read unlike their peers, unless validation objects."""
+        agree = current_group().agree
+        for _ in range(kept.card.config.attempts - 1):
+            card, earlier = kept.card, kept.network
+            found = Corrections(*agree(lambda one: astuple(Corrections.of(one, run.task)), earlier))
+            if not found.misread:
+                break
+            words = [card.words[row - 1] for row in found.misread]
+            logger.info(f"Read unlike other words in the same place: {', '.join(words)}")
+            network = restarted(card, earlier, found.misread, keep_router=True)
+            latest = self._attempt(run, card, network, kept.schedule.weight_decay, found)
+            if not _is_solved(latest) or agree(harms, network, earlier, found.misread, run.task):
+                break
+            kept = latest
+        return kept
+
+
+def _is_solved(attempt: Attempt) -> bool:
+    return attempt.fit.best.validation_accuracy >= _SOLVED
+
+
+def _beats(one: Attempt, other: Attempt) -> bool:
+    share = _WORTH_A_VARIABLE if one.card.variables > other.card.variables else 1
+    return one.fit.best.validation_loss < share * other.fit.best.validation_loss
+
+
+def _needs_more_decay(attempts: Sequence[Attempt]) -> bool:
+    first = attempts[0]
+    overfits = first.fit.history[-1].training_loss < _OVERFITTING * first.fit.best.validation_loss
+    return overfits and len(attempts) == 1 and first.card.config.weight_decay is None
+
+
+def _with_third_variable(kept: Attempt, task: Task) -> ModelCard:
+    """The card with a third variable, if the user left that open and the scenes allow it."""
+    counts = task.corpus.region_counts[task.corpus.scene_of_row].astype(float)
+    card, counts = kept.card, counts * (1 + kept.network.encoder.cell_count)
+    crowded = counts.max() > _AFFORDABLE_REGIONS or (counts**3).mean() > _AFFORDABLE_TRIPLES
+    if card.config.variables is not None or counts.max() < 3 or crowded:
+        return card
+    return card.updated(variables=3, slots=card.config.slots or 3)

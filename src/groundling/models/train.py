@@ -1,0 +1,84 @@
+"""A whole training run: the task, the attempts that the model's recipe makes, calibration."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from groundling.data.schema import Example
+from groundling.errors import GroundlingError
+from groundling.models.building import build_network
+from groundling.models.card import ModelCard
+from groundling.models.config import Config
+from groundling.models.preparation import prepare_task
+from groundling.models.recipe import Attempt
+from groundling.models.registry import recipe_of
+from groundling.progress import progress_bars
+from groundling.runtime.network import Network
+from groundling.runtime.processes import current_group
+from groundling.training.checkpoints import Checkpoint
+from groundling.training.loop import Run
+from groundling.training.open_text import OpenText
+from groundling.training.validation import validate, warn_if_near_chance
+from groundling.training.word_vectors import pretrained_vectors
+
+logger = logging.getLogger(__name__)
+
+
+def train(
+    examples: Sequence[Example],
+    model: str,
+    seed: int,
+    config: Config,
+    device: torch.device,
+    checkpoint_path: Path | None,
+) -> tuple[ModelCard, Network]:
+    """A resumed run replays the checks in its checkpoint, and so makes the same choices."""
+    group, recipe = current_group(), recipe_of(model)
+    if (config.passes or group.size) % group.size:
+        raise GroundlingError(f"`passes` must be a multiple of the {group.size} processes")
+    config = config.updated(passes=config.passes or group.size)
+    with progress_bars() as bars, torch.random.fork_rng(devices=[]), torch.enable_grad():
+        task, card = prepare_task(examples, model, seed, config, device, bars)
+        vectors, borrowed = pretrained_vectors(config.word_vectors, card.words, task)
+        if vectors:
+            width = len(next(iter(vectors.values())))
+            card = card.updated(config=config.updated(word_size=width), borrowed=borrowed)
+        identity = f"{card.model_dump_json()} {task.checksum()}" if checkpoint_path else ""
+        checkpoint = Checkpoint(checkpoint_path, identity, group)
+        torch.manual_seed(seed)
+        open_text = None if "open-text" in config.ablate else OpenText.of(task)
+        run = Run(task, open_text, device, np.random.default_rng(seed), checkpoint, bars)
+        with _threads(config.threads):
+            network = build_network(card)
+            network.embedding.start_from(vectors)
+            recipe.prepare(network, task)
+            kept = recipe.train(run, card, network)
+            return _final_card(run, kept), kept.network
+
+
+def _final_card(run: Run, kept: Attempt) -> ModelCard:
+    calibration, validation = validate(kept.network, run.task)
+    logger.info(
+        f"Kept attempt {kept.fit.best.attempt} at step {kept.fit.best.step}: "
+        f"{validation.accuracy:.1%} of {validation.n:,} validation rows right"
+    )
+    warn_if_near_chance(validation)
+    history = [check for fit in run.fits for check in fit.history]
+    return kept.card.updated(calibration=calibration, validation=validation, history=history)
+
+
+@contextmanager
+def _threads(count: int) -> Iterator[None]:
+    """A fixed number of threads makes a seed give the same model whatever the number of cores."""
+    earlier = torch.get_num_threads()
+    torch.set_num_threads(count)
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+        torch.set_num_threads(earlier)

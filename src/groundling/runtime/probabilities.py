@@ -1,0 +1,39 @@
+"""From a model's logits to calibrated probabilities."""
+
+from pydantic import Field
+from torch import Tensor
+from torch.nn.functional import logsigmoid
+
+from groundling.records import Record
+
+
+class Calibration(Record):
+    """`scale` and `shift` act on the logit that a text is true, `choice_scale` on a choice's.
+
+    `lapse` is the share of forced choices in which the text is no guide to the target.
+    """
+
+    scale: float = 1.0
+    shift: float = 0.0
+    choice_scale: float = 1.0
+    lapse: float = Field(default=0.0, ge=0, le=1)
+
+    def of_truth(self, logits: Tensor) -> Tensor:
+        return logits * self.scale + self.shift
+
+    def of_choice(self, logits: Tensor, candidate_mask: Tensor) -> Tensor:
+        """Log probabilities: a listener picks candidates in proportion to how well they fit."""
+        return choice_log_probabilities(logits, candidate_mask, self.choice_scale, self.lapse)
+
+
+def choice_log_probabilities(
+    logits: Tensor, candidate_mask: Tensor, scale: Tensor | float, lapse: Tensor | float
+) -> Tensor:
+    attentive = (logsigmoid(logits) * scale).masked_fill(~candidate_mask, -1e9).log_softmax(1)
+    if not lapse:
+        return attentive
+    guess = lapse / candidate_mask.sum(1, keepdim=True).clamp(min=1).to(attentive)
+    return (attentive.exp() * (1 - lapse) + guess).log().masked_fill(~candidate_mask, -1e9)
+
+
+UNCALIBRATED = Calibration()
