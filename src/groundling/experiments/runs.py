@@ -1,10 +1,9 @@
-"""Runs in worker processes that resume where they stopped, and the shape of their results."""
+"""Runs an experiment's jobs in worker processes, and records each result for reuse."""
 
 import json
 import logging
 import multiprocessing
 import os
-import platform
 import signal
 import threading
 import time
@@ -12,11 +11,11 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from groundling.errors import GroundlingError
+from groundling.experiments.provenance import code_digest, provenance
 from groundling.files.outputs import staged_file
 
 logger = logging.getLogger(__name__)
@@ -51,23 +50,45 @@ class Result:
 
 
 Run = Callable[..., dict[str, Any]]
-_Job = tuple[Run, dict[str, Any], Path]
+
+
+@dataclass(frozen=True)
+class _Job:
+    function: Run
+    arguments: dict[str, Any]
+    provenance: dict[str, Any]
+    record: Path
 
 
 def run_all(
     function: Run, runs: Mapping[str, Mapping[str, Any]], settings: Settings
 ) -> dict[str, dict[str, Any]]:
-    """Each run's result, by name. One recorded in `settings.out` with these arguments is reused."""
-    paths = {name: settings.out / f"{name}.json" for name in runs}
-    pending = [
-        (function, dict(arguments), paths[name])
+    """Each run's result, by name.
+
+    A result recorded in `settings.out` is reused only if it came from the same arguments, code,
+    library versions and outside data.
+    """
+    origin = provenance(settings.data, settings.out)
+    jobs = {
+        name: _Job(function, dict(arguments), origin, settings.out / f"{name}.json")
         for name, arguments in runs.items()
-        if _recorded(paths[name]).get("arguments") != json.loads(json.dumps(arguments, default=str))
-    ]
+    }
+    pending = [job for job in jobs.values() if not _is_done(job)]
+    if outdated := sum(job.record.exists() for job in pending):
+        logger.info(
+            f"{outdated} run(s) in {settings.out} came from other code, data or settings, "
+            "and will be done again"
+        )
     if pending:
         logger.info(f"{len(pending)} of {len(runs)} runs to do, {settings.jobs} at a time")
         _run_in_workers(pending, min(settings.jobs, len(pending)))
-    return {name: _recorded(path)["result"] for name, path in paths.items()}
+    return {name: _recorded(job.record)["result"] for name, job in jobs.items()}
+
+
+def _is_done(job: _Job) -> bool:
+    wanted = json.loads(json.dumps({"arguments": job.arguments, **job.provenance}, default=str))
+    record = _recorded(job.record)
+    return all(key in record and record[key] == value for key, value in wanted.items())
 
 
 def _run_in_workers(jobs: Sequence[_Job], worker_count: int) -> None:
@@ -117,16 +138,18 @@ def _end_with_parent() -> None:
 
 
 def _run(job: _Job) -> str:
-    function, arguments, path = job
     start = time.process_time()
-    result = function(**arguments)
+    result = job.function(**job.arguments)
+    seconds = time.process_time() - start
     record = {
-        "arguments": arguments,
-        "cpu_seconds": time.process_time() - start,
-        "versions": {name: version(name) for name in ("groundling", "torch", "numpy")}
-        | {"python": platform.python_version()},
+        "arguments": job.arguments,
+        "cpu_seconds": seconds,
+        **job.provenance,
         "result": result,
     }
-    with staged_file(path, force=True) as staged:
+    if record["code"] != code_digest():
+        # Modules are imported as they are needed, so the run may have used some of each version.
+        record["code"] = "edited during the run"
+    with staged_file(job.record, force=True) as staged:
         staged.write_text(json.dumps(record, indent=1, default=str) + "\n", encoding="utf-8")
-    return path.stem
+    return job.record.stem

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from groundling.experiments.provenance import code_digest
 from groundling.files.outputs import staged_folder
 from groundling.lstmg.config import configure
 from groundling.lstmg.listener import Listener
@@ -36,14 +37,16 @@ def train_and_test(
 
 
 def _lstmg(world: World, config: dict[str, Any], test_trials: int, out: Path) -> dict[str, Any]:
-    seed, checkpoint = world.seed, out.with_name(f"{out.name}.checkpoint.safetensors")
+    # With the code in its name, a checkpoint that other code left is never resumed.
+    seed, checkpoint = world.seed, out.with_name(f"{out.name}.{code_digest()}.safetensors")
     listener = Listener.untrained(world, configure(config), seed)
     validation = sample(world, "validation", test_trials, seed=seed)
     history = fit(listener, fresh_source(world, seed), validation, checkpoint, {"seed": seed})
     with staged_folder(out, marker=CARD, force=True) as folder:
         write_lstmg(listener, folder, {"seed": seed, "fresh_trials": True, "history": history})
     scores = score(listener, sample(world, "test", test_trials, seed=seed))
-    checkpoint.unlink()
+    for unfinished in out.parent.glob(f"{out.name}.*.safetensors"):
+        unfinished.unlink()
     return {
         "correct": _count(scores.correct),
         "predicates": _count(scores.predicates_right),
