@@ -1,17 +1,19 @@
-"""Whether a dataset's files are still what an index was made from."""
+"""Tells whether files have changed, reading them only where their size and times cannot tell."""
 
 import hashlib
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from groundling.files.paths import locate
-from groundling.retrieval.index_file import Contents
 
 # A file system's clock ticks as seldom as every two seconds, so a file that is younger than this
 # could change again and keep its times.
 SETTLING_NANOSECONDS = 3_000_000_000
+
+Fingerprint = tuple[str | None, str]
+"""A file's stamp, and the digest of its content."""
 
 
 def file_digest(path: Path) -> str:
@@ -19,42 +21,35 @@ def file_digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()[:32]
 
 
-def stamp(path: str | Path) -> str | None:
-    """What any write to a file changes, even one that resets its date. None if it is too young."""
-    status = os.stat(path)  # noqa: PTH116, as a Path for each of many pictures is slow
-    if abs(time.time_ns() - max(status.st_ctime_ns, status.st_mtime_ns)) < SETTLING_NANOSECONDS:
-        return None
-    return f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
-
-
-def fingerprint(name: str, folder: Path, earlier: Sequence[Contents]) -> tuple[str | None, str]:
-    """A picture's stamp and digest. It is read only if no earlier index has this stamp for it."""
+def fingerprint(
+    name: str, folder: Path, earlier: Iterable[Mapping[str, Fingerprint]]
+) -> Fingerprint:
+    """The file is read only if none of the earlier fingerprints has its present stamp."""
     path = locate(name, folder)
-    now = stamp(path)
-    for contents in earlier if now else ():
-        if (known := contents.pictures.get(name)) and known[0] == now:
-            return now, known[1]
-    return now, file_digest(path)
+    stamp = _stamp(path)
+    for files in earlier if stamp else ():
+        if (known := files.get(name)) and known[0] == stamp:
+            return stamp, known[1]
+    return stamp, file_digest(path)
 
 
-def is_current(contents: Contents, rows: Path) -> bool:
-    folder, prefix = rows.parent, f"{rows.parent}{os.sep}"
-    try:
-        if file_digest(rows) != contents.rows_digest:
-            return False
-        for name, (stamped, digest) in contents.pictures.items():
-            if stamped is None:
-                if file_digest(locate(name, folder)) != digest:
-                    return False
-            elif _stamp_if_present(prefix + name) != stamped != stamp(locate(name, folder)):
+def are_unchanged(files: Mapping[str, Fingerprint], folder: Path) -> bool:
+    for name, (stamp, digest) in files.items():
+        if stamp is None:
+            if file_digest(locate(name, folder)) != digest:
                 return False
-    except OSError:
-        return False
+        # Most names are exact, and joining strings is much quicker than `locate`.
+        elif stamp != _stamp(f"{folder}{os.sep}{name}") and stamp != _stamp(locate(name, folder)):
+            return False
     return True
 
 
-def _stamp_if_present(path: str) -> str | None:
+def _stamp(path: str | Path) -> str | None:
+    """A file's inode, size and times, which any write changes. None if it is absent or too new."""
     try:
-        return stamp(path)
+        status = os.stat(path)  # noqa: PTH116, as a Path for each of many pictures is slow
     except OSError:
         return None
+    if abs(time.time_ns() - max(status.st_ctime_ns, status.st_mtime_ns)) < SETTLING_NANOSECONDS:
+        return None
+    return f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"

@@ -1,38 +1,42 @@
 """A dataset's event values under one model, kept in the cache so that each is computed once.
 
-A model has one index for each dataset. It is used only if it matches the data's content, and is
-otherwise made again from the scenes that the model's recent indexes already hold.
+A model has one index for each dataset. It is used only if it matches the rows, the pictures and
+any feature file. Otherwise it is made again, reusing the scenes that recent indexes already hold.
 """
 
 import hashlib
 import json
 import logging
 import os
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import tee
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError
 
 from groundling.data.reading import examples_from_rows, numbered_rows, rows_file
 from groundling.data.rows import SCENE_FIELDS, canonical_row, scene_from_row
 from groundling.data.schema import Example, Scene
-from groundling.encoders.hub import Checkpoint
+from groundling.encoders.hub import HubModel
 from groundling.encoders.regions.cache import cache_folder
+from groundling.encoders.regions.given import FileEncoder, file_in_use
 from groundling.errors import GroundlingError
 from groundling.files.outputs import staged_file
 from groundling.files.reading import located
+from groundling.inference.predictor import Events
 from groundling.progress import progress_bars
-from groundling.retrieval.fingerprints import file_digest, fingerprint, is_current
-from groundling.retrieval.index_file import Contents, IndexFile, IndexWriter
+from groundling.retrieval.fingerprints import are_unchanged, file_digest, fingerprint
+from groundling.retrieval.index_file import Contents, IndexFile
 from groundling.retrieval.scoring import REGIONS_AT_ONCE, Regions, Scorer
 from groundling.runtime.inputs import PreparedScene
 
 logger = logging.getLogger(__name__)
 
-_VERSION = 1
+_VERSION = 2
 """Raise it when the file's layout changes, or what an encoder makes of a scene."""
 _MOST_INDEXES_REUSED = 4
 
@@ -51,7 +55,7 @@ class Index:
     file: IndexFile
     folder: Path
     scenes_encoded: int
-    """By this run."""
+    """How many scenes this run had to encode."""
 
     @property
     def regions(self) -> Regions:
@@ -64,64 +68,91 @@ class Index:
 
 def open_index(scorer: Scorer, data: Path, detector: str | None = None) -> Index:
     rows = rows_file(data)
-    boxes_from = None if detector is None else Checkpoint(detector).fingerprint
-    identity = _digest([_VERSION, scorer.identity, boxes_from])
-    path = cache_folder() / "search" / identity / f"{_digest(str(rows.absolute()))}.index"
+    boxes_from = None if detector is None else HubModel(detector).fingerprint
+    feature_files = _feature_files(scorer)
+    identity = _digest([_VERSION, scorer.identity, boxes_from, feature_files])
+    path = cache_folder() / "search" / identity / f"{_digest(str(rows.absolute()))}.safetensors"
     kept = IndexFile.read(path)
-    if kept and kept.contents.identity == identity and is_current(kept.contents, rows):
+    if kept and kept.contents.identity == identity and _is_current(kept.contents, rows):
         return Index(kept, rows.parent, 0)
-    earlier = [kept, *map(IndexFile.read, _recent_beside(path))]
-    contents = Contents(identity, scorer.event_shape, file_digest(rows))
-    with _scratch(path.parent) as file, _scratch(path.parent) as records:
-        writer = IndexWriter(contents, file, records)
-        sources = [one for one in earlier if one and one.contents.identity == identity]
-        encoded = _fill(writer, rows, scorer, detector, sources)
-        made = writer.finish()
+    earlier = [kept, *map(IndexFile.read, _recent_indexes(path))]
+    sources = [one for one in earlier if one and one.contents.identity == identity]
+    contents = Contents(identity, file_digest(rows))
+    scenes = _distinct_scenes(rows, feature_files, contents, [one.contents for one in sources])
+    events, encoded = _encode(scenes, contents, scorer, detector, sources)
+    made = IndexFile(contents, events)
     del kept, earlier, sources  # Windows replaces no file that is mapped.
-    # A picture that changed meanwhile could be filed under the digest that it had before.
-    if is_current(contents, rows):
+    # A file that changed meanwhile could be filed under the digest that it had before.
+    if _is_current(contents, rows):
         _keep(made, path)
     return Index(made, rows.parent, encoded)
 
 
-def _fill(
-    writer: IndexWriter,
-    rows: Path,
+def _feature_files(scorer: Scorer) -> list[str]:
+    """The files that the encoder reads besides the pictures. It reports a missing one itself."""
+    encoder = scorer.network.encoder
+    if not isinstance(encoder, FileEncoder):
+        return []
+    path = file_in_use(encoder.path).absolute()
+    paths = [path, path.with_suffix(".txt")] if path.suffix.lower() == ".npy" else [path]
+    return [str(one) for one in paths if one.is_file()]
+
+
+def _is_current(contents: Contents, rows: Path) -> bool:
+    with suppress(OSError):
+        same_rows = file_digest(rows) == contents.rows_digest
+        return same_rows and are_unchanged(contents.files, rows.parent)
+    return False
+
+
+def _encode(
+    scenes: Iterator[tuple[str, Example, dict[str, Any]]],
+    contents: Contents,
     scorer: Scorer,
     detector: str | None,
     sources: Sequence[IndexFile],
-) -> int:
-    """Write each distinct scene, and return how many of them had to be encoded."""
+) -> tuple[Events, int]:
+    """Add the scenes to `contents`. Returns their events, and how many scenes no source held."""
+    values = bytearray()  # It grows in place, where joining arrays would need twice the memory.
     waiting: list[PreparedScene] = []
     room, encoded = REGIONS_AT_ONCE, 0
-    scenes = _distinct_scenes(rows, writer.contents, [source.contents for source in sources])
     with progress_bars() as bars:
         for digest, example, record in bars.track(scenes, description="Indexing scenes"):
             source = next((one for one in sources if digest in one.scene_of_digest), None)
             if source is None:
                 with located(example.source):
-                    prepared = scorer.grounder.prepare(example.scene, detector=detector)
+                    prepared = scorer.predictor.prepare(example.scene, detector=detector)
                 waiting.append(prepared)
                 count, boxes = prepared.region_count, prepared.scene.boxes
                 room, encoded = room - count, encoded + 1
             if waiting and (source is not None or room <= 0):
-                writer.add_events(scorer.encode(waiting))
+                values += scorer.predictor.events(waiting).tobytes()
                 waiting, room = [], REGIONS_AT_ONCE
             if source is not None:
                 scene = source.scene_of_digest[digest]
                 events = source.regions.of_scenes(scene, scene + 1).events
-                writer.add_events(events)
+                values += events.tobytes()
                 count, boxes = len(events), source.record(scene)["scene"]["boxes"]
             record["scene"]["boxes"] = boxes
-            writer.add_scene(digest, count, record)
-    writer.add_events(scorer.encode(waiting))
-    return encoded
+            contents.add_scene(digest, count, record)
+    values += scorer.predictor.events(waiting).tobytes()
+    return np.frombuffer(values, np.float32).reshape(-1, *scorer.event_shape), encoded
 
 
 def _distinct_scenes(
-    rows: Path, contents: Contents, earlier: Sequence[Contents]
+    rows: Path, feature_files: Sequence[str], contents: Contents, earlier: Sequence[Contents]
 ) -> Iterator[tuple[str, Example, dict[str, Any]]]:
-    """Each scene's digest, first example and record. Notes the pictures in `contents`."""
+    """Each scene's digest, first example and record. Adds the files read to `contents`."""
+
+    def with_digests(names: Sequence[str]) -> list[tuple[str, str]]:
+        for name in names:
+            if name not in contents.files:
+                known = (one.files for one in earlier)
+                contents.files[name] = fingerprint(name, rows.parent, known)
+        return [(name, contents.files[name][1]) for name in names]
+
+    # A feature file knows a picture by its path, so a copy in another folder is another scene.
+    features = [with_digests(feature_files), str(rows.absolute().parent)] if feature_files else None
     as_written, to_check = tee(numbered_rows(rows))
     examples = examples_from_rows(to_check, rows, remember_scenes=False)
     seen: set[str] = set()
@@ -130,12 +161,9 @@ def _distinct_scenes(
         if example.scene is previous:
             continue
         previous, row = example.scene, canonical_row(written)
-        for name in (names := _picture_names(row)):
-            if name not in contents.pictures:
-                contents.pictures[name] = fingerprint(name, rows.parent, earlier)
-        pictures = [(name, contents.pictures[name][1]) for name in names]
-        scene = example.scene
-        digest = _digest([pictures, scene.images is None, scene.boxes, scene.objects])
+        scene, pictures = example.scene, with_digests(_picture_names(row))
+        regions = [scene.boxes, scene.objects, *([scene.parents] if scene.parents else [])]
+        digest = _digest([features, pictures, scene.images is None, *regions])
         if digest not in seen:
             seen.add(digest)
             fields = {name: row.get(name) for name in SCENE_FIELDS}
@@ -150,26 +178,18 @@ def _digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
 
 
-def _recent_beside(path: Path) -> list[Path]:
+def _recent_indexes(path: Path) -> list[Path]:
     with suppress(OSError):
-        others = set(path.parent.glob("*.index")) - {path}
+        others = set(path.parent.glob("*.safetensors")) - {path}
         return sorted(others, key=os.path.getmtime)[-_MOST_INDEXES_REUSED:]
     return []
-
-
-def _scratch(folder: Path) -> IO[bytes]:
-    """A file without a name, of which even a killed run leaves nothing."""
-    with suppress(OSError):
-        folder.mkdir(parents=True, exist_ok=True)
-        return tempfile.TemporaryFile(dir=folder)
-    return tempfile.TemporaryFile()
 
 
 def _keep(index: IndexFile, path: Path) -> None:
     try:
         with staged_file(path, force=True) as staged:
-            staged.write_bytes(index.bytes)
-    except (OSError, GroundlingError) as error:
+            index.write(staged)
+    except (OSError, SafetensorError, GroundlingError) as error:
         cause = getattr(error.__cause__ or error, "strerror", error)
         logger.warning(
             f"cannot keep the index in {path.parent} ({cause}), so every search will encode the "
