@@ -101,9 +101,9 @@ def agreement():
     labels = torch.tensor([row.label for row in rows])
     config = {"variables": 3, "attempts": 1}
     grounder = Grounder.train(training, seed=100, config=config)
-    network, calibration = grounder._network, grounder.info.calibration
+    network, calibration = grounder._predictor.network, grounder.info.calibration
     inputs = read_inputs(rows, grounder.prepare, type(network.model), network.cost, progress_bars())
-    corpus, verdicts = Corpus(inputs, grounder._vocabulary), []
+    corpus, verdicts = Corpus(inputs, grounder._predictor.vocabulary), []
     for part in np.array_split(np.arange(len(rows)), 200):
         batch = network.embed(corpus.batch(part))
         readings = network.model.search(batch), network.model.enumerate(batch)

@@ -7,11 +7,11 @@ import torch
 
 from groundling.models.building import build_network
 from groundling.models.config import Config
+from groundling.models.preparation import prepare_task
 from groundling.progress import progress_bars
-from groundling.runtime.processes import ALONE
+from groundling.runtime.processes import SINGLE_PROCESS
 from groundling.training.gradients import Gradients
-from groundling.training.optimiser import Schedule
-from groundling.training.preparation import prepare_task
+from groundling.training.objective import Objective
 from groundling.training.sampling import shuffled_batches
 from groundling.worlds.shapeworld import ShapeWorldOptions, generate
 
@@ -42,8 +42,7 @@ def step_times(examples):
     task, card = prepare_task(examples, "nes", 0, Config(), torch.device("cpu"), progress_bars())
     network = build_network(card)
     network.encoder.adapt(task.corpus.sample_regions(task.training_rows))
-    schedule = Schedule(1, STEPS, 128, 1, 0.0, 0.0, delay=0, contrast=False, open_text=None)
-    gradients = Gradients(network, task, ALONE, schedule)
+    gradients = Gradients(network, Objective(task, open_text=None), SINGLE_PROCESS, passes=1)
     network.model.progress = 0.5
 
     def mean_seconds(work):

@@ -14,7 +14,7 @@ from groundling.models.nes.conjunctive.model import Nes
 from groundling.models.nes.conjunctive.paper import PaperNes
 from groundling.models.nes.settings import Settings
 from groundling.runtime.interface import Facet, ModelInput, Sizes
-from tests.nes import direct
+from tests.models.nes import direct
 
 SIZES = Sizes(word=300, facets=(Facet("features", 1024),))
 SENTENCES, WORDS, REGIONS = 40, 12, 10

@@ -3,6 +3,7 @@ import math
 import subprocess
 import sys
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -214,3 +215,15 @@ def test_importing_and_help_do_not_load_pytorch():
         "finally: assert 'torch' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", program], capture_output=True, check=True)
+
+
+@pytest.mark.parametrize(("model", "held"), [("nes", set()), ("nes-true", {"routing"})])
+def test_training_holds_only_the_annotations_that_its_model_reads(
+    model, held, tmp_path, monkeypatch
+):
+    rows = [replace(row, annotations={"notes": "long", "routing": []}) for row in statements(2)]
+    write_dataset(rows, tmp_path / "data")
+    monkeypatch.setattr("groundling.grounder.train", train := Mock(side_effect=KeyboardInterrupt))
+    with pytest.raises(KeyboardInterrupt):
+        Grounder.train(tmp_path / "data", model=model)
+    assert [set(row.annotations) for row in train.call_args.args[0]] == [held] * 12

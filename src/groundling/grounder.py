@@ -130,7 +130,7 @@ class Grounder:
         self, data: Data, *, split: str | None = None, detector: str | None = None
     ) -> Evaluation:
         """Accuracy on a split: by default test, else validation, else every row."""
-        name, examples = for_scoring(_examples(data, self._predictor.network.model.needs), split)
+        name, examples = for_scoring(_examples(data), split)
         return evaluate(name, examples, self.predict(examples, detector=detector))
 
     def word_scores(self, scene: Scene | PreparedScene, word: str) -> list[float] | None:
@@ -143,8 +143,8 @@ class Grounder:
         return None if scores is None else scores.tolist()
 
 
-def _examples(data: Data, annotations: Sequence[str]) -> list[Example]:
-    """Of a file's annotations, only those named are kept, to save memory."""
+def _examples(data: Data, annotations: Sequence[str] | None = None) -> list[Example]:
+    """If `annotations` names some, a file's others are dropped, to save memory."""
     if isinstance(data, str | os.PathLike):
         return read_examples(data, annotations=annotations)
     return check_examples(data)

@@ -5,6 +5,7 @@ import pytest
 
 from groundling import Grounder, GroundlingError
 from groundling.models import storage
+from tests.small_world import scene_of, statements
 
 
 @pytest.fixture
@@ -28,6 +29,7 @@ def test_a_cut_off_file_is_named(copy, name, share):
         ({"format_version": None}, "no format_version"),
         ({"model": "os:system"}, "trust-code"),
         ({"words": ["one"]}, "does not describe the network"),
+        ({"config": {"word_size": 10**9, "word_vectors": "v"}}, "does not describe the network"),
         ({"variables": 1}, "does not describe the network"),
     ],
 )
@@ -61,3 +63,27 @@ def test_saving_never_costs_a_user_their_own_files(copy, tmp_path):
     (copy / "notes.txt").write_text("mine")
     grounder.save(copy, force=True)
     assert (copy / "notes.txt").read_text() == "mine"
+
+
+def test_a_model_with_very_wide_word_vectors_loads(tmp_path):
+    (vectors := tmp_path / "vectors.txt").write_text("cup" + " 1" * 4097)
+    config = {"steps": 1, "attempts": 1, "word_vectors": vectors}
+    Grounder.train(statements(5), config=config).save(tmp_path / "model")
+    assert Grounder.load(tmp_path / "model").info.config.word_size == 4097
+
+
+def test_a_changed_card_is_validated(cups_model):
+    with pytest.raises(GroundlingError, match="`variables`"):
+        Grounder.load(cups_model).info.updated(variables=6)
+
+
+def test_a_model_answers_by_the_thresholds_in_its_card(copy):
+    def words_that_read():
+        answer = Grounder.load(copy).verify(scene_of((0, 0)), "there is a red cup")
+        return {word.word for word in answer.explanation.words if word.arguments}
+
+    assert words_that_read() >= {"red", "cup"}
+    card = json.loads((copy / "model.json").read_text())
+    card["thresholds"]["least_reliance"] = 1e6
+    (copy / "model.json").write_text(json.dumps(card))
+    assert not words_that_read()

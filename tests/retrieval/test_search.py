@@ -12,6 +12,7 @@ from groundling.data.reading import read_examples
 from groundling.data.writing import write_dataset
 from groundling.models.baselines.poe import ProductOfExperts
 from groundling.retrieval.lexicon import WordScores, correlations, trial_table, word_scores
+from groundling.retrieval.scoring import Scorer
 from tests import tiny_models
 from tests.small_world import references, scene_of, statements
 
@@ -68,7 +69,7 @@ def test_scores_are_those_of_predict(as_json, data, tmp_path, name):
 def test_regions_that_a_word_fits_beyond_doubt_still_have_an_order():
     grounder = Grounder.train(statements(10), model="nes-paper", config=BRIEF)
     with torch.no_grad():
-        grounder._network.model.output.bias += 20
+        grounder._predictor.network.model.output.bias += 20
     assert grounder.word_scores(SCENES[2], "cup") == [1, 1, 1]
     (word,) = word_scores(grounder, [Example(SCENES[2])], ["cup"])
     assert len(set(word.scores)) == 3
@@ -176,7 +177,7 @@ def test_a_trials_table(cli, as_json, cups_model, data):
         assert word["shares"][1] > 0.9 and sum(word["shares"]) == pytest.approx(1)
     assert table["candidate_probabilities"][table["target"]] > 0.9
     assert "1 (target)" in cli("lexicon", cups_model, data, "--row", 5).out
-    empty = trial_table(Grounder.load(cups_model), Example(SCENES[1]), ["cup"])
+    empty = trial_table(Scorer(Grounder.load(cups_model)), Example(SCENES[1]), ["cup"])
     assert json.dumps(empty.words[0].shares.tolist()) == "[]"
 
 

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from safetensors.torch import load_file
 
 from groundling import Grounder, GroundlingError
 from groundling.data.writing import write_dataset
@@ -71,8 +72,10 @@ def test_the_command_keeps_the_earlier_model_and_resumes_only_its_own_run(cli, c
     write_dataset(statements(20, seed=1), tmp_path / "other")
     assert "dataset" in cli("train", tmp_path / "other", *command[2:], "--resume").err
     whole = checkpoint.read_bytes()
-    checkpoint.write_bytes(whole[:-9])
-    assert "is damaged" in cli(*command, "--resume").err
+    assert "1/best/embedding.table.weight" in load_file(checkpoint)
+    for damaged in (whole[:-9], whole[:-1] + bytes([whole[-1] ^ 1])):
+        checkpoint.write_bytes(damaged)
+        assert "is damaged" in cli(*command, "--resume").err
     checkpoint.write_bytes(whole)
     assert "Resuming" in cli(*command, "--resume").err
     assert card.read_text() == unbroken

@@ -9,12 +9,14 @@ import torch
 
 from groundling import Example, Grounder, GroundlingError, Scene
 from groundling.data.splits import for_training, scene_keys
+from groundling.models import recipe
 from groundling.models.config import Config
+from groundling.models.nes.conjunctive.training import restarts
+from groundling.models.preparation import prepare_task
 from groundling.progress import progress_bars
 from groundling.runtime.interface import ModelOutput
-from groundling.training import attempts, gradients, loop, restarts
+from groundling.training import gradients, loop
 from groundling.training.calibration import calibrate
-from groundling.training.preparation import prepare_task
 from groundling.training.sampling import shuffled_batches
 from groundling.training.supervision import Supervision
 from groundling.training.task import Scored
@@ -48,10 +50,12 @@ def test_each_kind_of_supervision_has_its_own_loss():
     ]
     fits = torch.tensor([0.8, 0.6, 0.99]).logit().expand(4, 3)
     output = ModelOutput(torch.full((4,), 0.8).logit(), fits)
-    marks = Supervision.of(rows, 3).mark(output, torch.tensor([True, True, False]).expand(4, 3))
+    metrics = Supervision.of(rows, 3).metrics(
+        output, torch.tensor([True, True, False]).expand(4, 3)
+    )
     expected = [0.2, 0.8 / 1.4, 0.8 * 0.4, 0.2 * 0.4]
-    assert (-marks.loss).exp().tolist() == pytest.approx(expected, abs=1e-5)
-    assert marks.correct.tolist() == [False, True, False, False]
+    assert (-metrics.loss).exp().tolist() == pytest.approx(expected, abs=1e-5)
+    assert metrics.correct.tolist() == [False, True, False, False]
 
 
 def test_calibration_recovers_a_known_distortion():
@@ -114,11 +118,11 @@ def test_training_stops_early_and_keeps_the_best_weights(caplog):
 def test_an_overfitted_attempt_is_followed_by_more_weight_decay(monkeypatch):
     decays = []
 
-    def fit(network, task, schedule, *others):
+    def fit(run, network, schedule, *others):
         decays.append(schedule.weight_decay)
-        return loop.fit(network, task, schedule, *others)
+        return loop.fit(run, network, schedule, *others)
 
-    monkeypatch.setattr(attempts, "fit", fit)
+    monkeypatch.setattr(recipe, "fit", fit)
     random = Random(0)
     rows = [
         replace(row, text=f"word{index}", target=random.randrange(3))
@@ -149,7 +153,7 @@ def test_a_stuck_run_redraws_idle_words_and_those_that_go_with_errors(cups_model
     rows = [replace(row, label=row.label != ("left" in row.text)) for row in statements(300)]
     task, card = prepare_task(rows, "nes", 0, Config(), torch.device("cpu"), progress_bars())
     assert card.words == grounder.info.words
-    earlier = grounder._network
+    earlier = grounder._predictor.network
     network = restarts.restarted(card, earlier, restarts.stuck_words(earlier, task))
     changed = (network.embedding.table.weight != earlier.embedding.table.weight).any(1)[1:]
     redrawn = {word for word, new in zip(card.words, changed, strict=True) if new}
@@ -191,7 +195,7 @@ def test_words_start_from_given_vectors(tmp_path):
     path.write_text("3 2\nCup 1 0\nbowl 0 1\nunused 1 1\n")
     config = {"steps": 1, "attempts": 1, "word_vectors": str(path)}
     grounder = Grounder.train(statements(10), model="nes-paper", config=config)
-    table = grounder._network.embedding.table.weight
+    table = grounder._predictor.network.embedding.table.weight
     assert table[1 + grounder.words.index("cup")].tolist() == pytest.approx([4, 0], abs=0.01)
     path.write_text("cup 1 0\nbowl 0 nan\n")
     with pytest.raises(GroundlingError, match=r"vectors\.txt, row 2"):

@@ -6,7 +6,7 @@ import torch
 from PIL import Image
 from safetensors.torch import load_file, save_file
 
-from groundling.encoders.hub import Checkpoint
+from groundling.encoders.hub import HubModel
 from groundling.encoders.regions.cache import cache_folder
 from groundling.encoders.regions.pretrained import PretrainedFeatures
 from groundling.errors import GroundlingError
@@ -36,7 +36,7 @@ def entries(cache):
 
 def test_resnet_features_are_the_mean_of_stage_three(tmp_path):
     folder = tiny_models.resnet(tmp_path / "model")
-    picture, checkpoint = noise(size=(112, 112)), Checkpoint(folder)
+    picture, checkpoint = noise(size=(112, 112)), HubModel(folder)
     stages = checkpoint.load("ResNetModel")(
         checkpoint.pixels(picture)[None], output_hidden_states=True
     ).hidden_states
@@ -49,7 +49,7 @@ def test_resnet_features_are_the_mean_of_stage_three(tmp_path):
 def test_a_second_run_reads_the_cache_and_loads_no_model(model, monkeypatch):
     first = PretrainedFeatures(model).encode(noise(), BOXES)
     assert first.shape == (2, 32) and first.dtype == np.float32
-    monkeypatch.delattr(Checkpoint, "load")
+    monkeypatch.delattr(HubModel, "load")
     again = PretrainedFeatures(model)
     np.testing.assert_array_equal(again.encode(noise(), BOXES[::-1]), first[::-1])
     assert again.encode(noise(), []).shape == (0, 32)

@@ -7,8 +7,8 @@ import torch
 from torch.testing import assert_close
 
 from groundling.models.registry import BUILT_IN, model_class
-from tests.baselines.random_models import NAMES, annotated, random_batch, random_model
-from tests.nes.batches import alone
+from tests.models.baselines.random_models import NAMES, annotated, random_batch, random_model
+from tests.models.nes.batches import alone
 
 SEEING = [name for name in NAMES if name != "lstm"]
 REGIONS, LENGTHS = [4, 0, 1, 6, 2], [5, 3, 3, 4, 2, 6, 1, 9, 3, 4]

@@ -5,10 +5,9 @@ import torch
 
 from groundling import Grounder
 from groundling.models.config import Config
+from groundling.models.nes.conjunctive.training.corrections import Corrections
+from groundling.models.preparation import prepare_task
 from groundling.progress import progress_bars
-from groundling.training import attempts
-from groundling.training.oddities import Oddities
-from groundling.training.preparation import prepare_task
 from tests.small_world import statements
 
 ABOVE, BELOW, THE = 20, 21, 22
@@ -37,7 +36,7 @@ def readings_with(unusual):
     ids=["alike", "turned", "crossed", "only renamed", "a comparison", "two comparisons"],
 )
 def test_words_read_unlike_their_peers_are_found(unusual, odd):
-    assert Oddities.among(readings_with(unusual)) == Oddities(list(range(1, 11)), odd)
+    assert Corrections.among(readings_with(unusual)) == Corrections(list(range(1, 11)), odd)
 
 
 @pytest.fixture(scope="module")
@@ -46,14 +45,14 @@ def rows():
 
 
 def test_a_well_trained_model_has_none_and_a_relation_would_pay(cups_model, rows):
-    network = Grounder.load(cups_model)._network
+    network = Grounder.load(cups_model)._predictor.network
     task, card = prepare_task(rows, "nes", 0, Config(), torch.device("cpu"), progress_bars())
-    found = Oddities.of(network, task)
-    assert not found.odd
-    assert {card.words[row - 1] for row in found.plain} >= {"red", "green", "cup", "plate"}
+    found = Corrections.of(network, task)
+    assert not found.misread
+    assert {card.words[row - 1] for row in found.one_place} >= {"red", "green", "cup", "plate"}
     batch = task.corpus.batch(task.validation_rows[:64])
-    arguments = network.model, network.embed(batch), batch.spellings[:, 0]
-    wrong = Oddities([*found.plain, card.words.index("left") + 1], [])
+    arguments = network, network.embed(batch), batch.spellings[:, 0]
+    wrong = Corrections([*found.one_place, card.words.index("left") + 1], [])
     assert wrong.penalty(*arguments) > 5 * found.penalty(*arguments)
 
 
@@ -63,10 +62,14 @@ def test_a_correction_is_kept_unless_it_harms_the_words(
 ):
     trained = Grounder.load(cups_model)
     odd = [trained.info.words.index(word) + 1 for word in words]
-    verdicts = iter([Oddities(odd, odd), Oddities(odd, [])])
-    monkeypatch.setattr(attempts, "_first_network", lambda *_: trained._network)
-    monkeypatch.setattr(Oddities, "of", lambda *_: next(verdicts))
-    monkeypatch.setattr("groundling.training.oddities._RELATION_COST", 100)
+    verdicts = iter([Corrections(odd, odd), Corrections(odd, [])])
+    monkeypatch.setattr(
+        "groundling.models.train.build_network", lambda _: trained._predictor.network
+    )
+    monkeypatch.setattr(Corrections, "of", lambda *_: next(verdicts))
+    monkeypatch.setattr(
+        "groundling.models.nes.conjunctive.training.corrections._RELATION_COST", 100
+    )
     with caplog.at_level(logging.INFO, "groundling"):
         info = Grounder.train(rows, config={"steps": 200, "batch_size": 64}).info
     assert f"in the same place: {', '.join(words)}" in caplog.text

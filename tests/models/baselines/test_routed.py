@@ -9,8 +9,8 @@ from groundling.models.baselines.routed import TrueNes
 from groundling.models.nes.conjunctive.model import Nes
 from groundling.models.nes.conjunctive.paper import PaperNes
 from groundling.models.nes.settings import Settings
-from tests.baselines.random_models import random_batch, random_model
-from tests.nes.batches import SIZES
+from tests.models.baselines.random_models import random_batch, random_model
+from tests.models.nes.batches import SIZES
 
 
 def with_routing(*routing):

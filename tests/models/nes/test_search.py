@@ -12,7 +12,8 @@ from groundling.errors import GroundlingError
 from groundling.models.nes.conjunctive import pruning, search
 from groundling.models.nes.conjunctive.assignments import IMPOSSIBLE
 from groundling.models.nes.conjunctive.search import Factor, best_assignments
-from tests.nes.batches import SIZES, alone, random_batch, random_model
+from groundling.models.nes.settings import Thresholds
+from tests.models.nes.batches import SIZES, alone, random_batch, random_model
 
 seeds = st.integers(0, 10_000)
 both_models = pytest.mark.parametrize("name", ["nes", "nes-paper"])
@@ -70,9 +71,9 @@ def test_models_search_to_what_they_enumerate_on_discrete_routings(name, seed, s
 
 
 @both_models
-def test_weights_that_matter_stay_soft(name, monkeypatch):
-    monkeypatch.setattr(f"groundling.nes.{'model' if name == 'nes' else 'paper'}.NEGLIGIBLE", 0)
-    model, batch = random_model(name, 3, 3, 3), random_batch(3, [5], [4, 3])
+def test_weights_that_matter_stay_soft(name):
+    model = random_model(name, 3, 3, 3, thresholds=Thresholds(negligible_routing=0))
+    batch = random_batch(3, [5], [4, 3])
     searched, enumerated = model.search(batch), model.enumerate(batch)
     assert_close(searched.output.candidate_logits, enumerated.output.candidate_logits)
 

@@ -7,9 +7,9 @@ import torch
 from groundling.models.nes.conjunctive.semantics import EventSemantics
 from groundling.models.nes.settings import Settings
 from groundling.models.registry import BUILT_IN, model_class
-from tests.nes import batches
+from tests.models.nes import batches
 
-NAMES = [name for name, path in BUILT_IN.items() if path.startswith("baselines.")]
+NAMES = [name for name, path in BUILT_IN.items() if path.startswith("models.baselines.")]
 LAYOUTS = {
     1: [["find", 0]],
     2: [["find", 1], ["filter", 0]],

@@ -11,8 +11,8 @@ from torch.testing import assert_close
 from groundling.models.nes.conjunctive import fused, paper
 from groundling.models.nes.conjunctive.assignments import IMPOSSIBLE, bounded_max, logit_of
 from groundling.models.nes.conjunctive.semantics import arguments
-from tests.nes import direct
-from tests.nes.batches import alone, random_batch, random_model
+from tests.models.nes import direct
+from tests.models.nes.batches import alone, random_batch, random_model
 
 seeds = st.integers(0, 10_000)
 lengths = st.lists(st.integers(1, 6), min_size=1, max_size=5)

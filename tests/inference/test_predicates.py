@@ -1,7 +1,7 @@
 from groundling.data.schema import Scene
 from groundling.inference.answer import Answer
-from groundling.inference.explanation import Conjunction, Exists, Explanation, Predicate
 from groundling.inference.predicates import as_predicates
+from groundling.runtime.explanation import Conjunction, Exists, Explanation, Predicate
 
 
 def written(referents):

@@ -4,12 +4,12 @@ import torch
 from PIL import Image
 
 from groundling import Example, Grounder, Scene
-from groundling.encoders.hub import Checkpoint
+from groundling.encoders.hub import HubModel
 from groundling.encoders.regions.pretrained import PretrainedFeatures
 from groundling.encoders.regions.specs import build_encoder
 from groundling.errors import GroundlingError
 from groundling.training import encoder_choice as encoding
-from groundling.training.encoder_choice import choose_encoding
+from groundling.training.encoder_choice import choose_encoder
 from tests import tiny_models
 
 QUARTERS = np.array([[[255, 0, 0], [0, 255, 0]], [[0, 0, 255], [0, 0, 0]]], np.uint8)
@@ -31,7 +31,7 @@ def noise(width, height):
 
 @pytest.mark.parametrize(("width", "height"), [(112, 112), (112, 48), (30, 112)])
 def test_a_cell_is_the_mean_of_the_map_under_its_part_of_the_box(network, width, height):
-    picture, checkpoint = noise(width, height), Checkpoint(network)
+    picture, checkpoint = noise(width, height), HubModel(network)
     left, top = (112 - width) // 2, (112 - height) // 2
     pixels = torch.zeros(1, 3, 112, 112)
     pixels[0, :, top : top + height, left : left + width] = checkpoint.pixels(picture)
@@ -54,7 +54,7 @@ def test_wholes_are_unchanged_and_the_cache_serves_both(network, monkeypatch, tm
     wholes, cells = PretrainedFeatures(network).encode_grid(picture, boxes, 3)
     np.testing.assert_array_equal(wholes, alone)
     assert PretrainedFeatures(network).encode_grid(picture, boxes, 2)[1].shape == (2, 4, 16)
-    monkeypatch.delattr(Checkpoint, "load")
+    monkeypatch.delattr(HubModel, "load")
     again = PretrainedFeatures(network)
     np.testing.assert_array_equal(again.encode_grid(picture, boxes, 3)[1], cells)
     np.testing.assert_array_equal(again.encode(picture, boxes), alone)
@@ -64,7 +64,7 @@ def test_an_event_says_what_and_where_it_is(network):
     picture = Image.new("RGB", (200, 100), "white")
     picture.paste(Image.fromarray(QUARTERS.repeat(20, 0).repeat(40, 1)), (100, 10))
     scene = Scene(image=picture, boxes=[[100, 10, 180, 50]])
-    encoder = build_encoder(choose_encoding([Example(scene)], str(network), 2)).eval()
+    encoder = build_encoder(choose_encoder([Example(scene)], str(network), 2)).eval()
 
     @torch.no_grad()
     def events(scene):
@@ -100,7 +100,7 @@ def test_nes_plus_takes_the_default_network_and_survives_saving(network, monkeyp
 )
 def test_what_has_no_grid_is_refused(scene, name):
     with pytest.raises(GroundlingError, match=r"feature grid.*use the model nes"):
-        choose_encoding([Example(scene)], name, 3)
+        choose_encoder([Example(scene)], name, 3)
 
 
 def test_resnet_101_has_a_conv4_of_1024_channels(tmp_path):

@@ -6,7 +6,7 @@ from torch.testing import assert_close
 
 from groundling import GroundlingError
 from groundling.models.baselines.annotations import MODULES, chain, read_layout
-from tests.baselines.random_models import random_batch, random_model
+from tests.models.baselines.random_models import random_batch, random_model
 
 LENGTHS = [1, 2, 3, 4, 5, 6]
 

@@ -11,7 +11,7 @@ from groundling.encoders.boxes.detectors import (
     overlaps,
     suppress_overlaps,
 )
-from groundling.encoders.hub import Checkpoint
+from groundling.encoders.hub import HubModel
 from groundling.errors import GroundlingError
 from tests import tiny_models
 
@@ -29,7 +29,7 @@ def test_boxes_are_inside_the_picture_and_cached(make, tmp_path, monkeypatch):
     boxes = Detector(folder).boxes(PICTURE)
     assert boxes
     assert all(0 <= x0 < x1 <= 300 and 0 <= y0 < y1 <= 30 for x0, y0, x1, y1 in boxes)
-    monkeypatch.delattr(Checkpoint, "load")
+    monkeypatch.delattr(HubModel, "load")
     assert Detector(folder).boxes(PICTURE) == boxes
 
 
@@ -82,7 +82,7 @@ def test_repeats_and_halves_are_suppressed_but_not_things_on_a_table():
 
 
 def test_owl_vits_towers_apart_score_as_the_whole_model_does(tmp_path):
-    checkpoint = Checkpoint(tiny_models.owl_vit(tmp_path / "model"))
+    checkpoint = HubModel(tiny_models.owl_vit(tmp_path / "model"))
     picture, towers = PICTURE.resize((96, 96)), OwlVit(checkpoint)
     patches, _ = towers.encode(picture)
     tokens = towers._tokenizer("the rook", padding="max_length", max_length=16, return_tensors="pt")

@@ -27,11 +27,16 @@ def test_tokens_in_any_script(text, tokens):
     assert tokenize(text) == tokens.split()
 
 
-def test_accents_tell_words_apart_but_may_be_left_off_where_that_is_clear():
-    vocabulary = Vocabulary.fit([["côte", "côté", "yeşil"]])
-    assert vocabulary.rows("côte") != vocabulary.rows("côté")
-    assert vocabulary.rows("yesil") == vocabulary.rows("yeşil")
-    assert vocabulary.unknown(["cote", "yesil", "mavi", "mavi"]) == ["cote", "mavi"]
+@pytest.mark.parametrize(("known", "new"), [("tim", "tím"), ("tím", "tim"), ("kır", "kir")])
+def test_a_word_with_other_accents_is_another_word(known, new):
+    vocabulary = Vocabulary.fit([[known]])
+    assert (vocabulary.rows(known), vocabulary.rows(new)) == ([1], [0])
+    assert vocabulary.unknown(tokenize(f"{known} {new} {new}", vocabulary)) == [new]
+
+
+def test_a_capital_i_is_dotless_only_where_that_alone_is_a_known_word():
+    known = {"kırmızı", "kır", "kir", "is"}
+    assert tokenize("KIRMIZI KIR IS IT", known) == ["kırmızı", "kir", "is", "it"]
 
 
 def test_in_an_open_vocabulary_a_new_word_borrows_pieces():

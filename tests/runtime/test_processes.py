@@ -14,7 +14,7 @@ from groundling import Grounder, GroundlingError
 from groundling.data.reading import read_examples
 from groundling.runtime import network, region_store
 from groundling.runtime.devices import choose_device
-from tests.nes.batches import random_batch, random_model
+from tests.models.nes.batches import random_batch, random_model
 
 CONFIG = {"steps": 8, "attempts": 1, "batch_size": 32}
 GPU = choose_device("auto").type

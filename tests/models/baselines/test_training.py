@@ -13,10 +13,10 @@ import pytest
 from groundling import Example, Grounder, GroundlingError, Scene
 from groundling.data.writing import write_dataset
 from groundling.worlds.shapeworld import ShapeWorldOptions, generate
-from tests.baselines.random_models import NAMES
+from tests.models.baselines.random_models import NAMES
 from tests.small_world import references, statements
 
-PAGE = (Path(__file__).parents[2] / "docs" / "baselines.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[3] / "docs" / "baselines.md").read_text(encoding="utf-8")
 BRIEF = {"steps": 4, "attempts": 1, "batch_size": 32}
 LEARNERS = [n for n in NAMES if n not in ("lstm", "nmn-true") and not n.startswith("nes")]
 

@@ -4,10 +4,11 @@ import numpy as np
 import torch
 
 from groundling import Answer, Scene
-from groundling.inference.explaining import explain
+from groundling.models.nes.conjunctive.explaining import explain
 from groundling.render.page import answer_page
 from groundling.render.terminal import answer_text
-from tests.nes.batches import SIZES, random_batch, random_model
+from groundling.runtime.explanation import Asked
+from tests.models.nes.batches import SIZES, random_batch, random_model
 
 
 def test_a_variable_bound_to_a_cell_is_shown_as_that_part_of_its_region():
@@ -17,7 +18,7 @@ def test_a_variable_bound_to_a_cell_is_shown_as_that_part_of_its_region():
     # After the 2 regions and the first one's 4 cells comes the second one's lower left.
     reading.log_scores[0, 1, 2 + 4 + 2] = 0
     scene = Scene(images=[np.zeros((8, 8, 3), np.uint8)] * 2)
-    explanation = explain(reading, "a b c", ["a", "b", "c"], [], scene, fails=False, grid=2)
+    explanation = explain(reading, Asked("a b c", ["a", "b", "c"], [], scene, grid=2))
     assert explanation.tree.bindings == {"e1": 1, "e2": 1}
     assert explanation.tree.parts == {"e2": (0, 0.5, 0.5, 1)}
     answer = Answer(None, None, 1, [0.1, 0.9], None, None, [], explanation=explanation)
