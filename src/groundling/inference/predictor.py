@@ -1,6 +1,5 @@
 """The one place where a trained network is run and its logits become answers."""
 
-import copy
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
@@ -18,6 +17,7 @@ from groundling.encoders.text.vocabulary import Vocabulary
 from groundling.errors import GroundlingError
 from groundling.inference.answer import Answer
 from groundling.inference.pragmatics import Speaker, literal_choices
+from groundling.models.building import build_network
 from groundling.models.card import ModelCard
 from groundling.models.registry import BUILT_IN
 from groundling.progress import progress_bars
@@ -132,12 +132,13 @@ class Predictor:
         return torch.cat([self.network.embedding(one) for one in rows])
 
     @torch.no_grad()
-    def word_scores(self, word_vector: Tensor, events: Events) -> Scores | None:
+    def word_scores(
+        self, word_vector: Tensor, events: Events, *, precise: bool = False
+    ) -> Scores | None:
         """One word alone on each region. None if it describes no single region."""
-        if not isinstance(self.network.model, ScoresWords):
+        model, parts = self._precise_model if precise else self.network.model, []
+        if not isinstance(model, ScoresWords):
             return None
-        model, parts = self._precise_model, []
-        assert isinstance(model, ScoresWords)
         vector = word_vector.to(next(model.parameters(), word_vector))
         values = events if len(events) else np.zeros((1, *self.event_shape), np.float32)
         for start in range(0, len(values), _EVENTS_AT_ONCE):
@@ -164,7 +165,10 @@ class Predictor:
         """In 32 bits all of a word's best regions score exactly 1, and could not be ranked."""
         if self.card.model not in BUILT_IN:
             return self.network.model
-        return copy.deepcopy(self.network.model).cpu().double()
+        with torch.random.fork_rng(devices=[]):
+            model = build_network(self.card).model
+        model.load_state_dict(self.network.model.state_dict())
+        return model.double().eval()
 
     def _tensor(self, values: object) -> Tensor:
         return torch.as_tensor(values, device=self.network.device)

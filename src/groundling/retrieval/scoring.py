@@ -114,7 +114,7 @@ class Scorer:
 
     def score(self, query: Query, regions: Regions) -> Scored:
         if query.source == "word":
-            scores = self.predictor.word_scores(query.vectors[0], regions.events)
+            scores = self.predictor.word_scores(query.vectors[0], regions.events, precise=True)
             assert scores is not None
             return Scored(scores, None)
         fits, truths = np.empty(len(regions.events)), np.empty(len(regions.counts))
