@@ -4,7 +4,7 @@ from PIL import Image, ImageDraw
 
 from groundling.data.schema import Scene
 from groundling.inference.answer import Answer
-from groundling.inference.explanation import (
+from groundling.runtime.explanation import (
     Alternative,
     Conjunction,
     Exists,

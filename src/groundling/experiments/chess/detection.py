@@ -10,7 +10,7 @@ import numpy as np
 from groundling.data.images import load_image
 from groundling.data.schema import Box, Example, Scene
 from groundling.encoders.boxes.detectors import Detector, OwlVit, overlaps
-from groundling.encoders.hub import Checkpoint
+from groundling.encoders.hub import HubModel
 from groundling.experiments.chess.scores import Reply, mark
 from groundling.grounder import Grounder
 
@@ -24,7 +24,7 @@ def zero_shot(rows: Sequence[Example], name: str) -> dict[str, Any]:
     A given box takes the best score of the predicted boxes that match it, or else that of the
     closest one. Each photograph is encoded once, and that time is counted apart.
     """
-    model = OwlVit(Checkpoint(name))
+    model = OwlVit(HubModel(name))
     replies, photograph_seconds, query_seconds = [], [], []
     for scene, its_rows in groupby(rows, key=lambda row: row.scene):
         assert scene.image is not None

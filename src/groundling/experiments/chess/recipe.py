@@ -9,7 +9,7 @@ from groundling.data.reading import read_examples
 from groundling.data.schema import Example
 from groundling.data.writing import write_dataset
 from groundling.encoders.boxes.detectors import OWL_VIT
-from groundling.encoders.hub import WEIGHTS, Checkpoint
+from groundling.encoders.hub import WEIGHTS, HubModel
 from groundling.encoders.regions.pretrained import DEFAULT_ENCODER, DINOV2, RESNET
 from groundling.errors import GroundlingError
 from groundling.experiments.chess import tables as chess_tables
@@ -37,7 +37,7 @@ def run(settings: Settings) -> Result:
     test = folder / "test"
     write_dataset(_test_rows(import_export(export), per_scene), test, force=True)
     if not settings.quick and "nes" in wanted:
-        Checkpoint(DEFAULT_ENCODER).file(WEIGHTS)  # The download is no part of the timing.
+        HubModel(DEFAULT_ENCODER).file(WEIGHTS)  # The download is no part of the timing.
 
     parts: dict[str, dict[str, Any]] = {}
     for seed in range(settings.seeds or 1):

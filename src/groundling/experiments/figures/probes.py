@@ -11,7 +11,7 @@ from groundling.data.schema import Scene
 from groundling.experiments.figures.runs import Run
 from groundling.experiments.routing.readings import explanation_of, routing_agreement
 from groundling.experiments.routing.tasks import examples_of, reported_fold
-from groundling.inference.explanation import Alternative, Predicate
+from groundling.runtime.explanation import Alternative, Predicate
 from groundling.worlds.shapeworld import ShapeWorldOptions
 from groundling.worlds.shapeworld.geometry import HEIGHT_OVER_WIDTH
 from groundling.worlds.shapeworld.vocabulary import COLORS

@@ -9,7 +9,7 @@ from PIL import Image
 
 from groundling.data.images import load_image
 from groundling.data.schema import Example, Scene
-from groundling.encoders.hub import Checkpoint
+from groundling.encoders.hub import HubModel
 from groundling.errors import require
 
 SIGLIP = "google/siglip-base-patch16-224"
@@ -19,7 +19,7 @@ _AT_ONCE = 8
 
 class Siglip:
     def __init__(self, name: str) -> None:
-        checkpoint = self.checkpoint = Checkpoint(name)
+        checkpoint = self.checkpoint = HubModel(name)
         self._model = checkpoint.load("SiglipModel")
         tokenizers = require("tokenizers", "photos")
         self._tokenizer = tokenizers.Tokenizer.from_file(str(checkpoint.file("tokenizer.json")))

@@ -6,7 +6,7 @@ from typing import TypedDict
 
 from groundling.data.schema import Example, Scene
 from groundling.grounder import Grounder
-from groundling.inference.explanation import Explanation
+from groundling.runtime.explanation import Explanation
 from groundling.worlds.shapeworld.geometry import Entity
 from groundling.worlds.shapeworld.truth import Meaning, Phrase, World
 from groundling.worlds.shapeworld.vocabulary import ANY_SHAPE, COLORS, RELATIONS, SHAPES
