@@ -39,23 +39,26 @@ _Bounds: TypeAlias = tuple[int, int]
 class SymbolicScene(Protocol):
     """Things numbered from 0, and the facts about them. A fact may be undecided (None).
 
-    The things in one call are always distinct. A scene that inherits from this class need only
-    define the kinds of fact that its formulas ask about.
+    The things in one call are always distinct. A scene that inherits from this class leaves
+    undecided each kind of fact that it does not define.
     """
 
-    @property
-    def parents(self) -> Sequence[int | None]:
-        """One entry for each thing: the thing that holds it, or None."""
+    parents: Sequence[int | None]
+    """One entry for each thing: the thing that holds it, or None."""
 
-    def has(self, name: str, thing: int) -> Truth: ...
+    def has(self, name: str, thing: int) -> Truth:
+        return None
 
     def related(self, relation: str, thing: int, other: int) -> Truth:
         """For an order, whether `thing` comes before `other`."""
+        return None
 
     def compared(self, relation: str, thing: int, landmark: int, rival: int) -> Truth:
         """For an order, whether `thing` comes before `rival` with respect to `landmark`."""
+        return None
 
-    def value(self, attribute: str, thing: int) -> str | None: ...
+    def value(self, attribute: str, thing: int) -> str | None:
+        return None
 
 
 class Evaluator:
@@ -66,7 +69,7 @@ class Evaluator:
         self._parents = scene.parents
         self._everything = (1 << len(self._parents)) - 1
         self._properties: dict[str, _Bounds] = {}
-        self._pairs: dict[tuple[str, int, int], Truth] = {}
+        self._rows: dict[tuple[str, int], tuple[int, int, int]] = {}
 
     def truth(self, sentence: Sentence) -> Truth:
         match sentence:
@@ -92,6 +95,9 @@ class Evaluator:
         """The set's members in order, or None if any thing is in doubt."""
         sure, possible = self._bounds(things, self._everything)
         return list(_each(sure)) if sure == possible else None
+
+    def sure_members(self, things: Things) -> list[int]:
+        return list(_each(self._bounds(things, self._everything)[0]))
 
     def count(self, things: Things) -> int | None:
         sure, possible = self._bounds(things, self._everything)
@@ -144,7 +150,7 @@ class Evaluator:
 
         def qualifies(thing: int) -> Truth:
             restrictor = _without(others, thing)
-            scope = _collect(partial(self._pair, things.relation, thing), restrictor[1])
+            scope = self._row(things.relation, thing, restrictor[1])
             return _quantify(things.quantifier, restrictor, scope)
 
         return _collect(qualifies, among)
@@ -186,15 +192,21 @@ class Evaluator:
             )
         return sure & field[0], possible
 
+    def _row(self, relation: str, thing: int, among: int) -> _Bounds:
+        """Those `among` these things that `thing` bears the relation to."""
+        known, sure, possible = self._rows.get((relation, thing), (0, 0, 0))
+        if among & ~known:
+            new = _collect(partial(self._pair, relation, thing), among & ~known)
+            sure, possible = sure | new[0], possible | new[1]
+            self._rows[relation, thing] = known | among, sure, possible
+        return sure & among, possible & among
+
     def _pair(self, relation: str, thing: int, other: int) -> Truth:
         if relation == HOLDS:
             return self._parents[other] == thing
         if relation == HELD_BY:
             return self._parents[thing] == other
-        key = relation, thing, other
-        if key not in self._pairs:
-            self._pairs[key] = self._scene.related(*key)
-        return self._pairs[key]
+        return self._scene.related(relation, thing, other)
 
 
 def _quantify(quantifier: Quantifier, restrictor: _Bounds, scope: _Bounds) -> Truth:

@@ -13,6 +13,8 @@ from PIL import Image, ImageDraw, ImageFont
 from pydantic import BaseModel, ConfigDict, Field
 
 from groundling.data.schema import Example, Scene
+from groundling.logic.evaluation import Evaluator, SymbolicScene, Truth
+from groundling.logic.formulas import ANYTHING, SOME, Is, Quantified, Related, Things
 
 GLYPHS = string.ascii_uppercase + string.digits
 _SIZE = 64
@@ -32,18 +34,8 @@ class SqoopOptions(BaseModel):
     test_scenes: int = Field(default=4000, ge=0)
 
 
-class _Relation(NamedTuple):
-    words: str
-    axis: int
-    sign: int
-
-
-_RELATIONS = (
-    _Relation("left of", 0, -1),
-    _Relation("right of", 0, 1),
-    _Relation("above", 1, -1),
-    _Relation("below", 1, 1),
-)
+_RELATIONS = {"left of": (0, -1), "right of": (0, 1), "above": (1, -1), "below": (1, 1)}
+"""The axis of each relation, and the sign of its subject's lead."""
 
 
 class _Placed(NamedTuple):
@@ -64,12 +56,10 @@ def generate(options: SqoopOptions) -> Iterator[Example]:
     ):
         rng = Random(f"sqoop {options.seed} {split}")
         for index in range(count):
-            yield _example(rng, rng.choice(pairs), rng.choice(_RELATIONS), index % 2 == 0, split)
+            yield _example(rng, rng.choice(pairs), rng.choice([*_RELATIONS]), index % 2 == 0, split)
 
 
-def _example(
-    rng: Random, pair: Sequence[str], relation: _Relation, label: bool, split: str
-) -> Example:
+def _example(rng: Random, pair: Sequence[str], relation: str, label: bool, split: str) -> Example:
     others = rng.sample([glyph for glyph in GLYPHS if glyph not in pair], _GLYPHS_PER_SCENE - 2)
     placed = _arrange(rng, [*pair, *others])
     while not _answers(placed, relation, label):
@@ -78,10 +68,10 @@ def _example(
     image = np.zeros((_SIZE, _SIZE, 3), dtype=np.uint8)
     for _, ink, (left, top, right, bottom) in placed:
         image[top:bottom, left:right, 1] = ink
-    head, *rest = relation.words.split()
+    head, *rest = relation.split()
     return Example(
         Scene(image=image, boxes=[p.box for p in placed], names=[p.glyph for p in placed]),
-        f"{pair[0]} {relation.words} {pair[1]}",
+        f"{pair[0]} {relation} {pair[1]}",
         label=label,
         split=split,
         tags=[head],
@@ -89,14 +79,32 @@ def _example(
     )
 
 
-def _answers(placed: Sequence[_Placed], relation: _Relation, label: bool) -> bool:
+class _Facts(SymbolicScene):
+    """Glyphs, related by their centres. Two that are level are neither way round."""
+
+    def __init__(self, placed: Sequence[_Placed]) -> None:
+        self._placed = placed
+        self.parents = [None] * len(placed)
+
+    def has(self, name: str, thing: int) -> Truth:
+        return self._placed[thing].glyph == name
+
+    def related(self, relation: str, thing: int, other: int) -> Truth:
+        axis, sign = _RELATIONS[relation]
+        ours, theirs = self._placed[thing].box, self._placed[other].box
+        lead = sign * (ours[axis] + ours[axis + 2] - theirs[axis] - theirs[axis + 2])
+        return lead > 0 if lead else None
+
+
+def _answers(placed: Sequence[_Placed], relation: str, label: bool) -> bool:
     """Whether the first two glyphs give the label. If false, each holds with another glyph."""
-    axis = relation.axis
-    x, y, *others = (relation.sign * (p.box[axis] + p.box[axis + 2]) for p in placed)
-    if label:
-        return x > y
-    # X R Y' and X' R Y must be true, and X R Y is false, so X' and Y' differ.
-    return x < y and min(others) < x and max(others) > y
+    evaluator = Evaluator(_Facts(placed))
+    x, y = Is(placed[0].glyph), Is(placed[1].glyph)
+
+    def truth(subject: Things, other: Things) -> Truth:
+        return evaluator.truth(Quantified(SOME, subject, Related(relation, SOME, other)))
+
+    return truth(x, y) is label and (label or bool(truth(x, ANYTHING) and truth(ANYTHING, y)))
 
 
 def _arrange(rng: Random, glyphs: Sequence[str]) -> list[_Placed]:

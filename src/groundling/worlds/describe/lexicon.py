@@ -1,11 +1,12 @@
 """The noun phrases that a dataset's names allow."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from functools import cache
 from itertools import combinations
 
-from groundling.worlds.describe.meaning import NounPhrase
+from groundling.logic.evaluation import Evaluator, SymbolicScene, Truth
+from groundling.worlds.describe.meaning import NounPhrase, named
 
 ANYTHING = NounPhrase(None)
 _MOST_ATTRIBUTES = 3
@@ -14,14 +15,20 @@ _MOST_ATTRIBUTES = 3
 class Lexicon:
     """Noun phrases over `names`, less those that contain a `banned` combination of words.
 
-    An attribute goes only with nouns that some name gives it to, so that "traffic light" and
-    "dining table" never yield "traffic table".
+    An attribute goes only with nouns that some name gives it to. `may_cover` holds pairs of nouns,
+    such as ("dog", "hot dog"), of which the first may or may not apply to the second's boxes.
     """
 
     def __init__(
-        self, names: Iterable[NounPhrase], *, negation: bool, banned: Iterable[frozenset[str]] = ()
+        self,
+        names: Iterable[NounPhrase],
+        *,
+        negation: bool,
+        banned: Iterable[frozenset[str]] = (),
+        may_cover: Container[tuple[str, str | None]] = (),
     ) -> None:
         names, banned = list(dict.fromkeys(names)), list(banned)
+        self._may_cover = may_cover
         self._rivals = _rivals(names)
         phrases = dict.fromkeys(phrase for name in names for phrase in _parts_of(name, negation))
         self.phrases = [
@@ -30,28 +37,36 @@ class Lexicon:
         self.describing = cache(self._describing)
         self.near_misses = cache(self._near_misses)
 
-    def fits(self, phrase: NounPhrase, name: NounPhrase) -> bool | None:
-        """Whether `phrase` fits a thing called `name`, or None if the name does not say.
+    def has(self, property_name: str, name: NounPhrase) -> Truth:
+        """Whether a thing called `name` has a property that `named` writes, or None if it may.
 
         A "black-bishop" is not white, but a plain "bishop" may be.
         """
-        if phrase.noun not in (None, name.noun):
-            return False
-        lacking = [word for word in phrase.attributes if word not in name.attributes]
-        if not lacking:
-            return not phrase.negated
-        if any(not self._rivals[word].isdisjoint(name.attributes) for word in lacking):
-            return phrase.negated
-        return None
+        role, _, word = property_name.partition(":")
+        if role == "noun":
+            return word == name.noun or (None if (word, name.noun) in self._may_cover else False)
+        if role == "named" or word in name.attributes:
+            return True
+        return None if self._rivals[word].isdisjoint(name.attributes) else False
 
     def _describing(self, name: NounPhrase) -> list[NounPhrase]:
-        return [phrase for phrase in self.phrases if self.fits(phrase, name)]
+        evaluator = Evaluator(_LoneThing(self, name))
+        return [phrase for phrase in self.phrases if evaluator.count(named(phrase))]
 
     def _near_misses(self, phrase: NounPhrase) -> list[NounPhrase]:
         """Phrases of the same form with one word changed, or failing that with more."""
         alike = [other for other in self.phrases if _form(other) == _form(phrase)]
         close = [other for other in alike if len(other.words - phrase.words) == 1]
         return close or [other for other in alike if other != phrase]
+
+
+class _LoneThing(SymbolicScene):
+    def __init__(self, lexicon: Lexicon, name: NounPhrase) -> None:
+        self.parents = [None]
+        self._lexicon, self._name = lexicon, name
+
+    def has(self, name: str, thing: int) -> Truth:
+        return self._lexicon.has(name, self._name)
 
 
 def _form(phrase: NounPhrase) -> tuple[bool, int, bool]:

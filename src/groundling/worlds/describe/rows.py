@@ -113,7 +113,7 @@ class _SplitWriter:
         self.deciding_lead = 0
 
     def rows(self, source: Example, names: list[NounPhrase | None], limit: int) -> list[Example]:
-        truth = SceneTruth(source.scene.boxes or (), names, self.lexicon)
+        truth = SceneTruth(source.scene, names, self.lexicon)
         sampler = Sampler(truth, list(self.templates.relations), self.rng)
         can_relate = len(names) > 1 and bool(sampler.relations)
         said: set[tuple[Claim, bool]] = set()
@@ -157,8 +157,8 @@ class _SplitWriter:
             def check(claim: Claim) -> bool:
                 referents = truth.referents(claim)
                 return (
-                    len(referents.sure) in counts
-                    and referents.decided
+                    referents is not None
+                    and len(referents) in counts
                     and (claim, True) not in said
                     and (not must_decide or truth.relation_decides(claim))
                 )
@@ -192,12 +192,12 @@ class _SplitWriter:
     def _example(
         self, source: Example, truth: SceneTruth, claim: Claim, referring: bool
     ) -> Example:
-        referents = sorted(truth.referents(claim).sure)
+        referents = truth.evaluator.sure_members(claim.subjects())
         tags = ["referring" if referring else "statement"]
-        annotations = {"subject_fits": sorted(truth.fitting(claim.subject).sure)}
+        annotations = {"subject_fits": truth.fitting(claim.subject)}
         if claim.relation is not None and claim.object is not None:
             tags.append(claim.relation)
-            annotations["object_fits"] = sorted(truth.fitting(claim.object).sure)
+            annotations["object_fits"] = truth.fitting(claim.object)
         if referring:
             tags.append(("none", "one", "several")[min(len(referents), 2)])
             if truth.relation_decides(claim):

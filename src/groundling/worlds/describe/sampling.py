@@ -45,7 +45,7 @@ class Sampler:
                 misses = [
                     miss
                     for miss in self._near_misses(claim, miss_by_relation)
-                    if not self.truth.referents(miss).possible and wanted_false(miss)
+                    if self.truth.referents(miss) == [] and wanted_false(miss)
                 ]
                 if misses:
                     yield claim, max(misses, key=balance.lean)
@@ -66,7 +66,7 @@ class Sampler:
                 yield Claim(subject)
                 continue
             relation = self.rng.choice(self.relations)
-            others = sorted(self.truth.related(region, relation).sure)
+            others = self.truth.neighbours(region, relation)
             if others and (landmark := self._noun_phrase(self._region(others), may_be_bare=False)):
                 yield Claim(subject, relation, landmark)
 

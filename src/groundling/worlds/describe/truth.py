@@ -1,92 +1,95 @@
-"""What is true of one scene, what is false, and what its names and boxes leave undecided."""
+"""Named boxes as facts for `logic`. What the names and boxes leave open is undecided (None)."""
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple, get_args
 
-from groundling.data.schema import Box
+from groundling.data.schema import Box, Scene
+from groundling.logic.evaluation import Evaluator, SymbolicScene, Truth
 from groundling.worlds.describe.lexicon import Lexicon
-from groundling.worlds.describe.meaning import Claim, NounPhrase, Relation
+from groundling.worlds.describe.meaning import Claim, NounPhrase, named
 
 MARGIN_WIDTHS = 0.5
 NEAR_WIDTHS = 2.0
+AREA_RATIO = 1.2
+_AXES = {"left": (0, -1), "right": (0, 1), "above": (1, -1), "below": (1, 1)}
+_AXES |= dict(zip(("leftmost", "rightmost", "uppermost", "lowermost"), _AXES.values(), strict=True))
 
 
-def holds(relation: Relation, first: Box, second: Box) -> bool | None:
-    """By box centres, in units of the two boxes' mean width. None within the margin."""
-    width = (first[2] - first[0] + second[2] - second[0]) / 2
-    rightwards = (first[0] + first[2] - second[0] - second[2]) / 2
-    downwards = (first[1] + first[3] - second[1] - second[3]) / 2
-    if relation == "near":
-        return math.hypot(rightwards, downwards) <= NEAR_WIDTHS * width
-    lead = {"left": -rightwards, "right": rightwards, "above": -downwards, "below": downwards}
-    return None if abs(lead[relation]) < MARGIN_WIDTHS * width else lead[relation] > 0
+class SceneTruth(SymbolicScene):
+    """One scene. A name of None is a box that could be anything."""
 
-
-class Regions(NamedTuple):
-    """The regions that surely qualify, and those that may, which include them."""
-
-    sure: frozenset[int]
-    possible: frozenset[int]
-
-    @classmethod
-    def where(cls, verdicts: Sequence[bool | None]) -> "Regions":
-        return cls(
-            frozenset(region for region, verdict in enumerate(verdicts) if verdict),
-            frozenset(region for region, verdict in enumerate(verdicts) if verdict is not False),
-        )
-
-    @property
-    def decided(self) -> bool:
-        return self.sure == self.possible
-
-
-class SceneTruth:
-    """Claims evaluated on one scene. A name of None is a box that could be anything."""
-
-    def __init__(
-        self, boxes: Sequence[Box], names: Sequence[NounPhrase | None], lexicon: Lexicon
-    ) -> None:
+    def __init__(self, scene: Scene, names: Sequence[NounPhrase | None], lexicon: Lexicon) -> None:
         self.names = names
         self.lexicon = lexicon
-        self._boxes = boxes
-        self._fitting: dict[NounPhrase, Regions] = {}
-        self._related: dict[Relation, dict[int, Regions]] = {r: {} for r in get_args(Relation)}
+        self.parents = scene.parents or [None] * len(names)
+        self.knows_parents = scene.parents is not None
+        self.evaluator = Evaluator(self)
+        self._boxes = scene.boxes or ()
+        self._referents: dict[Claim, list[int] | None] = {}
+        self._neighbours: dict[tuple[str, int], list[int]] = {}
 
-    def fitting(self, phrase: NounPhrase) -> Regions:
-        if phrase not in self._fitting:
-            self._fitting[phrase] = Regions.where(
-                [None if name is None else self.lexicon.fits(phrase, name) for name in self.names]
-            )
-        return self._fitting[phrase]
+    def has(self, name: str, thing: int) -> Truth:
+        own = self.names[thing]
+        return None if own is None else self.lexicon.has(name, own)
 
-    def related(self, region: int, relation: Relation) -> Regions:
-        """The other regions to which `region` bears `relation`."""
-        known = self._related[relation]
-        if region not in known:
-            known[region] = Regions.where(
-                [
-                    other != region and holds(relation, self._boxes[region], box)
-                    for other, box in enumerate(self._boxes)
-                ]
-            )
-        return known[region]
+    def related(self, relation: str, thing: int, other: int) -> Truth:
+        """By box centres, in units of the two boxes' mean width; sizes by area."""
+        first, second = self._boxes[thing], self._boxes[other]
+        if relation in ("smallest", "biggest"):
+            lead = math.log(_area(first) / _area(second), AREA_RATIO)
+            return None if abs(lead) < 1 else (lead > 0) == (relation == "biggest")
+        offset, width = _offset(first, second), _mean_width(first, second)
+        if relation == "near":
+            return math.hypot(*offset) <= NEAR_WIDTHS * width
+        axis, sign = _AXES[relation]
+        return None if abs(offset[axis]) < MARGIN_WIDTHS * width else offset[axis] * sign > 0
 
-    def referents(self, claim: Claim) -> Regions:
-        subjects = self.fitting(claim.subject)
-        if claim.relation is None or claim.object is None:
-            return subjects
-        objects = self.fitting(claim.object)
-        sure, possible = [], []
-        for region in subjects.possible:
-            related = self.related(region, claim.relation)
-            if not related.possible.isdisjoint(objects.possible):
-                possible.append(region)
-                if region in subjects.sure and not related.sure.isdisjoint(objects.sure):
-                    sure.append(region)
-        return Regions(frozenset(sure), frozenset(possible))
+    def compared(self, relation: str, thing: int, landmark: int, rival: int) -> Truth:
+        first, origin, second = self._boxes[thing], self._boxes[landmark], self._boxes[rival]
+        lead = math.hypot(*_offset(first, origin)) - math.hypot(*_offset(second, origin))
+        if abs(lead) < MARGIN_WIDTHS * _mean_width(first, second):
+            return None
+        return (lead > 0) == (relation == "farthest")
+
+    def value(self, attribute: str, thing: int) -> str | None:
+        """The thing's "noun", or its "attribute" if it has just one."""
+        own = self.names[thing]
+        if own is None or attribute == "noun":
+            return own and own.noun
+        return own.attributes[0] if len(own.attributes) == 1 else None
+
+    def fitting(self, phrase: NounPhrase) -> list[int]:
+        """The regions that the phrase surely fits."""
+        return self.evaluator.sure_members(named(phrase))
+
+    def neighbours(self, region: int, relation: str) -> list[int]:
+        """The other regions to which `region` surely bears `relation`."""
+        if (relation, region) not in self._neighbours:
+            others = (other for other in range(len(self.names)) if other != region)
+            found = [other for other in others if self.related(relation, region, other)]
+            self._neighbours[relation, region] = found
+        return self._neighbours[relation, region]
+
+    def referents(self, claim: Claim) -> list[int] | None:
+        """None if any region is in doubt."""
+        if claim not in self._referents:
+            self._referents[claim] = self.evaluator.members(claim.subjects())
+        return self._referents[claim]
 
     def relation_decides(self, claim: Claim) -> bool:
         """Whether two or more things fit the subject, and the relation rules some of them out."""
-        subjects = self.fitting(claim.subject).sure
-        return len(subjects) > 1 and self.referents(claim).sure != subjects
+        subjects = self.fitting(claim.subject)
+        return len(subjects) > 1 and self.referents(claim) != subjects
+
+
+def _offset(first: Box, second: Box) -> tuple[float, float]:
+    rightwards = (first[0] + first[2] - second[0] - second[2]) / 2
+    return rightwards, (first[1] + first[3] - second[1] - second[3]) / 2
+
+
+def _mean_width(first: Box, second: Box) -> float:
+    return (first[2] - first[0] + second[2] - second[0]) / 2
+
+
+def _area(box: Box) -> float:
+    return (box[2] - box[0]) * (box[3] - box[1])

@@ -19,6 +19,7 @@ Row: TypeAlias = dict[str, Any]
 
 # A kind that few scenes suit may fall this many scenes' worth of rows behind the others.
 _MAX_LAG_SCENES = 20
+_MAX_EFFORT = 4
 
 
 class PlainNarrator:
@@ -100,7 +101,8 @@ class MixedNarrator:
                 formula = meaning.subjects() if kind == "referring" else meaning.sentence()
                 yield formula, _plain_row(world, statement, self._speaker, self._rng)
             return
-        for utterance in self._logical.sample(world, kind):
+        lag = (max(self._counts.values()) - self._counts[kind]) // (2 * self._wanted)
+        for utterance in self._logical.sample(world, kind, effort=min(1 + lag, _MAX_EFFORT)):
             value = utterance.value
             if isinstance(value, str) and self._lexicon:
                 value = self._lexicon[value]

@@ -6,7 +6,7 @@ from functools import cache
 from itertools import product
 from typing import NamedTuple
 
-from groundling.logic.evaluation import Evaluator, Truth
+from groundling.logic.evaluation import Evaluator, SymbolicScene, Truth
 from groundling.logic.formulas import (
     ANYTHING,
     SOME,
@@ -74,16 +74,18 @@ def named(phrase: Phrase) -> Things:
     return all_of(adjective, None if shape is None else Is(shape))
 
 
-class World:
+class World(SymbolicScene):
     """The objects of one scene and then its frames, numbered in that order."""
 
     def __init__(self, entities: Sequence[Entity], frames: Sequence[Frame] = ()) -> None:
         self.entities = entities
         self.frames = frames
-        self.parents: list[int | None] = [None] * (len(entities) + len(frames))
+        parents: list[int | None] = [None] * (len(entities) + len(frames))
         for (held, entity), (place, frame) in product(enumerate(entities), enumerate(frames)):
             if frame.surrounds(entity):
-                self.parents[held] = len(entities) + place
+                parents[held] = len(entities) + place
+        self.parents = parents
+        self.words = {word for entity in entities for word in (entity.color, entity.shape)}
         self.evaluator = Evaluator(self)
         self._matches: dict[Phrase, list[Entity]] = {}
         self._overlaps: dict[frozenset[Entity], float] = {}
@@ -133,6 +135,8 @@ class World:
 
     def holds(self, relations: Sequence[Relation], objects: Sequence[Entity]) -> bool:
         """Whether the relations clearly hold of these objects, in the order of the noun phrases."""
+        if len(objects) == 2:
+            return objects[0] is not objects[1] and bool(self._related(relations[0], *objects))
         if len(set(objects)) < len(objects):
             return False
         if len(objects) > len(relations) + 1:

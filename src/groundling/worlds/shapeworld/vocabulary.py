@@ -1,5 +1,6 @@
 """Every shape, colour and relation of the world, with its words."""
 
+from itertools import permutations
 from typing import Literal, NamedTuple, TypeAlias, get_args
 
 Family: TypeAlias = Literal["directions", "depth", "size", "shade", "same", "proximity"]
@@ -106,3 +107,9 @@ ORDERS = tuple(
     )
 )
 ORDER_NAMED = {order.name: order for order in ORDERS}
+OPPOSITES = {
+    one.name: other.name
+    for one, other in permutations(RELATIONS, 2)
+    if one.quantity == other.quantity and one.family != "same"
+}
+"""Pairs of relations that hold equally often."""

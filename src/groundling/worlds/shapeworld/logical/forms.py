@@ -49,8 +49,10 @@ from groundling.worlds.shapeworld.vocabulary import (
     FRACTIONS,
     HOLDER,
     NUMERALS,
+    OPPOSITES,
     ORDERS,
     ORDINALS,
+    RELATION_NAMED,
     RELATIONS,
     Kind,
 )
@@ -76,6 +78,7 @@ _COUNTS = _quantifiers([(number,) for number in range(len(NUMERALS))])
 _RATIOS = _quantifiers(list(FRACTIONS))
 _SMALL_COUNTS = [q for q in _COUNTS if 1 <= q.number <= 3 and q.sides != NOT_AS_MANY and q != SOME]
 _BOX = Is(HOLDER)
+_ORDER_BY = {order.relation.name: order.name for order in ORDERS}
 
 
 class Slot(NamedTuple):
@@ -101,6 +104,8 @@ class _Part(NamedTuple):
     slots: tuple[Slot, ...]
     build: Callable[..., Things | None]
     style: Style = "plain"
+    needs_others: bool = False
+    """Whether readers would differ if the subject also fitted the first slot."""
 
 
 class FormSampler:
@@ -218,9 +223,27 @@ class FormSampler:
 
         def build(phrase: Phrase) -> Things | None:
             others = named(phrase)
-            return Related(relation, quantifier, others) if (count(others) or 0) >= least else None
+            if (count(others) or 0) < least:
+                return None
+            return Related(self._either_way(relation), quantifier, others)
 
-        return _Part((self._slot(full_share=0.4 if least == 1 else 0.15),), build)
+        # "A circle is above every circle" and "... the same color as two circles" are unclear.
+        is_reflexive = RELATION_NAMED[relation].family == "same" and quantifier != SOME
+        slot = self._slot(full_share=0.4 if least == 1 else 0.15)
+        return _Part((slot,), build, needs_others=is_reflexive or quantifier == EVERY)
+
+    def _either_way(self, relation: str) -> str:
+        """Lets a true and a false sentence differ in a direction alone."""
+        return OPPOSITES.get(relation, relation) if self._rng.random() < 0.5 else relation
+
+    def _scope(
+        self, world: World, predicate: _Part, subject: Phrase, *others: Phrase
+    ) -> Things | None:
+        if predicate.needs_others and world.evaluator.count(
+            And((named(subject), named(others[0])))
+        ):
+            return None
+        return predicate.build(*others)
 
     def _not_related(self, world: World) -> _Part:
         relation, count = self._rng.choice(self._relations), world.evaluator.count
@@ -229,7 +252,7 @@ class FormSampler:
             def compared(landmark: Phrase, rival: Phrase) -> Things | None:
                 if landmark == rival or count(named(rival)) != 1 or not count(named(landmark)):
                     return None
-                return Not(Compared(relation.name, named(landmark), named(rival)))
+                return Not(Compared(self._either_way(relation.name), named(landmark), named(rival)))
 
             return _Part((self._slot(), self._slot(full_share=0.6)), compared)
         if self._rng.random() < 0.4:
@@ -244,9 +267,10 @@ class FormSampler:
         count = world.evaluator.count
 
         def build(subject: Phrase, *others: Phrase) -> Formula | None:
-            if not count(named(subject)) or (scope := predicate.build(*others)) is None:
+            if not count(named(subject)):
                 return None
-            return Quantified(quantifier, named(subject), scope)
+            scope = self._scope(world, predicate, subject, *others)
+            return scope and Quantified(quantifier, named(subject), scope)
 
         return Form((self._slot(first=True), *predicate.slots), build)
 
@@ -322,12 +346,13 @@ class FormSampler:
             size = count(things) or 0
             if size != 2 if of_two else size < max(place, 2):
                 return None
+            name = _ORDER_BY[self._either_way(order.relation.name)]
             if landmark is None:
-                return Ranked(order.name, things, place)
+                return Ranked(name, things, place)
             origin = named(landmark)
             if count(origin) != 1 or count(And((things, origin))):
                 return None
-            return Ranked(order.name, things, place, origin)
+            return Ranked(name, things, place, origin)
 
         slots = (self._slot(full_share=0.6),) if order.relation.family == "proximity" else ()
         return _Part(slots, build, "comparative" if of_two else "plain")
@@ -372,9 +397,11 @@ class FormSampler:
             (slot,), lambda held: Quantified(outer, _BOX, Related(HOLDS, inner, named(held)))
         )
 
-    def _narrowed(self, subject: Slot, predicate: _Part, style: Style = "plain") -> _Part:
+    def _narrowed(
+        self, world: World, subject: Slot, predicate: _Part, style: Style = "plain"
+    ) -> _Part:
         def build(phrase: Phrase, *others: Phrase) -> Things | None:
-            scope = predicate.build(*others)
+            scope = self._scope(world, predicate, phrase, *others)
             return scope and And((named(phrase), scope))
 
         return _Part((subject, *predicate.slots), build, style)
@@ -394,7 +421,7 @@ class FormSampler:
         slot, roll = self._slot(first=True), self._rng.random()
         if roll < 0.25 and self._links:
             quantifier = SOME if roll < 0.18 else NO
-            part = self._narrowed(slot, self._related(world, quantifier), "predicative")
+            part = self._narrowed(world, slot, self._related(world, quantifier), "predicative")
         elif roll < 0.35:
             part = self._either()._replace(style="predicative")
         elif roll < 0.65:
@@ -415,7 +442,7 @@ class FormSampler:
         if roll < 0.4 and self._orders:
             part = self._ranking(slot, self._ranked(world, 1 if roll < 0.32 else 2))
         elif roll < 0.65 and self._links:
-            part = self._narrowed(slot, self._related(world, SOME))
+            part = self._narrowed(world, slot, self._related(world, SOME))
         else:
             part = _Part((slot,), named)
         return Form(
@@ -436,12 +463,12 @@ class FormSampler:
             part = self._ranking(slot, self._ranked(world, place, may_compare=place == 1))
         elif operator == "counted":
             quantifier = EVERY if self._rng.random() < 0.3 else self._pick(_SMALL_COUNTS)
-            part = self._narrowed(slot, self._related(world, quantifier))
+            part = self._narrowed(world, slot, self._related(world, quantifier))
         elif operator == "negated":
-            part = self._narrowed(slot, self._not_related(world))
+            part = self._narrowed(world, slot, self._not_related(world))
         else:
             part = self._either()
-        return Form(*part)
+        return Form(part.slots, part.build, part.style)
 
 
 def _color(phrase: Phrase) -> Things:

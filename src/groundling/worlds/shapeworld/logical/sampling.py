@@ -16,7 +16,6 @@ from groundling.logic.formulas import (
     CountsCompared,
     Formula,
     HowMany,
-    Is,
     Quantified,
     Ranked,
     Related,
@@ -36,6 +35,10 @@ _FILLING_TRIES = 10
 _OPEN_TRIES = 5
 _OBJECT_SHARE = 0.65
 _MIXED_SHARE = 0.2
+_EASY_MISSES_DROPPED = 0.5
+# Nearly any description gives these answers, so each must wait for the one that it maps to.
+_PACED_BY: dict[int | str, int | str] = {0: 2, 1: 2, "none": "one"}
+_PACE_SLACK = 4
 
 
 class Utterance(NamedTuple):
@@ -62,10 +65,10 @@ class LogicalSampler:
         self._forms = FormSampler(options, rng, in_full=bool(about))
         self._answers: Counter[Hashable] = Counter()
 
-    def sample(self, world: World, kind: Kind) -> list[Utterance]:
+    def sample(self, world: World, kind: Kind, *, effort: int = 1) -> list[Utterance]:
         """A pair of statements, one question or one phrase; nothing if a few tries find none."""
         is_open = kind in ("how-many", "which", "selection")
-        for _ in range(_FORM_TRIES):
+        for _ in range(_FORM_TRIES * effort):
             form = self._forms.sample(world, kind)
             if utterances := (self._rarest if is_open else self._true_and_false)(world, form):
                 self._forms.note_said()
@@ -81,14 +84,21 @@ class LogicalSampler:
                 continue
             if form.is_truism:
                 return [_utterance(world, form, filled, truth)]
+            is_easy = not truth and not _names_what_is_there(world, filled.phrases)
+            if is_easy and self._rng.random() < _EASY_MISSES_DROPPED:
+                continue
             pattern = self._pattern(filled.phrases)
-            if twin := found.get((pattern, not truth)):
+            twin = found.get((pattern, not truth))
+            if twin and (self._is_on_topic(twin) or self._is_on_topic(filled)):
                 return [
                     _utterance(world, form, twin, not truth),
                     _utterance(world, form, filled, truth),
                 ]
             found.setdefault((pattern, truth), filled)
         return []
+
+    def _is_on_topic(self, filled: _Filled) -> bool:
+        return not self._about or filled.phrases[0][:2] in self._held_out
 
     def _pattern(self, phrases: Sequence[Phrase]) -> Hashable:
         """All that the words give away: which repeat each other, and which pairs are held out."""
@@ -100,22 +110,21 @@ class LogicalSampler:
         candidates = []
         for filled in self._fillings(world, form, _OPEN_TRIES):
             value = self._value(world, filled.formula)
-            if value is not None:
+            if value is not None and (
+                isinstance(filled.formula, Which) or self._is_on_topic(filled)
+            ):
                 key = referent_class(value) if isinstance(value, list) else value
-                candidates.append((self._answers[key] / self._share(key), key, filled, value))
+                candidates.append((self._use(key), key, filled, value))
         if not candidates:
             return []
         used, key, filled, value = min(candidates, key=lambda candidate: candidate[0])
-        # Nearly any description can count zero things, so zero must wait for the other answers.
-        if key in (0, "none") and used > self._answers[2] + self._answers["one"] / self._share(
-            "one"
-        ):
+        if key in _PACED_BY and used > self._use(_PACED_BY[key]) + _PACE_SLACK:
             return []
         self._answers[key] += 1
         return [_utterance(world, form, filled, value)]
 
-    def _share(self, answer: int | str) -> float:
-        return REFERENT_SHARES.get(str(answer), 1.0)
+    def _use(self, answer: int | str) -> float:
+        return self._answers[answer] / REFERENT_SHARES.get(str(answer), 1.0)
 
     def _value(self, world: World, formula: Formula) -> int | str | list[int] | None:
         assert not isinstance(formula, Quantified | CountsCompared | Connected)
@@ -131,16 +140,12 @@ class LogicalSampler:
     def _fillings(self, world: World, form: Form, tries: int) -> Iterator[_Filled]:
         pairs = [Pair(entity.color, entity.shape) for entity in world.entities]
         shown = [pair for pair in pairs if pair in self._held_out]
-        tried = set()
         for _ in range(tries):
-            first = self._held_out_pair(pairs, shown) if self._about else self._pair(pairs)
+            first = self._held_out_pair(shown) if self._about else self._pair(pairs)
             phrases = (
                 _phrase(form.slots[0], first),
                 *[_phrase(slot, self._pair(pairs)) for slot in form.slots[1:]],
             )
-            if phrases in tried:
-                continue
-            tried.add(phrases)
             # Outside the test a held-out pair is never there, so to name it would give a clue.
             if not self._about and any(phrase[:2] in self._held_out for phrase in phrases):
                 continue
@@ -155,15 +160,25 @@ class LogicalSampler:
             return pair
         if roll < _OBJECT_SHARE + _MIXED_SHARE:
             return Pair(pair.color, rng.choice(pairs).shape)
-        if rng.random() < 0.5:
-            return Pair(rng.choice(_COLOR_NAMES), pair.shape)
-        return Pair(pair.color, rng.choice(SHAPES))
+        return self._misnamed(pair)
 
-    def _held_out_pair(self, pairs: Sequence[Pair], shown: Sequence[Pair]) -> Pair:
+    def _misnamed(self, pair: Pair) -> Pair:
+        if self._rng.random() < 0.5:
+            return Pair(self._rng.choice(_COLOR_NAMES), pair.shape)
+        return Pair(pair.color, self._rng.choice(SHAPES))
+
+    def _held_out_pair(self, shown: Sequence[Pair]) -> Pair:
         rng = self._rng
         if rng.random() < _OBJECT_SHARE:
             return rng.choice(shown)
-        return rng.choice(self._about)
+        if len(self._about) > 1:
+            return rng.choice(self._about)
+        # A lone held-out pair has no other to be contrasted with, so one of its words changes.
+        return self._misnamed(shown[0])
+
+
+def _names_what_is_there(world: World, phrases: Sequence[Phrase]) -> bool:
+    return all(word is None or word in world.words for phrase in phrases for word in phrase[:2])
 
 
 def _phrase(slot: Slot, pair: Pair) -> Phrase:
@@ -182,6 +197,6 @@ def _utterance(
         tags.append("negation")
     if isinstance(value, list):
         tags.append(f"referents-{referent_class(value)}")
-    elif value is False and all(world.evaluator.count(p) for p in parts if isinstance(p, Is)):
+    elif value is False and _names_what_is_there(world, filled.phrases):
         tags.append("near-miss")
     return Utterance(filled.formula, form.style, value, tags)
