@@ -3,13 +3,16 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint
+.PHONY: demo test test-quick lint
 
 demo: $(VENV)/.installed
 	$(BIN)/groundling demo
 
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest
+
+test-quick: $(VENV)/.installed-dev
+	$(BIN)/pytest --quiet @tests/quick.txt
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
