@@ -1,6 +1,9 @@
+import base64
+
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
+from PIL.PngImagePlugin import PngInfo
 
 from groundling.data.images import clip_boxes, image_size, load_image
 from groundling.errors import GroundlingError
@@ -100,3 +103,47 @@ def test_clipping():
     assert clip_boxes([(-5, 2, 40, 9)], (30, 20)) == [(0, 2, 30, 9)]
     with pytest.raises(GroundlingError, match=r"box 1 .* wholly outside .* 30 by 20"):
         clip_boxes([(0, 0, 1, 1), (5, 20, 9, 25)], (30, 20))
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".webp", ".tif"])
+def test_an_orientation_only_in_xmp_is_not_applied(tmp_path, suffix):
+    path, xmp, text = tmp_path / f"a{suffix}", b'<x tiff:Orientation="6"/>', PngInfo()
+    text.add_itxt("XML:com.adobe.xmp", xmp.decode())
+    Image.fromarray(NOISE).save(path, xmp=xmp, pnginfo=text, tiffinfo={700: xmp})
+    with Image.open(path) as opened:
+        assert ImageOps.exif_transpose(opened).size == (20, 30)
+    assert image_size(path) == load_image(path).size == (30, 20)
+
+
+@pytest.mark.parametrize("mode", ["L", "RGBA", "I;16"])
+def test_an_uncompressed_tiff_is_turned_whole(tmp_path, mode):
+    grey = Image.fromarray(NOISE[:, :, 0])
+    stored = Image.fromarray(np.uint16(grey) * 257) if mode == "I;16" else grey.convert(mode)
+    stored.save(tmp_path / "a.tif", tiffinfo={0x0112: 6})
+    assert np.array_equal(np.asarray(load_image(tmp_path / "a.tif"))[:, :, 0], np.rot90(grey, -1))
+
+
+@pytest.mark.parametrize("scale", [1, 257])
+def test_a_32_bit_picture_is_scaled_by_its_values(tmp_path, scale):
+    Image.new("I", (4, 4), 200 * scale).save(tmp_path / "a.tif")
+    assert load_image(tmp_path / "a.tif").getpixel((0, 0)) == (200, 200, 200)
+
+
+# Stored 128 by 64 with a white top left quarter, and orientation 6.
+HEIC = (
+    "AAAAHGZ0eXBoZWl4AAAAAG1pZjFoZWl4bWlhZgAAAZptZXRhAAAAAAAAACFoZGxyAAAAAAAAAABwaWN0AAAAAAAAAAAA"
+    "AAAAAAAAADRpbG9jAAAAAERAAAIAAQAAAAABvgABAAAAAAAAAB0AAgAAAAAB2wABAAAAAAAAACQAAAA4aWluZgAAAAAA"
+    "AgAAABVpbmZlAgAAAAABAABodmMxAAAAABVpbmZlAgAAAQACAABFeGlmAAAAAA5waXRtAAAAAAABAAAA2WlwcnAAAAC5"
+    "aXBjbwAAAHNodmNDAQQIAAAAn/gAAAAAHvAA/Pz4+AAADwNgAAEAF0ABDAH//wQIAAADAJ/4AAADAAAeugJAYQABACdC"
+    "AQEECAAAAwCf+AAAAwAAHsBAgQWW6kkprmwIAAADAMgAAAMACEBiAAEAB0QBwXKwIkAAAAATY29scm5jbHgAAQANAAaA"
+    "AAAAFGlzcGUAAAAAAAAAgAAAAEAAAAAOcGl4aQAAAAABCAAAAAlpcm90AwAAABhpcG1hAAAAAAAAAAEAAQWBAgMEhQAA"
+    "ABppcmVmAAAAAAAAAA5jZHNjAAIAAQABAAAASW1kYXQAAAAZKAGuM+Kw4Pafoo5v///MydIC1//dv8P24AAAAAZFeGlm"
+    "AABNTQAqAAAACAABARIAAwAAAAEABgAAAAAAAA=="
+)
+
+
+def test_heic_is_turned_once(tmp_path):
+    (tmp_path / "a.HEIC").write_bytes(base64.b64decode(HEIC))
+    picture = load_image(tmp_path / "a.HEIC")
+    assert image_size(tmp_path / "a.HEIC") == picture.size == (64, 128)
+    assert picture.point(lambda value: 255 * (value > 128)).getbbox() == (32, 0, 64, 64)

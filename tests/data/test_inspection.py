@@ -36,6 +36,10 @@ def row(index=0, **fields):
     return scene | {"text": "a cup", "label": index != 1, "split": "train"} | fields
 
 
+def thing(**attributes):
+    return {"objects": [attributes], "text": "it", "target": 0}
+
+
 def findings(finished):
     report = json.loads(finished.out)
     return {finding["kind"]: finding for finding in report["problems"] + report["leaks"]}
@@ -69,6 +73,18 @@ def test_clean_data_is_counted_and_has_no_findings(inspect):
         ([row(0, boxes=[[100, 0, 140, 9]])], "clipped-boxes", "box 0", 0),
         ([row(0, names=["cpu"])], "rare-names", "cpu", 0),
         ([row(0), "{"], "bad-rows", "row 2", 2),
+        ([row(0, boxes=[[1, 1, 9, 9]] * 301, names=None)], "past-limits", "301 regions", 2),
+        ([row(0, text="a " * 301)], "past-limits", "301 words", 2),
+        ([row(0), thing(x=1)], "mixed-scenes", "row 2 has `objects`", 2),
+        ([thing(x=1), thing(x=2), thing(x="3")], "bad-attributes", "row 3: `x` is '3'", 2),
+        ([thing(x=1), thing(y=1) | {"split": "val"}], "bad-attributes", "lacks `x`", 2),
+        ([thing(key=f"k{n}") for n in range(1001)], "bad-attributes", "1,001 values", 2),
+        ([row(1), row(1, text="b")], "untrainable", "is false", 2),
+        ([row(0, boxes=None, names=None)], "needs-boxes", "needs boxes or a detector", 2),
+        ([row(0), row(2)], "too-little", "too alike", 0),
+        ([row(0, split="test")], "no-training-rows", "test", 0),
+        ([thing(x="0.5"), thing(x="1,5")], "numbers-as-text", "`x`, such as '0.5'", 0),
+        ([thing(x=n / 9) for n in (*range(9), -8991)], "outliers", "row 10: `x` is -999", 0),
     ],
 )
 def test_each_fault_is_found(inspect, rows, kind, case, code):

@@ -28,7 +28,7 @@ OPERATIONS += [(io, "open"), (disk, "flush"), (disk, "exchange")]
 def save_model(out, version):
     with staged_folder(out, marker="model.json", force=True) as stage:
         (stage / "weights").write_text(f"weights {version}")
-        (stage / "model.json").write_text(f"card {version}")
+        (stage / "model.json").write_text(f'{{"format_version": 1, "config": {version}}}')
 
 
 def save_dataset(out, version):
@@ -165,6 +165,35 @@ def test_the_current_folder_may_be_deep_in_the_output(tmp_path, monkeypatch):
     monkeypatch.chdir(earlier_output(tmp_path, save_model) / "notes")
     save_model(Path(".."), 2)
     assert (Path("mine.txt").read_text(), Path("../weights").read_text()) == ("mine", "weights 2")
+
+
+@pytest.mark.parametrize("marker", ["model.json", "dataset.json"])
+@pytest.mark.parametrize("content", ['{"format": "layers-model"}', "[]", "not JSON"])
+def test_another_programs_folder_is_never_replaced(tmp_path, marker, content):
+    (tmp_path / marker).write_text(content)
+    with pytest.raises(GroundlingError, match="another program's"):
+        staged_folder(tmp_path, marker=marker, force=True).__enter__()
+
+
+def test_two_writers_are_kept_apart(tmp_path):
+    with staged_folder(tmp_path / "out", marker="model.json") as stage:
+        (stage / "model.json").write_text("first")
+        with pytest.raises(GroundlingError, match="another run is writing"):
+            save_model(tmp_path / "out", 2)
+        save_model(tmp_path / "beside", 2)
+    assert contents(tmp_path / "out") == {"model.json": b"first"}
+    with pytest.raises(GroundlingError, match="has just written"), staged_file(tmp_path / "page"):
+        save_file(tmp_path / "page", 1)
+    assert contents(tmp_path / "page") == b"page 1"
+    assert contents(tmp_path).keys() == {"out", "beside", "page"}
+
+
+def test_a_full_disk_is_named_with_the_output(tmp_path):
+    with (
+        pytest.raises(GroundlingError, match=r"cannot write .*page: the disk is full"),
+        staged_file(tmp_path / "page"),
+    ):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
 
 DYING = """

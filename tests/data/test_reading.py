@@ -214,3 +214,8 @@ def test_a_group_written_as_a_number_and_as_text_is_one_group(seed):
     ]
     splits = [row.split for row in for_training(rows, seed)]
     assert splits[::2] == splits[1::2] and splits.count("validation") == 2
+
+
+def test_data_that_is_all_held_out_says_so():
+    with pytest.raises(GroundlingError, match="every supervised row is in the test split"):
+        for_training([Example(Scene(objects=[]), "a", True, split="test")], 0)

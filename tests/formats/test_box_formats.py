@@ -1,4 +1,7 @@
 import base64
+import json
+import shutil
+import zipfile
 
 import numpy as np
 import pytest
@@ -27,6 +30,7 @@ from tests.formats.box_exports import (
     yolo,
 )
 
+ROTATION = "<attributes><attribute><name>rotation</name><value>90</value></attribute></attributes>"
 LAYOUTS = {
     "coco beside its pictures": ("coco", ".", "valid/a.jpg", {"valid/_a.json": coco("a.jpg")}),
     "coco as first released": (
@@ -74,6 +78,86 @@ LAYOUTS = {
             "obj.names": "bowl\ncup\n\n",
             "valid.txt": "data/obj/a.jpg",
             "README.txt": "Some words",
+        },
+    ),
+    "yolo, names and splits in data.YAML": (
+        "yolo",
+        ".",
+        "images/held/a.jpg",
+        {"labels/held/a.txt": yolo(), "data.YAML": "val: [images/held]\nnames: [bowl, cup]"},
+    ),
+    "yolo from cvat, beside a stock list of names": (
+        "yolo",
+        ".",
+        "obj_Validation_data/a.jpg",
+        {
+            "obj_Validation_data/a.txt": "1E+00 2E-01 .6 .2 .4 17",
+            "obj.names": "bowl\ncup",
+            "coco.names": "person\nbicycle",
+        },
+    ),
+    "yolo keypoints without kpt_shape": (
+        "yolo",
+        ".",
+        "val/a.png.jpg",
+        {"val/a.png.txt": "0 .2 .6 .2 .4 .2 .5 2 0 0 0", "classes.txt": "cup"},
+    ),
+    "yolo tracked polygon": (
+        "yolo",
+        ".",
+        "my pictures/a.jpg",
+        {
+            "my labels/a.txt": "0 .1 .4 .3 .4 .2 .8 .97 5",
+            "classes.txt": "cup",
+            "autosplit_val.txt": "./my pictures/a.jpg",
+        },
+    ),
+    "voc from cvat, rotated, in a subfolder": (
+        "voc",
+        ".",
+        "JPEGImages/day 1/a.jpg",
+        {
+            "Annotations/day 1/a.xml": voc(xmin=10).replace("</object>", ROTATION + "</object>"),
+            "ImageSets/Main/cup_val.txt": "day 1/a  1\n",
+            "ImageSets/Main/cup_train.txt": "day 2/a -1\n",
+        },
+    ),
+    "coco from a data frame": (
+        "coco",
+        ".",
+        "val/a.jpg",
+        {"c.json": json.dumps(coco("a.jpg")).replace('"category_id": 7', '"category_id": 7E+00')},
+    ),
+    **{
+        f"cvat {shape.split()[0]}": (
+            "cvat",
+            ".",
+            "images/Validation/a.jpg",
+            {
+                "annotations.xml": '<annotations><image name="a.jpg" subset="Validation" '
+                f'width="100" height="50"><{shape} label="cup"/><tag label="indoors"/></image>'
+                "</annotations>"
+            },
+        )
+        for shape in (
+            'box xtl="10" ytl="20" xbr="30" ybr="40" rotation="270"',
+            'ellipse cx="20" cy="30" rx="10" ry="10" rotation="45"',
+            'polygon points="10,20;30,20;20,40"',
+            'mask rle="0, 400" left="10" top="20" width="20" height="20"',
+        )
+    },
+    "cvat for video": (
+        "cvat",
+        ".",
+        "images/frame_000007.PNG",
+        {
+            "annotations.xml": "<annotations><meta><task><subset>val</subset></task></meta>"
+            + "".join(
+                f'<track label="cup"><box frame="7" outside="{outside}" xtl="10" ytl="20" '
+                'xbr="30" ybr="40"/></track>'
+                for outside in (0, 1)
+            )
+            + "</annotations>"
         },
     ),
     "labelme": ("labelme", ".", "val/a.jpg", {"json/a.json": labelme("..\\val\\a.jpg")}),
@@ -228,6 +312,75 @@ def test_label_studio_rotation_and_choice_of_annotation(tmp_path):
     for tasks in ([task, {"data": {"image": "b.jpg"}}], studio(polygon)):
         [example] = import_boxes(read_label_studio, put(tmp_path / "e.json", tasks)).examples
         assert (example.scene.boxes, example.scene.names) == ((CUP,), ("cup",))
+
+
+def test_label_studio_pages_and_ellipses(tmp_path):
+    for name in "ab":
+        picture(tmp_path / f"{name}.jpg")
+    ellipse = studio_result(
+        "ellipselabels", x=20, y=60, radiusX=10, radiusY=20, ellipselabels=["o"]
+    )
+    [task] = studio(studio_result() | {"item_index": 1}, ellipse | {"item_index": 0})
+    task["data"] = {"pages": ["a.jpg", "b.jpg"]}
+    examples = import_boxes(read_label_studio, put(tmp_path / "e.json", [task])).examples
+    found = {e.scene.image.stem: (e.scene.names, e.scene.boxes) for e in examples}
+    assert found == {"b": (("cup",), (CUP,)), "a": (("o",), (CUP,))}
+
+
+def test_a_rotated_voc_box(tmp_path):
+    picture(tmp_path / "a.jpg")
+    turned = voc(xmin=20).replace("</object>", ROTATION + "</object>")
+    [example] = import_boxes(read_voc, put(tmp_path / "a.xml", turned)).examples
+    assert example.scene.boxes == ((15, 25, 35, 35),)
+
+
+@pytest.mark.parametrize(
+    "absent", ["garden/day/a.jpg", "/old/cam2/day/a.jpg", "cam1/day/a.png", "/old/a.jpg"]
+)
+def test_an_absent_picture_does_not_borrow_anothers(tmp_path, absent):
+    picture(tmp_path / "cam1/day/a.jpg")
+    imported = import_coco(put(tmp_path / "c.json", coco(absent, "cam1/day/a.jpg")))
+    assert imported.tally.lines() == [f"{box_import.ABSENT}: 1 (first: {absent})"]
+
+
+def test_boxes_drawn_after_an_xmp_rotation_are_turned_back(tmp_path):
+    picture(tmp_path / "a.jpg", xmp=b'<x tiff:Orientation="6"/>')
+    document = coco("a.jpg", boxes=[(10, 10, 20, 20)], size=(50, 100))
+    imported = import_coco(put(tmp_path / "c.json", document))
+    assert imported.examples[0].scene.boxes == (CUP,)
+    assert imported.tally.counts == {box_import.XMP_ONLY: 1}
+
+
+def test_class_names_that_are_in_doubt(tmp_path):
+    picture(tmp_path / "mine/a.jpg")
+    put(tmp_path / "mine/a.txt", yolo())
+    put(tmp_path / "classes.txt", "person\nbicycle")
+    assert "outside the export" in import_boxes(read_yolo, tmp_path / "mine").tally.lines()[0]
+    put(tmp_path / "mine/data.yaml", "names: [bowl, cup]")
+    with pytest.raises(GroundlingError, match=r"'bowl' in .*data\.yaml, but 'person' in"):
+        import_boxes(read_yolo, tmp_path)
+    assert import_boxes(read_yolo, tmp_path / "mine").examples[0].scene.names == ("cup",)
+
+
+def test_a_zip_is_unpacked_into_the_dataset(tmp_path, cli):
+    out = tmp_path / "out"
+    for name in ("old", "é"):
+        picture(tmp_path / f"export/val/{name}.jpg")
+        put(tmp_path / "export/c.json", coco(f"{name}.jpg", "gone.jpg"))
+        packed = shutil.make_archive(tmp_path / "task", "zip", tmp_path, "export")
+        shutil.rmtree(tmp_path / "export")
+        assert cli("import", "coco", packed, "--out", out, "--force").code == 0
+    [example] = read_examples(out)
+    assert [example.scene.image] == list(out.rglob("*.jpg"))
+    assert (example.scene.image.stem, example.scene.boxes, example.split) == (
+        "é",
+        (CUP,),
+        "validation",
+    )
+    with zipfile.ZipFile(packed, "a") as archive:
+        archive.writestr("../outside.txt", "")
+    assert "points outside" in cli("import", "coco", packed, "--out", out, "--force").err
+    assert example.scene.image.exists()
 
 
 FAULTS = [

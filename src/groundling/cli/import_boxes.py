@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 commands = typer.Typer()
 
-Source = Annotated[Path, typer.Argument(help="An annotation file, or the export's folder.")]
+Source = Annotated[Path, typer.Argument(help="An annotation file, or the export's folder or zip.")]
 Splits = Annotated[
     Path | None,
     typer.Option(
@@ -31,6 +31,7 @@ Images = Annotated[
 
 _BOX_FORMATS = {
     "coco": "COCO JSON files",
+    "cvat": "CVAT's own XML, for images or video",
     "voc": "Pascal VOC XML files",
     "yolo": "YOLO label files, named by data.yaml or classes.txt",
     "labelme": "LabelMe JSON files",
@@ -46,7 +47,13 @@ def _box_command(name: str) -> Callable[..., None]:
         from groundling.formats.boxes.readers import READERS
 
         reader = READERS[name]
-        _write(lambda: import_boxes(reader, source, splits=splits, images=images), out, force)
+        _write(
+            lambda folder: import_boxes(
+                reader, source, splits=splits, images=images, unpack_to=folder
+            ),
+            out,
+            force,
+        )
 
     return command
 
@@ -88,7 +95,7 @@ def table(
 
     options = TableOptions(_headings_by_field(column or []), encoding, sheet)
     _write(
-        lambda: import_table(
+        lambda _: import_table(
             source, options, scenes=scenes, splits=splits, images=images, all_true=all_true
         ),
         out,
@@ -108,20 +115,20 @@ def _headings_by_field(pairs: list[str]) -> dict[str, str]:
     return headings
 
 
-def _write(read: Callable[[], "Imported"], out: Path, force: bool) -> None:
+def _write(read: Callable[[Path], "Imported"], out: Path, force: bool) -> None:
     from groundling.data.schema import SPLITS, Example
     from groundling.data.writing import write_dataset
 
     examples: list[Example] = []
 
-    def read_once_the_output_is_checked() -> Iterator[Example]:
-        imported = read()
+    def read_once_the_output_is_checked(unpack_to: Path) -> Iterator[Example]:
+        imported = read(unpack_to)
         for line in imported.tally.lines():
             logger.warning("%s", line)
         examples.extend(imported.examples)
         yield from examples
 
-    write_dataset(read_once_the_output_is_checked(), out, force=force)
+    write_dataset(read_once_the_output_is_checked, out, force=force)
     scenes = {example.scene for example in examples}
     counts = {
         "rows": len(examples),

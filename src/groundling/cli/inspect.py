@@ -1,7 +1,7 @@
 """`groundling inspect`: a dataset's counts, vocabulary, problems and leaks."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
@@ -18,6 +18,7 @@ from groundling.errors import GroundlingError
 
 if TYPE_CHECKING:
     from groundling.data.audit.inspection import Finding, Inspection
+    from groundling.data.schema import Example
 
 logger = logging.getLogger(__name__)
 commands = typer.Typer()
@@ -62,7 +63,9 @@ def inspect(
     if sheet is not None:
         logger.info(f"Wrote the contact sheet to {sheet}")
     held = held or recorded_hold_out(read_metadata(data))
-    inspection = inspect_examples(examples, tokenize, bad_rows, held)
+    inspection = inspect_examples(
+        examples, tokenize, bad_rows, held, _needing_boxes(examples), _too_little(examples)
+    )
     if as_json:
         print_json(asdict(inspection))
     else:
@@ -73,6 +76,29 @@ def inspect(
             logger.warning(f"{finding.count:,} picture(s) have a near duplicate in another split")
     if errors := [finding for finding in findings if finding.severity == "error"]:
         raise GroundlingError(f"{data} has {errors[0].message}: {errors[0].cases[0]}")
+
+
+def _needing_boxes(examples: "Sequence[Example]") -> Iterator[str]:
+    """Photographs that `train` would find no regions in."""
+    from groundling.encoders.boxes.finding import with_regions
+
+    used = [row for row in examples if row.supervised and row.split != "test"]
+    for scene, row in {row.scene: row for row in used if row.scene.region_count is None}.items():
+        try:
+            with_regions(scene, None)
+        except GroundlingError as error:
+            yield f"{row.source}: {error}"
+
+
+def _too_little(examples: "Sequence[Example]") -> Iterator[str]:
+    from groundling.encoders.text.tokens import tokenize
+    from groundling.worlds.negatives import make_negatives
+
+    training = [row for row in examples if row.supervised and row.split in (None, "train")]
+    if len(training) == 1 and not any(row.split == "validation" for row in examples):
+        yield "one row is too few, since some must validate"
+    elif {row.label for row in training} == {True} and not make_negatives(training, tokenize):
+        yield "every sentence is true, and they are too alike to make false ones from"
 
 
 def _lines(inspection: "Inspection") -> Iterator[str]:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image, TiffImagePlugin, UnidentifiedImageError
 
 from groundling.data.schema import Box, ImageSource
 from groundling.errors import GroundlingError
@@ -47,6 +47,8 @@ def load_image(source: ImageSource) -> Image.Image:
         return _as_rgb(_from_array(source))
     with _opened(source) as image:
         turn = _TURN_BY_ORIENTATION.get(_orientation(image))
+        if isinstance(image, TiffImagePlugin.TiffImageFile):
+            _decode_tiff(image)
         rgb = _as_rgb(image)
     return rgb if turn is None else rgb.transpose(turn)
 
@@ -60,17 +62,17 @@ def image_size(source: ImageSource) -> tuple[int, int]:
         return (image.height, image.width) if _orientation(image) >= 5 else image.size
 
 
-def exif_orientation(source: Path | Image.Image) -> int:
-    """The EXIF code, 1 to 8, of the turn that `load_image` applies. 1 is none."""
+def orientations(source: Path | Image.Image) -> tuple[int, int]:
+    """The code, 1 to 8, of the turn that `load_image` applies, and of the one if XMP counted."""
     with _opened(source) as image:
-        return _orientation(image)
+        return _orientation(image), _orientation(image, with_xmp=True)
 
 
 def open_bytes(content: bytes) -> Image.Image:
     """A picture file held in memory, checked in full but kept compressed until it is loaded."""
     with _opened(io.BytesIO(content)) as image:
         image.load()
-    return Image.open(io.BytesIO(content))
+    return _open_file(io.BytesIO(content))
 
 
 def clip_boxes(boxes: Iterable[Box], size: tuple[int, int]) -> list[Corners]:
@@ -107,7 +109,7 @@ def _opened(source: ImageSource | io.BytesIO) -> Iterator[Image.Image]:
             _check_size(*source.size)
             yield source
         else:
-            with Image.open(source, formats=_FORMATS) as image:  # type: ignore[arg-type]
+            with _open_file(source) as image:
                 _check_size(*image.size)
                 yield image
     except FileNotFoundError as error:
@@ -122,20 +124,52 @@ def _opened(source: ImageSource | io.BytesIO) -> Iterator[Image.Image]:
         raise GroundlingError(f"cannot read {name}: {error}") from error
 
 
-def _orientation(image: Image.Image) -> int:
-    if image.format == "TIFF":  # Pillow turns these itself.
+def _open_file(source: Any) -> Image.Image:
+    try:
+        return Image.open(source, formats=_FORMATS)
+    except UnidentifiedImageError:
+        from pi_heif import register_heif_opener
+
+        register_heif_opener()
+        return Image.open(source, formats=["HEIF"])
+
+
+def _orientation(image: Image.Image, *, with_xmp: bool = False) -> int:
+    """Pillow would fall back on XMP, which browsers, and so most labelling tools, ignore."""
+    if image.format in ("TIFF", "HEIF"):  # Their decoders turn them.
         return 1
+    header = image
+    if _without_xmp(image.info).keys() != image.info.keys():
+        header = Image.Image()
+        header.info = image.info if with_xmp else _without_xmp(image.info)
     try:
         # The PNG class's own method decodes every pixel to look for trailing metadata.
-        code = Image.Image.getexif(image).get(ExifTags.Base.Orientation)
+        code = Image.Image.getexif(header).get(ExifTags.Base.Orientation)
     except _DECODING_ERRORS:  # Viewers show a picture with damaged EXIF as it is stored.
         return 1
     return code if isinstance(code, int) and code in _TURN_BY_ORIENTATION else 1
 
 
+def _without_xmp(info: dict[Any, Any]) -> dict[Any, Any]:
+    return {key: value for key, value in info.items() if key not in ("xmp", "XML:com.adobe.xmp")}
+
+
+def _decode_tiff(image: TiffImagePlugin.TiffImageFile) -> None:
+    """Given a file name, Pillow maps an uncompressed file, and garbles one that needs turning."""
+    filename, info = image.filename, image.info
+    image.filename, image.info = "", _without_xmp(info)
+    try:
+        image.load()
+    finally:
+        image.filename, image.info = filename, info
+
+
 def _as_rgb(image: Image.Image) -> Image.Image:
     if image.mode.startswith("I"):
-        image = _from_array(np.asarray(image).clip(0, 65535).astype(np.uint16))
+        pixels = np.asarray(image).clip(0)
+        # 32 bits have no usual white, so it is 255 or 65,535, whichever first fits the values.
+        has_16_bits = image.mode != "I" or image.format == "PPM" or 255 < pixels.max() <= 65535
+        image = _from_array(pixels.astype(np.uint16) if has_16_bits else pixels)
     elif image.mode == "F":
         image = _from_array(np.asarray(image))
     if image.has_transparency_data:

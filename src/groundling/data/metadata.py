@@ -14,6 +14,8 @@ ROWS_FILE = "examples.jsonl"
 METADATA_FILE = "dataset.json"
 SAVED_PICTURES = "saved_pictures"
 """The key under which the writer counts the pictures that are its own to replace."""
+UNPACKED = "unpacked"
+"""The folder for an export that came as an archive, and the key that says it is the writer's."""
 
 
 def read_metadata(data: str | os.PathLike[str]) -> dict[str, Any]:
@@ -35,4 +37,5 @@ def read_metadata(data: str | os.PathLike[str]) -> dict[str, Any]:
             f"version {DATASET_VERSION} that this Groundling reads; upgrade Groundling"
         )
     metadata.pop(SAVED_PICTURES, None)
+    metadata.pop(UNPACKED, None)
     return metadata

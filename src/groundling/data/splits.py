@@ -42,9 +42,15 @@ def for_training(examples: Sequence[Example], seed: int) -> list[Example]:
     """
     rows = [example for example in examples if example.supervised and example.split != "test"]
     if all(row.split == "validation" for row in rows):
+        if held_out := sorted({str(row.split) for row in examples if row.supervised}):
+            raise GroundlingError(
+                "there is nothing to train on: every supervised row is in the "
+                f"{' or '.join(held_out)} split. Add rows to `train`, or draw new splits with "
+                "`groundling split`"
+            )
         raise GroundlingError(
-            "there is nothing to train on: no training row has a `text` with a `label`, "
-            "`target` or `answer`. For boxes with names, `groundling describe` writes sentences. For a table "
+            "there is nothing to train on: no row has a `text` with a `label`, `target` or "
+            "`answer`. For boxes with names, `groundling describe` writes sentences. For a table "
             "of true sentences, use `groundling import table --all-true`"
         )
     _check_unsplit(examples)

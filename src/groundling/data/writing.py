@@ -3,7 +3,7 @@
 import json
 import os
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -12,7 +12,7 @@ import numpy as np
 
 from groundling.data.checks import iter_checked
 from groundling.data.images import load_image
-from groundling.data.metadata import METADATA_FILE, ROWS_FILE, SAVED_PICTURES
+from groundling.data.metadata import METADATA_FILE, ROWS_FILE, SAVED_PICTURES, UNPACKED
 from groundling.data.rows import EXAMPLE_FIELDS
 from groundling.data.schema import Example, ImageSource, Scene
 from groundling.errors import GroundlingError
@@ -22,7 +22,7 @@ from groundling.files.reading import read_json
 
 
 def write_dataset(
-    examples: Iterable[Example],
+    examples: Iterable[Example] | Callable[[Path], Iterable[Example]],
     out: Path,
     *,
     metadata: Mapping[str, Any] | None = None,
@@ -33,11 +33,14 @@ def write_dataset(
     Pictures held in memory are saved as PNG files; those on disk are referred to where they are.
     Examples that share a `Scene` share its pictures. `force` replaces only what an earlier call
     wrote, and keeps even the pictures that it saved if any new row points to one of them.
+    `examples` may be a function, which gets a path in the dataset to unpack an archive to.
     """
     out = Path(out).resolve()
     count, version = 0, 1
     with staged_folder(out, marker=METADATA_FILE, force=force, keep_others=False) as stage:
-        pictures = _Pictures(stage, out, _count_saved(out))
+        pictures = _Pictures(stage, out, _earlier_metadata(out))
+        if callable(examples):
+            examples = examples(stage / UNPACKED)
         fields_by_scene: WeakKeyDictionary[Scene, dict[str, Any]] = WeakKeyDictionary()
         with (stage / ROWS_FILE).open("wb") as lines:
             for count, example in enumerate(iter_checked(examples), start=1):
@@ -57,6 +60,8 @@ def write_dataset(
         header.pop(SAVED_PICTURES, None)
         if saved := max(pictures.saved, pictures.saved_earlier * pictures.reuses_earlier):
             header[SAVED_PICTURES] = saved
+        if (stage / UNPACKED).exists() or (pictures.unpacked_earlier and pictures.reuses_earlier):
+            header[UNPACKED] = True
         (stage / METADATA_FILE).write_bytes(_encode(header, indent=2))
         if out.is_dir():
             _carry_over(out, pictures)
@@ -66,16 +71,20 @@ def write_dataset(
 class _Pictures:
     """Gives each picture its path in the rows, and knows which ones an earlier call saved."""
 
-    def __init__(self, stage: Path, out: Path, saved_earlier: int) -> None:
+    def __init__(self, stage: Path, out: Path, earlier: Mapping[str, Any]) -> None:
         self.stage = stage
         self.out = out
         self.saved = 0
-        self.saved_earlier = saved_earlier
+        count = earlier.get(SAVED_PICTURES)
+        self.saved_earlier = count if isinstance(count, int) else 0
+        self.unpacked_earlier = earlier.get(UNPACKED) is True
         self.reuses_earlier = False
 
     def relative_path(self, image: ImageSource) -> str:
         if isinstance(image, str | os.PathLike):
             path = Path(image).resolve()
+            if path.is_relative_to(self.stage):
+                return path.relative_to(self.stage).as_posix()
             self.reuses_earlier = self.reuses_earlier or self.was_saved_earlier(path)
             if path.drive != self.out.drive:
                 return path.as_posix()
@@ -87,6 +96,8 @@ class _Pictures:
         return name
 
     def was_saved_earlier(self, path: Path) -> bool:
+        if self.unpacked_earlier and path.is_relative_to(self.out / UNPACKED):
+            return True
         number = int(path.stem) if path.stem.isdecimal() else self.saved_earlier
         return number < self.saved_earlier and path == self.out / self._name(number)
 
@@ -95,22 +106,8 @@ class _Pictures:
         return f"images/{number:06d}.png"
 
 
-def _count_saved(out: Path) -> int:
-    """The number of pictures that an earlier call saved in `out`."""
-    if not (out / METADATA_FILE).exists():
-        return 0
-    try:
-        earlier = read_json(out / METADATA_FILE)
-    except GroundlingError:
-        earlier = None
-    # Labelling tools also name their exports dataset.json.
-    if not isinstance(earlier, dict) or "format_version" not in earlier:
-        raise GroundlingError(
-            f"{out / METADATA_FILE} has no `format_version`, so the folder is not an earlier "
-            "output and will not be replaced; choose another path"
-        )
-    count = earlier.get(SAVED_PICTURES)
-    return count if isinstance(count, int) else 0
+def _earlier_metadata(out: Path) -> Any:
+    return read_json(out / METADATA_FILE) if (out / METADATA_FILE).exists() else {}
 
 
 def _carry_over(folder: Path, pictures: _Pictures) -> None:

@@ -1,4 +1,4 @@
-"""Zip and tar archives, read within limits. Nothing is ever extracted to disk."""
+"""Zip and tar archives, read within limits. Their links are never followed."""
 
 import copy
 import lzma
@@ -11,6 +11,7 @@ from typing import Any
 
 from groundling.errors import GroundlingError
 from groundling.files import limits
+from groundling.files.paths import path_parts
 
 ARCHIVE_ERRORS = (
     OSError,
@@ -38,6 +39,24 @@ def read_archive(path: Path) -> Iterator[tuple[str, bytes]]:
         raise GroundlingError(f"cannot read {path} as a zip or tar archive: {cause}") from error
 
 
+def is_archive(path: Path) -> bool:
+    return path.name.lower().endswith((".zip", ".tar", ".tar.gz", ".tgz")) and path.is_file()
+
+
+def unpack(path: Path, folder: Path) -> None:
+    """Write an archive's plain files under `folder`, and nowhere else."""
+    folder.mkdir(parents=True)
+    for name, content in read_archive(path):
+        parts = path_parts(name)
+        if not parts or ".." in parts or ":" in parts[0]:
+            raise GroundlingError(
+                f"{path} holds {name!r:.80}, which points outside it; pack it again"
+            )
+        if not name.endswith("\\"):  # a folder, as Windows may write it
+            (target := folder.joinpath(*parts)).parent.mkdir(parents=True, exist_ok=True)
+            target.write_bytes(content)
+
+
 def check_zip(archive: zipfile.ZipFile, most_bytes: int) -> None:
     """Refuse an archive that declares too much. `zip_chunks` holds each member to its size."""
     members = archive.infolist()
@@ -63,7 +82,8 @@ def _check_totals(members: int, size: int, most_bytes: int) -> None:
 
 
 def _zip_files(path: Path) -> Iterator[tuple[str, bytes]]:
-    with zipfile.ZipFile(path) as archive:
+    # macOS writes names in UTF-8 without saying so.
+    with zipfile.ZipFile(path, metadata_encoding="utf-8") as archive:
         check_zip(archive, limits.MAX_ARCHIVE_BYTES)
         for member in archive.infolist():
             if not member.filename.endswith("/"):

@@ -20,6 +20,8 @@ MAX_WORKBOOK_ROWS = 1_048_576
 MAX_WORKBOOK_CELLS = 50_000_000
 """Of one sheet, with the empty ones before each row's last."""
 MAX_REGIONS = 300
+MAX_CATEGORIES = 1000
+"""The different values of one attribute of the training objects."""
 MAX_WORDS = 300
 MAX_TEXT_CHARACTERS = 20_000
 MAX_WORD_SCORES = 100_000_000

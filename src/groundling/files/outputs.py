@@ -8,9 +8,12 @@ from pathlib import Path
 
 from groundling.errors import GroundlingError
 from groundling.files import disk
+from groundling.files.reading import read_json
 from groundling.files.stages import Stage, clear_dead_stages, open_stage
 
 HTML_OPENING = b"<!doctype html"
+# Other programs use these file names too.
+_KEYS_OF_OURS = {"dataset.json": {"format_version"}, "model.json": {"format_version", "config"}}
 
 
 @contextmanager
@@ -20,7 +23,7 @@ def staged_folder(
     """Yield an empty folder that becomes `destination` if the block succeeds.
 
     Entering checks the destination, so enter before the work starts. `force` replaces only a
-    folder that holds the file `marker`: a mistyped path must not cost anyone their photographs.
+    folder that holds our file `marker`: a mistyped path must not cost anyone their photographs.
     With `keep_others`, whatever else is in it and has no namesake in the new folder stays.
     The folder is a sibling of `destination`, so relative paths written into it stay right.
     """
@@ -29,11 +32,7 @@ def staged_folder(
     if destination.exists() and not _is_empty_folder(destination):
         if not force:
             raise GroundlingError(f"{destination} already exists; pass --force to replace it")
-        if not (destination / marker).is_file():
-            raise GroundlingError(
-                f"{destination} exists and has no {marker}, so it is not an earlier output "
-                "and will not be replaced; choose another path"
-            )
+        _check_is_earlier_output(destination, marker)
     if os.path.ismount(destination):
         raise GroundlingError(
             f"{destination} is a mount point, which cannot be replaced; give a folder inside it"
@@ -43,8 +42,10 @@ def staged_folder(
             f"Windows cannot replace {destination} while it is the current folder; "
             "run the command from outside it"
         )
-    with open_stage(destination) as stage:
+    with open_stage(destination, exclusive=True) as stage:
+        _check_not_written_since(destination / marker, force)
         yield stage.folder
+        _check_not_written_since(destination / marker, force)
         _swap_in(stage, keep_others)
 
 
@@ -66,8 +67,10 @@ def staged_file(destination: Path, *, force: bool = False, opening: bytes = b"")
             )
         if not force:
             raise GroundlingError(f"{destination} already exists; pass --force to replace it")
-    with open_stage(destination) as stage:
+    # With `force`, runs may share a file, such as a cache: each replaces it whole.
+    with open_stage(destination, exclusive=not force) as stage:
         yield (staged := stage.folder / destination.name)
+        _check_not_written_since(destination, force)
         disk.flush(staged)
         staged.replace(destination)
         disk.flush(destination.parent)
@@ -80,6 +83,32 @@ def recover(path: Path) -> None:
     """
     if not os.path.lexists(path):
         clear_dead_stages(path.resolve().parent)
+
+
+def _check_is_earlier_output(folder: Path, marker: str) -> None:
+    if not (folder / marker).is_file():
+        cause = f"{folder} exists and has no {marker}"
+    elif marker in _KEYS_OF_OURS and not _has_keys(folder / marker, _KEYS_OF_OURS[marker]):
+        cause = f"{folder / marker} is damaged or another program's, without our `format_version`"
+    else:
+        return
+    raise GroundlingError(
+        f"{cause}, so the folder is not an earlier output and will not be replaced; "
+        "choose another path"
+    )
+
+
+def _has_keys(path: Path, keys: set[str]) -> bool:
+    try:
+        content = read_json(path)
+    except GroundlingError:
+        return False
+    return isinstance(content, dict) and keys <= content.keys()
+
+
+def _check_not_written_since(path: Path, force: bool) -> None:
+    if not force and path.exists():
+        raise GroundlingError(f"another program has just written {path}; choose another path")
 
 
 def _opens_with(path: Path, opening: bytes) -> bool:

@@ -19,11 +19,15 @@ def locate(written: str, folder: Path) -> Path:
     if is_file(path):
         return path
     parts = path_parts(portable)
-    absolute = re.match("/|[A-Za-z]:/", portable.strip())
+    absolute = is_absolute(portable)
     for start in range(len(parts) if absolute else 1):
         if found := _find_in_any_case(folder, parts[start:]):
             return found
     return Path(portable) if absolute else path
+
+
+def is_absolute(written: str) -> bool:
+    return re.match(r"([A-Za-z]:)?[\\/]", written.strip()) is not None
 
 
 def path_parts(written: str) -> list[str]:

@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element, ParseError
 from xml.parsers.expat import ExpatError
 
 from defusedxml.ElementTree import fromstring
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError
 
 from groundling.errors import GroundlingError
 from groundling.files.reading import read_bytes
@@ -14,6 +14,10 @@ from groundling.files.xml_guard import check_xml
 
 Parsed = TypeVar("Parsed")
 Number = Annotated[float, Field(allow_inf_nan=False, gt=-1e15, lt=1e15)]
+# Data frames write the id 1 as 1.0 or 1E+00.
+Identifier = Annotated[
+    str, BeforeValidator(lambda one: int(one) if type(one) is float and one.is_integer() else one)
+]
 
 
 class Record(BaseModel):

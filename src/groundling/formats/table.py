@@ -89,7 +89,7 @@ def _with_pictures(
     rows: Iterable[NumberedRow], source: Path, images: Path | None, tally: Tally
 ) -> Iterator[NumberedRow]:
     folder = (images or source.parent).absolute()
-    index = cache(lambda: PictureIndex(files_under(folder, IMAGE_SUFFIXES)))
+    index = cache(lambda: PictureIndex(files_under(folder, IMAGE_SUFFIXES), folder))
 
     @cache
     def find(name: str) -> Path | None:

@@ -15,6 +15,12 @@ from groundling.data.audit.combinations import (
     Tokenize,
 )
 from groundling.data.audit.duplicates import Picture, near_duplicates, thumbnail
+from groundling.data.audit.trainability import (
+    AttributeSurvey,
+    mixed_scenes,
+    nothing_to_learn,
+    past_limits,
+)
 from groundling.data.images import load_image, part_inside
 from groundling.data.kinds import kind_of
 from groundling.data.reading import SceneCache, numbered_rows, rows_file
@@ -94,17 +100,48 @@ def inspect_examples(
     tokenize: Tokenize,
     bad_rows: Sequence[str] = (),
     hold_out: HoldOut | None = None,
+    needs_boxes: Iterable[str] = (),
+    too_little: Iterable[str] = (),
 ) -> Inspection:
+    """`needs_boxes` and `too_little` are cases that only the layers above this one can find."""
     by_split: dict[str, list[Example]] = {name: [] for name in (*SPLITS, NO_SPLIT)}
     for example in examples:
         by_split[example.split or NO_SPLIT].append(example)
     words = {split: _words(rows, tokenize) for split, rows in by_split.items()}
     names = Counter(name for scene in _scenes(examples) for name in scene.names or ())
     pictures = _Pictures(examples)
+    training = [row for row in examples if row.supervised and _use(row) == "train"]
+    attributes = AttributeSurvey(examples)
     problems = [
         _finding("bad-rows", "rows that cannot be read", bad_rows, "error"),
         _finding("bad-pictures", "pictures that cannot be read", pictures.errors, "error"),
         _finding("repeated-ids", "ids on more than one row", _repeated_ids(examples), "error"),
+        _finding("past-limits", "rows past a limit", past_limits(examples, tokenize), "error"),
+        _finding("mixed-scenes", "pictures among objects", mixed_scenes(examples), "error"),
+        _finding("bad-attributes", "unusable attributes", attributes.conflicts(training), "error"),
+        _finding(
+            "untrainable",
+            "training rows that `train` would refuse",
+            nothing_to_learn(training),
+            "error",
+        ),
+        _finding("needs-boxes", "pictures in which no regions are found", needs_boxes, "error"),
+        _finding("too-little", "too little data so far, which `train` would refuse", too_little),
+        _finding(
+            "no-training-rows",
+            "splits, none of them train, so this data can be scored but not trained on",
+            () if training else sorted({str(row.split) for row in examples if row.supervised}),
+        ),
+        _finding(
+            "numbers-as-text",
+            "attributes whose numbers are text, so each is a category; remove the quotes",
+            attributes.numbers_as_text(),
+        ),
+        _finding(
+            "outliers",
+            "values far from the rest, perhaps in other units or a code for none",
+            attributes.outliers(),
+        ),
         _finding(
             "contradictions",
             "sentences with two different answers for one scene",
@@ -154,9 +191,10 @@ def inspect_examples(
 
 
 def _finding(
-    kind: str, message: str, cases: Sequence[str], severity: Severity = "warning"
+    kind: str, message: str, cases: Iterable[str], severity: Severity = "warning"
 ) -> Finding:
-    return Finding(kind, severity, message, len(cases), list(cases[:_MOST_CASES]))
+    listed = list(cases)
+    return Finding(kind, severity, message, len(listed), listed[:_MOST_CASES])
 
 
 def _scenes(examples: Iterable[Example]) -> list[Scene]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from unicodedata import normalize
@@ -18,8 +18,7 @@ class NamedBox:
     """As the file gives it: not clipped, and possibly empty."""
 
     def __post_init__(self) -> None:
-        # Names that look the same must be one class.
-        object.__setattr__(self, "name", " ".join(normalize("NFC", self.name).split()))
+        object.__setattr__(self, "name", tidy_name(self.name))
 
 
 @dataclass(frozen=True)
@@ -38,6 +37,10 @@ class Listing:
     """The picture's file, in base64."""
     split: str | None = None
     """Set where the format says so in some other way than by folder names."""
+    sure_names: int = 1
+    """How many of `image_names` are more than a last resort."""
+    is_drawn_upright: bool = False
+    """Whether the tool is known to draw after EXIF rotation, whatever size it states."""
 
 
 class Tally:
@@ -51,15 +54,16 @@ class Tally:
         self.counts[kind] += 1
         self._first.setdefault(kind, str(case))
 
+    def rename(self, old: str, new: str) -> None:
+        self._first = {kind: case.replace(old, new) for kind, case in self._first.items()}
+
     def lines(self) -> list[str]:
         return [f"{kind}: {n:,} (first: {self._first[kind]})" for kind, n in self.counts.items()]
 
 
-def bounding_box(points: Iterable[Sequence[float]]) -> Corners:
-    """The upright box around some points. Without points, an empty box."""
-    points = list(points) or [(0.0, 0.0)]
-    xs, ys = [point[0] for point in points], [point[1] for point in points]
-    return min(xs), min(ys), max(xs), max(ys)
+def tidy_name(name: str) -> str:
+    """Names that look the same must be one class."""
+    return " ".join(normalize("NFC", name).split())
 
 
 def stated_size(width: float | None, height: float | None) -> tuple[float, float] | None:

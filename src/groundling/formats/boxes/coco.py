@@ -1,43 +1,66 @@
 """COCO detection files: boxes are x, y, width and height in pixels."""
 
+import math
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import TypeAdapter
+from pydantic import Field, TypeAdapter
 
+from groundling.data.images import Corners
 from groundling.errors import GroundlingError
 from groundling.files.reading import read_json
-from groundling.formats.boxes.annotations import Listing, NamedBox, Tally, bounding_box, stated_size
+from groundling.formats.boxes.annotations import Listing, NamedBox, Tally, stated_size
 from groundling.formats.boxes.export_folder import Export, split_in
-from groundling.formats.boxes.importer import Imported, import_boxes
-from groundling.formats.documents import Number, Record, validated
+from groundling.formats.boxes.geometry import bounding_box, overflow, rotated_box
+from groundling.formats.boxes.importer import IGNORED, Imported, import_boxes
+from groundling.formats.documents import Identifier, Number, Record, validated
+
+MASKS = "crowd regions that are CVAT's masks or all that a file has, kept as objects"
+CORNERS = "files whose `bbox` holds corners and not sizes, as its `area` shows; read as corners"
+PERHAPS_CORNERS = (
+    "files whose boxes overrun their pictures, as if `bbox` held corners; it is read as x, y, "
+    "width, height, so check them with `groundling inspect --sheet`"
+)
 
 
 class _Image(Record):
-    id: str
+    id: Identifier
     file_name: str
     width: Number | None = None
     height: Number | None = None
 
 
 class _Category(Record):
-    id: str
+    id: Identifier
     name: str
 
 
+class _Attributes(Record):
+    """What CVAT adds to an annotation."""
+
+    occluded: object = None
+    rotation: Annotated[Number | object, Field(union_mode="left_to_right")] = None
+    """In degrees. Text is some attribute of the user's own."""
+
+
 class _Annotation(Record):
-    image_id: str
-    category_id: str
+    image_id: Identifier
+    category_id: Identifier
     bbox: list[Number] | None = None
     segmentation: object = None
     iscrowd: bool | None = None
+    ignore: object = None
+    area: Annotated[Number | object, Field(union_mode="left_to_right")] = None
+    attributes: Annotated[_Attributes | object, Field(union_mode="left_to_right")] = None
 
 
 class _Document(Record):
     images: list[_Image]
     categories: list[_Category]
     annotations: list[_Annotation]
+    info: object = None
 
 
 _DOCUMENT = TypeAdapter(_Document)
@@ -77,32 +100,72 @@ def _listings(document: _Document, path: Path, export: Export, tally: Tally) -> 
         if image.id in boxes:
             raise GroundlingError(f"{path}: two images have the id {image.id}; renumber one")
         boxes[image.id] = []
+    all_are_crowds = all(annotation.iscrowd for annotation in document.annotations)
+    has_corners = _has_corners(document, path, tally)
     for index, annotation in enumerate(document.annotations):
         place = f"{path}, annotations[{index}]"
         if annotation.category_id not in names:
             raise GroundlingError(
                 f"{place}: the category {annotation.category_id} is not in `categories`; add it"
             )
+        attributes = annotation.attributes
+        is_from_cvat = isinstance(attributes, _Attributes) and attributes.occluded is not None
         if annotation.image_id not in boxes:
             tally.add("boxes for images that the file does not list, left out", place)
-        elif annotation.iscrowd:
+        elif annotation.iscrowd and not (all_are_crowds or is_from_cvat):
             tally.add("crowd regions, left out", place)
+        elif annotation.ignore == 1:
+            tally.add(IGNORED, place)
         else:
-            name = names[annotation.category_id]
-            boxes[annotation.image_id].append(_box(annotation, name, place))
+            if annotation.iscrowd:
+                tally.add(MASKS, place)
+            corners = _corners(annotation, has_corners, place)
+            if isinstance(attributes, _Attributes) and isinstance(attributes.rotation, float):
+                corners = rotated_box(corners, attributes.rotation)
+            boxes[annotation.image_id].append(NamedBox(names[annotation.category_id], corners))
+    is_upright = (
+        isinstance(document.info, dict) and document.info.get("contributor") == "Label Studio"
+    )
     split = export.split_of(path) or split_in(re.split(r"[\W_]", path.stem))
     for image in document.images:
         size = stated_size(image.width, image.height)
-        yield Listing(path, [image.file_name], boxes[image.id], size, split=split)
+        yield Listing(
+            path, [image.file_name], boxes[image.id], size, split=split, is_drawn_upright=is_upright
+        )
 
 
-def _box(annotation: _Annotation, name: str, place: str) -> NamedBox:
+def _has_corners(document: _Document, path: Path, tally: Tally) -> bool:
+    """Whether `bbox` holds x0, y0, x1, y1, as scripts often write it by mistake."""
+    boxed = [(one, one.bbox) for one in document.annotations if one.bbox and len(one.bbox) == 4]
+    if not boxed or not all(x0 < x1 and y0 < y1 for _, (x0, y0, x1, y1) in boxed):
+        return False
+
+    def fits_area(area: object, width: float, height: float) -> bool:
+        return isinstance(area, float) and math.isclose(area, width * height, rel_tol=0.01)
+
+    as_sizes = sum(fits_area(one.area, box[2], box[3]) for one, box in boxed)
+    if as_sizes < len(boxed) and all(
+        fits_area(one.area, x1 - x0, y1 - y0) for one, (x0, y0, x1, y1) in boxed
+    ):
+        tally.add(CORNERS, path)
+        return True
+    sizes = {image.id: stated_size(image.width, image.height) for image in document.images}
+    overrunning = sum(
+        overflow([(x, y, x + width, y + height)], size) > 1
+        and overflow([(x, y, width, height)], size) <= 1
+        for one, (x, y, width, height) in boxed
+        if (size := sizes.get(one.image_id))
+    )
+    if 5 * overrunning >= len(boxed):
+        tally.add(PERHAPS_CORNERS, path)
+    return False
+
+
+def _corners(annotation: _Annotation, has_corners: bool, place: str) -> Corners:
     if annotation.bbox and len(annotation.bbox) == 4:
         x, y, width, height = annotation.bbox
-        return NamedBox(name, (x, y, x + width, y + height))
+        return (x, y, width, height) if has_corners else (x, y, x + width, y + height)
     if annotation.bbox or not isinstance(annotation.segmentation, list):
         raise GroundlingError(f"{place}: `bbox` must be four numbers: x, y, width, height")
     polygons = validated(_POLYGONS, annotation.segmentation, place, "`segmentation`")
-    return NamedBox(
-        name, bounding_box(p for xy in polygons for p in zip(xy[::2], xy[1::2], strict=False))
-    )
+    return bounding_box(p for xy in polygons for p in zip(xy[::2], xy[1::2], strict=False))

@@ -4,15 +4,19 @@ import os
 import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from groundling.data.schema import split_name
 from groundling.errors import GroundlingError
-from groundling.files.paths import fold, path_parts
-from groundling.files.reading import read_lines
 
 _ANNOTATION_FOLDER = re.compile(r"annotations?|annots?|labels?|xmls?|jsons?", re.IGNORECASE)
-_SPLIT_WORD = re.compile(r"(train|training|val|valid|validation|test|testing)\d*", re.IGNORECASE)
+_GENERIC_FOLDER = re.compile(
+    r"(jpeg|png)?images?|imgs?|photos?|pics?|pictures?|frames?|data|dataset|obj|default|\.\.",
+    re.IGNORECASE,
+)
+_SPLIT_WORD = re.compile(
+    r"(obj_)?(train|training|val|valid|validation|test|testing)\d*(?(1)_data)", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -45,9 +49,28 @@ class Export:
             return split_in([path.parent.name])
         return split_in([self.root.name, *path.parent.relative_to(self.root).parts])
 
+    def folders_to(self, path: Path) -> tuple[str, ...]:
+        """The names of the folders between the root and a file under it."""
+        return path.parent.relative_to(self.root).parts
+
+    def folders_up_from(self, folder: Path) -> list[Path]:
+        """`folder` and those above it, as far as the root."""
+        return [one for one in (folder, *folder.parents) if one.is_relative_to(self.root)]
+
+    def mirrored(self, path: Path) -> str:
+        """The folder of the picture that a file describes: `images/a/` for `labels/a/b.txt`.
+
+        Empty unless the file is in a folder of annotations.
+        """
+        folders = self.folders_to(path)
+        if not any(map(_ANNOTATION_FOLDER.fullmatch, folders)):
+            return ""
+        folders = tuple("images" if name.lower() == "labels" else name for name in folders)
+        return "".join(f"{name}/" for name in folders if not _ANNOTATION_FOLDER.fullmatch(name))
+
     def nothing_found(self, what: str) -> GroundlingError:
         return GroundlingError(
-            f"found no {what} in {self.source}; name the export's folder, unzipped, "
+            f"found no {what} in {self.source}; name the export's folder or zip, "
             "and check its format against `groundling import --help`"
         )
 
@@ -67,17 +90,21 @@ def files_under(folder: Path, suffixes: Collection[str]) -> Iterator[Path]:
 
 
 def split_in(words: Iterable[str]) -> str | None:
-    """The last split named among folder names or words, as in `valid` or `train2017`."""
+    """The last split named among these words, as in `valid`, `train2017`, `obj_test_data`."""
     matches = [match for word in words if (match := _SPLIT_WORD.fullmatch(word))]
-    return split_name(matches[-1][1]) if matches else None
+    return split_name(matches[-1][2]) if matches else None
 
 
-def listed_splits(folder: Path) -> dict[str, str]:
-    """The split of each folded file stem that lists such as `train.txt` in `folder` name once."""
-    splits: dict[str, set[str]] = {}
-    for path in sorted(folder.glob("*.txt")):
-        if split := split_in([path.stem]):
-            for parts in filter(None, map(path_parts, read_lines(path))):
-                for stem in {parts[-1], PurePosixPath(parts[-1]).stem}:
-                    splits.setdefault(fold(stem), set()).add(split)
-    return {stem: named.pop() for stem, named in splits.items() if len(named) == 1}
+def is_generic_folder(name: str) -> bool:
+    """Whether a folder's name, such as `images` or `train`, says nothing of which pictures."""
+    return bool(
+        _GENERIC_FOLDER.fullmatch(name) or _ANNOTATION_FOLDER.fullmatch(name) or split_in([name])
+    )
+
+
+def entries_of(folder: Path) -> tuple[Path, ...]:
+    """What a folder holds, in order and without hidden files. Nothing if it cannot be listed."""
+    try:
+        return tuple(sorted(path for path in folder.iterdir() if not path.name.startswith(".")))
+    except OSError:
+        return ()

@@ -2,21 +2,21 @@
 
 import base64
 import math
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from PIL import Image
 
-from groundling.data.images import Corners, exif_orientation, image_size, open_bytes, part_inside
+from groundling.data.images import Corners, image_size, open_bytes, orientations, part_inside
 from groundling.data.schema import Example, Scene
 from groundling.errors import GroundlingError
-from groundling.files.paths import is_file, locate
+from groundling.files.archives import is_archive, unpack
 from groundling.files.reading import located
-from groundling.formats.boxes.annotations import Listing, Tally, bounding_box
-from groundling.formats.boxes.export_folder import Export, files_under
-from groundling.formats.boxes.picture_index import IMAGE_SUFFIXES, PictureIndex, only
+from groundling.formats.boxes.annotations import Listing, Tally
+from groundling.formats.boxes.export_folder import Export
+from groundling.formats.boxes.geometry import oriented_box, overflow, scaled_box
+from groundling.formats.boxes.picture_finder import PictureFinder
 from groundling.formats.boxes.split_table import apply_splits
 
 Reader = Callable[[Export, Tally], Iterable[Listing]]
@@ -26,10 +26,17 @@ UNREADABLE = "images that cannot be read, left out"
 EMPTY = "empty boxes, left out"
 OUTSIDE = "boxes wholly outside their picture, left out"
 UNNAMED = "boxes without a class, left out"
+IGNORED = "regions marked to be ignored, left out"
+LISTED_TWICE = "pictures that one file lists twice, as for two annotators; the first is used"
+FRACTIONS = "files whose boxes are fractions of the picture, not pixels; they were scaled"
 TURNED = "pictures whose stated size ignores EXIF rotation; their boxes were turned with them"
 NOT_TURNED = "pictures whose stated size ignores EXIF rotation; their boxes fit upright and stay"
+XMP_ONLY = "pictures with an orientation only in XMP, which is not applied, as in a browser"
 RESIZED = "pictures resized since they were labelled; their boxes were scaled to match"
 WRONG_SIZE = "pictures of another shape than stated; check their boxes with `groundling inspect`"
+
+_IGNORE_MARKS = ("__ignore__", "_background_", "__background__", "dontcare", "ignored regions")
+_INVERSE_ORIENTATION = {5: 5, 6: 8, 7: 7, 8: 6}
 
 
 @dataclass(frozen=True)
@@ -38,39 +45,92 @@ class Imported:
     tally: Tally
 
 
+@dataclass(frozen=True)
+class _Picture:
+    listing: Listing
+    path: Path
+    image: Path | Image.Image
+    size: tuple[int, int]
+    exif_orientation: int
+    xmp_orientation: int
+
+    @property
+    def upright_evidence(self) -> int | None:
+        """None unless the stated size is the one before EXIF rotation.
+
+        Then 1 if the boxes fit the upright picture better, -1 if the stored one, and else 0.
+        """
+        if self.listing.size != self.size[::-1] or self.exif_orientation < 5:
+            return None
+        boxes = [box.xyxy for box in self.listing.boxes]
+        upright, stored = overflow(boxes, self.size), overflow(boxes, self.size[::-1])
+        return (upright < stored) - (stored < upright)
+
+
 def import_boxes(
-    reader: Reader, source: Path, *, splits: Path | None = None, images: Path | None = None
+    reader: Reader,
+    source: Path,
+    *,
+    splits: Path | None = None,
+    images: Path | None = None,
+    unpack_to: Path | None = None,
 ) -> Imported:
-    """One example without a sentence for each picture that `reader` finds listed in `source`."""
-    export, tally = Export.at(Path(source)), Tally()
+    """One example without a sentence for each picture that `reader` finds listed in `source`.
+
+    An archive is unpacked into the folder `unpack_to`, where the examples' pictures then lie.
+    """
+    source = Path(source)
     if images is not None and not images.is_dir():
         raise GroundlingError(f"--images: {images} is not a folder")
-    finder = _Finder(export, images)
-    by_picture: dict[Path, Example] = {}
-    for listing in reader(export, tally):
+    if not is_archive(source):
+        return _import_folder(reader, source, splits, images)
+    if unpack_to is None:
+        raise GroundlingError(f"{source} is an archive; unpack it, or use `groundling import`")
+    unpack(source, folder := unpack_to / source.stem)
+    try:
+        imported = _import_folder(reader, folder, splits, images)
+    except GroundlingError as error:
+        raise GroundlingError(str(error).replace(str(folder), str(source))) from error
+    imported.tally.rename(str(folder), str(source))
+    return imported
+
+
+def _import_folder(
+    reader: Reader, source: Path, splits: Path | None, images: Path | None
+) -> Imported:
+    export, tally = Export.at(source), Tally()
+    listings = _mark_fractions(list(reader(export, tally)), tally)
+    paths = PictureFinder(export, images).find_all(listings)
+    pictures = list(_open_pictures(listings, paths, tally))
+    # One tool drew all the boxes, so the pictures that show its frame decide for the others.
+    evidence = sum(picture.upright_evidence or 0 for picture in pictures)
+    by_path: dict[Path, Example] = {}
+    for picture in pictures:
+        listing, path = picture.listing, picture.path
         with located(listing.file):
-            path = finder.find(listing)
-            scene = _scene(listing, path, tally)
-            if scene is None:
-                continue
-            # An embedded picture goes by the name of its annotation file.
-            path = path or listing.file.with_suffix(".png")
             split = listing.split or export.split_of(listing.file) or export.split_of(path)
-            example = Example(scene, split=split, source=str(listing.file))
-            first = by_picture.setdefault(path, example)
-            if _content(first) != _content(example):
+            example = Example(
+                _scene(picture, evidence, tally), split=split, source=str(listing.file)
+            )
+            first = by_path.setdefault(path, example)
+            if _content(first) == _content(example):
+                continue
+            if (first.source, first.split) != (example.source, example.split):
                 raise GroundlingError(
                     f"{path} is also listed in {first.source}, with other boxes or in another "
                     "split; import one file, or remove one listing"
                 )
-    if not by_picture:
+            tally.add(LISTED_TWICE, path)
+            if not first.scene.boxes:  # Tools list a picture that an annotator skipped.
+                by_path[path] = example
+    if not by_path:
         raise GroundlingError(
             f"{source}: there is no picture to import; if the pictures are elsewhere, name their "
             "folder with --images" + "".join(f"\n  {line}" for line in tally.lines())
         )
-    examples = list(by_picture.values())
+    examples = list(by_path.values())
     if splits is not None:
-        examples = apply_splits(examples, list(by_picture), Path(splits), tally)
+        examples = apply_splits(examples, list(by_path), Path(splits), tally)
     return Imported(examples, tally)
 
 
@@ -78,67 +138,38 @@ def _content(example: Example) -> object:
     return example.scene.boxes, example.scene.names, example.split
 
 
-class _Finder:
-    def __init__(self, export: Export, images: Path | None) -> None:
-        self.export = export
-        self.images = None if images is None else images.absolute()
-
-    @cached_property
-    def index(self) -> PictureIndex:
-        return PictureIndex(files_under(self.images or self.export.root, IMAGE_SUFFIXES))
-
-    def find(self, listing: Listing) -> Path | None:
-        for name in listing.image_names:
-            path = locate(name, self.images or listing.file.parent)
-            if path.suffix.lower() in IMAGE_SUFFIXES and is_file(path):
-                return path.parent.resolve() / path.name if ".." in path.parts else path
-            if found := only(self._nearest(self.index.candidates(name), listing), name):
-                return found
-        return None
-
-    def _nearest(self, paths: list[Path], listing: Listing) -> list[Path]:
-        """Splits often reuse file names, so a picture in another split's folder is no match."""
-        split = listing.split or self.export.split_of(listing.file)
-        if split is not None:
-            paths = [path for path in paths if self.export.split_of(path) in (split, None)]
-        folders = set(listing.file.parent.parts)
-        shared = {path: len(folders.intersection(path.parent.parts)) for path in paths}
-        most = max(shared.values(), default=0)
-        return [path for path in paths if shared[path] == most]
+def _mark_fractions(listings: list[Listing], tally: Tally) -> list[Listing]:
+    """A file whose boxes would all lie in the first pixel or two gives them as fractions."""
+    values: dict[Path, list[float]] = {}
+    for listing in listings:
+        if not listing.in_fractions:
+            values.setdefault(listing.file, []).extend(v for b in listing.boxes for v in b.xyxy)
+    files = [path for path, its in values.items() if any(v % 1 for v in its) and max(its) <= 2]
+    for path in files:
+        if max(values[path]) > 1.02:
+            raise GroundlingError(
+                f"{path}: the boxes are fractions, but reach past the picture, so they may be "
+                "corners or centres where the format has sizes; write them in pixels"
+            )
+        tally.add(FRACTIONS, path)
+    marked = set(files)
+    return [replace(one, in_fractions=True) if one.file in marked else one for one in listings]
 
 
-def _scene(listing: Listing, path: Path | None, tally: Tally) -> Scene | None:
-    name = listing.image_names[0]
-    image: Path | Image.Image
-    try:
-        if path is not None:
-            image = path
-        elif listing.embedded_image:
-            image = _embedded(listing.embedded_image)
-        else:
-            tally.add(ABSENT, name)
-            return None
-        size = image_size(image)
-    except GroundlingError as error:
-        tally.add(UNREADABLE, f"{listing.file}: {error}")
-        return None
-    boxes, names = [], []
-    for box, xyxy in zip(listing.boxes, _in_pixels(listing, image, size, tally), strict=True):
-        rounded = [round(value, 2) for value in xyxy]
-        if _is_empty(box.xyxy) or _is_empty(rounded):
-            tally.add(EMPTY, f"{box.name} in {name}")
-        elif not box.name:
-            tally.add(UNNAMED, name)
-        elif (inside := part_inside(rounded, size)) is None:
-            tally.add(OUTSIDE, f"{box.name} in {name}")
-        else:
-            boxes.append(inside)
-            names.append(box.name)
-    return Scene(image=image, boxes=boxes, names=names)
-
-
-def _is_empty(xyxy: Sequence[float]) -> bool:
-    return xyxy[2] <= xyxy[0] or xyxy[3] <= xyxy[1]
+def _open_pictures(
+    listings: Sequence[Listing], paths: Sequence[Path | None], tally: Tally
+) -> Iterator[_Picture]:
+    for listing, path in zip(listings, paths, strict=True):
+        if path is None and not listing.embedded_image:
+            tally.add(ABSENT, listing.image_names[0])
+            continue
+        try:
+            image = path or _embedded(listing.embedded_image or "")
+            # An embedded picture goes by the name of its annotation file.
+            name = path or listing.file.with_suffix(".png")
+            yield _Picture(listing, name, image, image_size(image), *orientations(image))
+        except GroundlingError as error:
+            tally.add(UNREADABLE, f"{listing.file}: {error}")
 
 
 def _embedded(encoded: str) -> Image.Image:
@@ -148,45 +179,52 @@ def _embedded(encoded: str) -> Image.Image:
         raise GroundlingError(f"the embedded picture is damaged ({error})") from error
 
 
-def _in_pixels(
-    listing: Listing, image: Path | Image.Image, size: tuple[int, int], tally: Tally
-) -> list[Corners]:
+def _scene(picture: _Picture, upright_evidence: int, tally: Tally) -> Scene:
+    name = picture.listing.image_names[0]
+    boxes, names = [], []
+    in_pixels = _in_pixels(picture, upright_evidence, tally)
+    for box, xyxy in zip(picture.listing.boxes, in_pixels, strict=True):
+        rounded = [round(value, 2) for value in xyxy]
+        if box.name.lower() in _IGNORE_MARKS:
+            tally.add(IGNORED, f"{box.name} in {name}")
+        elif _is_empty(box.xyxy) or _is_empty(rounded):
+            tally.add(EMPTY, f"{box.name} in {name}")
+        elif not box.name:
+            tally.add(UNNAMED, name)
+        elif (inside := part_inside(rounded, picture.size)) is None:
+            tally.add(OUTSIDE, f"{box.name} in {name}")
+        else:
+            boxes.append(inside)
+            names.append(box.name)
+    return Scene(image=picture.image, boxes=boxes, names=names)
+
+
+def _is_empty(xyxy: Sequence[float]) -> bool:
+    return xyxy[2] <= xyxy[0] or xyxy[3] <= xyxy[1]
+
+
+def _in_pixels(picture: _Picture, upright_evidence: int, tally: Tally) -> list[Corners]:
     """The listing's boxes in pixels of the upright picture."""
+    listing, size = picture.listing, picture.size
     boxes = [box.xyxy for box in listing.boxes]
     stated, name = listing.size, listing.image_names[0]
+    if picture.xmp_orientation != picture.exif_orientation:
+        tally.add(XMP_ONLY, name)
     if listing.in_fractions:
-        return [_scaled(box, *size) for box in boxes]
+        return [scaled_box(box, *size) for box in boxes]
     if stated is None or stated == size or not boxes:
         return boxes
-    if stated == size[::-1] and (orientation := exif_orientation(image)) >= 5:
-        # Whichever frame the boxes overflow less is the one that they were drawn in.
-        if _overflow(boxes, size) < _overflow(boxes, stated):
+    if (own_evidence := picture.upright_evidence) is not None:
+        if (own_evidence or upright_evidence or listing.is_drawn_upright) > 0:
             tally.add(NOT_TURNED, name)
             return boxes
         tally.add(TURNED, name)
-        return [_turned(box, orientation, size) for box in boxes]
+        return [oriented_box(box, picture.exif_orientation, size) for box in boxes]
+    if stated == size[::-1] and (back := _INVERSE_ORIENTATION.get(picture.xmp_orientation)):
+        return [oriented_box(box, back, size) for box in boxes]
     across, down = size[0] / stated[0], size[1] / stated[1]
     if math.isclose(across, down, rel_tol=0.02):
         tally.add(RESIZED, name)
-        return [_scaled(box, across, down) for box in boxes]
+        return [scaled_box(box, across, down) for box in boxes]
     tally.add(WRONG_SIZE, name)
     return boxes
-
-
-def _scaled(box: Corners, across: float, down: float) -> Corners:
-    return box[0] * across, box[1] * down, box[2] * across, box[3] * down
-
-
-def _overflow(boxes: Sequence[Corners], size: tuple[float, float]) -> float:
-    return sum(max(0, box[2] - size[0]) + max(0, box[3] - size[1]) for box in boxes)
-
-
-def _turned(box: Corners, orientation: int, upright: tuple[int, int]) -> Corners:
-    """EXIF orientations 5 to 8 swap the axes, and then mirror neither, one or both."""
-    return bounding_box(
-        (
-            upright[0] - y if orientation in (6, 7) else y,
-            upright[1] - x if orientation in (7, 8) else x,
-        )
-        for x, y in (box[:2], box[2:])
-    )

@@ -1,19 +1,19 @@
 """Label Studio's JSON export: shapes in per cent, with a rotation about the first corner."""
 
-import math
 import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from pydantic import TypeAdapter
+from pydantic import Field, TypeAdapter
 
 from groundling.data.images import Corners
 from groundling.errors import GroundlingError
 from groundling.files.reading import read_json
-from groundling.formats.boxes.annotations import Listing, NamedBox, Tally, bounding_box, stated_size
+from groundling.formats.boxes.annotations import Listing, NamedBox, Tally, stated_size
 from groundling.formats.boxes.export_folder import Export
+from groundling.formats.boxes.geometry import bounding_box, ellipse_box, rotated_box
 from groundling.formats.boxes.picture_index import IMAGE_SUFFIXES
 from groundling.formats.documents import Number, Record, validated
 
@@ -24,15 +24,21 @@ class _Value(Record):
     width: Number | None = None
     height: Number | None = None
     rotation: Number | None = None
+    radius_x: Number | None = Field(None, alias="radiusX")
+    radius_y: Number | None = Field(None, alias="radiusY")
     points: list[tuple[Number, Number]] | None = None
     rectanglelabels: list[str] | None = None
     polygonlabels: list[str] | None = None
+    ellipselabels: list[str] | None = None
     labels: list[str] | None = None
 
 
 class _Result(Record):
     type: str
     id: str | None = None
+    to_name: str = ""
+    item_index: int | None = None
+    """Which of a list of pictures the shape is on."""
     value: _Value = _Value()
     original_width: Number | None = None
     original_height: Number | None = None
@@ -54,10 +60,11 @@ class _Task(Record):
 _TASKS = TypeAdapter(list[_Task])
 _RECTANGLES = ("rectanglelabels", "rectangle")
 _POLYGONS = ("polygonlabels", "polygon")
+_ELLIPSES = ("ellipselabels", "ellipse")
 
 
 def read_label_studio(export: Export, tally: Tally) -> Iterator[Listing]:
-    """Rectangles become boxes. Polygons do only in a file that has no rectangles."""
+    """Rectangles and ellipses become boxes. Polygons do only in a file that has no rectangles."""
     found = False
     for path in export.files(".json"):
         content = read_json(path)
@@ -69,10 +76,12 @@ def read_label_studio(export: Export, tally: Tally) -> Iterator[Listing]:
         tasks = validated(_TASKS, content, path, "Label Studio JSON")
         chosen = [_choose(task, f"{path}, task {n}", tally) for n, task in enumerate(tasks, 1)]
         types = {result.type for results in chosen for result in results or ()}
-        shapes = _RECTANGLES if types.intersection(_RECTANGLES) else _POLYGONS
+        shapes = _ELLIPSES + (_RECTANGLES if types.intersection(_RECTANGLES) else _POLYGONS)
         for number, (task, results) in enumerate(zip(tasks, chosen, strict=True), start=1):
             if results is not None:
-                yield _listing(task, results, shapes, path, f"{path}, task {number}", tally)
+                place = f"{path}, task {number}"
+                for address, own in _by_picture(task, results, shapes, place, tally).items():
+                    yield _listing(address, own, shapes, path, place, tally)
     if not found:
         raise export.nothing_found("Label Studio tasks (export as JSON, not JSON-MIN)")
 
@@ -87,58 +96,94 @@ def _choose(task: _Task, place: str, tally: Tally) -> list[_Result] | None:
     return max(done, key=lambda annotation: bool(annotation.ground_truth)).result
 
 
+def _by_picture(
+    task: _Task, results: list[_Result], shapes: tuple[str, ...], place: str, tally: Tally
+) -> dict[str, list[_Result]]:
+    """The results on each of a task's pictures, by its address."""
+    pictures: dict[str, list[str]] = {}
+    for key, value in task.data.items():
+        addresses = value if isinstance(value, list) else [value]
+        if addresses and all(isinstance(one, str) for one in addresses):
+            is_picture = Path(_path_in(addresses[0])).suffix.lower() in IMAGE_SUFFIXES
+            if is_picture or key == "image":
+                pictures[key] = addresses
+    # `to_name` names a tag in the project's settings, which need not be its key in `data`.
+    usual = next(iter(pictures)) if len(pictures) == 1 else "image"
+    drawn = [result for result in results if result.type in shapes]
+    tags = {result.to_name for result in drawn}
+    if unknown := tags - pictures.keys() if drawn else {usual} - pictures.keys():
+        if not drawn and pictures:
+            return {address: results for addresses in pictures.values() for address in addresses}
+        if usual not in pictures or (len(tags) > 1 and len(pictures) > 1):
+            raise GroundlingError(
+                f"{place}: `data` has no picture under the key {min(unknown)!r:.60}; give each "
+                "picture the key that its boxes have as `to_name`"
+            )
+        if len(pictures) > 1:
+            tally.add("tasks with several pictures, whose boxes were put on `image`", place)
+    by_address: dict[str, list[_Result]] = {} if drawn else {pictures[usual][0]: []}
+    for result in results:
+        addresses = pictures.get(result.to_name) or pictures.get(usual, [])
+        if 0 <= (index := result.item_index or 0) < len(addresses):
+            by_address.setdefault(addresses[index], []).append(result)
+        elif result.type in shapes:
+            raise GroundlingError(f"{place}: `item_index` is {index}, past the task's pictures")
+    return by_address
+
+
 def _listing(
-    task: _Task,
+    address: str,
     results: list[_Result],
     shapes: tuple[str, ...],
     path: Path,
     place: str,
     tally: Tally,
 ) -> Listing:
-    # A plain shape gets its class from a second result with the same id.
-    separate = {result.id: result.value.labels for result in results if result.type == "labels"}
     sizes = (stated_size(result.original_width, result.original_height) for result in results)
     size = next(filter(None, sizes), None)
-    boxes = []
+    # Results with one id are one region, and a plain shape gets its class from a second result.
+    separate: dict[str | None, list[str]] = {}
     for result in results:
+        if result.type == "labels":
+            separate.setdefault(result.id, []).extend(result.value.labels or ())
+    regions: dict[tuple[str | int, Corners], list[str]] = {}
+    for index, result in enumerate(results):
         value = result.value
-        names = value.rectanglelabels or value.polygonlabels or separate.get(result.id)
         if result.type in shapes:
-            boxes.append(NamedBox(" ".join(names or ()), _corners(value, size, place)))
+            names = regions.setdefault((result.id or index, _corners(value, size, place)), [])
+            names += value.rectanglelabels or value.polygonlabels or value.ellipselabels or []
+            names += separate.get(result.id, [])
         elif result.type != "labels":
             tally.add(f"results of the type {result.type:.40}, left out", place)
-    return Listing(path, _image_names(task, place), boxes, size, in_fractions=size is None)
+    boxes = [NamedBox(" ".join(dict.fromkeys(names)), box) for (_, box), names in regions.items()]
+    return Listing(path, _image_names(address), boxes, size, in_fractions=size is None)
 
 
 def _corners(value: _Value, size: tuple[float, float] | None, place: str) -> Corners:
     across, down = (side / 100 for side in size or (1, 1))
     if value.points is not None:
         return bounding_box((x * across, y * down) for x, y in value.points)
-    if value.x is None or value.y is None or value.width is None or value.height is None:
-        raise GroundlingError(f"{place}: a rectangle needs `x`, `y`, `width` and `height`")
     if value.rotation and size is None:
         raise GroundlingError(
             f"{place}: a rotated box needs `original_width` and `original_height`"
         )
-    angle = math.radians(value.rotation or 0)
-    cos, sin = math.cos(angle), math.sin(angle)
-    return bounding_box(
-        (value.x * across + dx * cos - dy * sin, value.y * down + dx * sin + dy * cos)
-        for dx in (0, value.width * across)
-        for dy in (0, value.height * down)
-    )
+    is_ellipse = value.radius_x is not None
+    width, height = (value.radius_x, value.radius_y) if is_ellipse else (value.width, value.height)
+    if value.x is None or value.y is None or width is None or height is None:
+        raise GroundlingError(f"{place}: a rectangle needs `x`, `y`, `width` and `height`")
+    x, y, width, height = value.x * across, value.y * down, width * across, height * down
+    if is_ellipse:
+        return ellipse_box((x, y), (width, height), value.rotation or 0)
+    box = bounding_box([(x, y), (x + width, y + height)])
+    return rotated_box(box, value.rotation or 0, pivot=(x, y))
 
 
-def _image_names(task: _Task, place: str) -> list[str]:
-    """Addresses are never fetched: only their file names are used."""
-    texts = {key: value for key, value in task.data.items() if isinstance(value, str)}
-    paths = {key: _path_in(address) for key, address in texts.items()}
-    pictures = [path for path in paths.values() if Path(path).suffix.lower() in IMAGE_SUFFIXES]
-    if "image" not in paths and len(pictures) != 1:
-        raise GroundlingError(f"{place}: `data` must name one picture, under the key `image`")
-    path = paths["image"] if "image" in paths else pictures[0]
-    without_upload_prefix = re.sub(r"(^|/)[0-9a-f]{8}-(?=[^/]*$)", r"\1", path)
-    return [path, without_upload_prefix]
+def _image_names(address: str) -> list[str]:
+    """Addresses are never fetched. Their folders are the server's, so they count as absolute."""
+    path = _path_in(address)
+    if upload := re.search(r"(?:^|/)upload/(?:\d+/)?((?:[0-9a-f]{8}-)?([^/]*))$", path):
+        return [upload[1], upload[2]]
+    return ["/" + path if "?d=" in address or "://" in path else path]
 
 
 def _path_in(address: str) -> str:

@@ -2,20 +2,24 @@
 
 import math
 from collections.abc import Iterator
+from pathlib import Path, PureWindowsPath
 
 from pydantic import Field, TypeAdapter
 
+from groundling.files.paths import fold
 from groundling.files.reading import read_json
-from groundling.formats.boxes.annotations import Listing, NamedBox, Tally, bounding_box, stated_size
+from groundling.formats.boxes.annotations import Listing, NamedBox, Tally, stated_size
 from groundling.formats.boxes.export_folder import Export
-from groundling.formats.documents import Number, Record, validated
+from groundling.formats.boxes.geometry import bounding_box
+from groundling.formats.boxes.picture_index import ANY_SUFFIX, stem_of
+from groundling.formats.documents import Identifier, Number, Record, validated
 
 
 class _Shape(Record):
     label: str
     points: list[tuple[Number, Number]]
     shape_type: str | None = None
-    group_id: str | None = None
+    group_id: Identifier | None = None
 
 
 class _Document(Record):
@@ -49,13 +53,23 @@ def read_labelme(export: Export, tally: Tally) -> Iterator[Listing]:
                 outlines.setdefault(key, []).extend(_outline(shape))
         yield Listing(
             path,
-            list(filter(None, [document.path, path.stem])),
+            _image_names(path, document, export),
             [NamedBox(name, bounding_box(points)) for (name, _), points in outlines.items()],
             stated_size(document.width, document.height),
             embedded_image=document.data,
         )
     if not found:
         raise export.nothing_found("LabelMe .json file")
+
+
+def _image_names(path: Path, document: _Document, export: Export) -> list[str]:
+    """Files are often renamed in pairs, which leaves `imagePath` naming some other picture."""
+    own, written = export.mirrored(path) + path.stem + ANY_SUFFIX, document.path or ""
+    is_stale = fold(stem_of(PureWindowsPath(written).name)) != fold(stem_of(path.stem))
+    return [
+        *filter(None, [own, written] if is_stale else [written, own]),
+        export.mirrored(path) + path.stem,
+    ]
 
 
 def _outline(shape: _Shape) -> list[tuple[float, float]]:

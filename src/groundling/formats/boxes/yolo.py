@@ -1,156 +1,174 @@
 """YOLO: one text file for each picture, with a class and fractions on each line."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
-
-import yaml
 
 from groundling.errors import GroundlingError
-from groundling.files import limits
 from groundling.files.paths import fold
-from groundling.files.reading import located, read_bytes, read_lines, too_deep
-from groundling.formats.boxes.annotations import (
-    Listing,
-    NamedBox,
-    Tally,
-    bounding_box,
-    parse_number,
+from groundling.files.reading import located, read_lines
+from groundling.formats.boxes.annotations import Listing, NamedBox, Tally, parse_number
+from groundling.formats.boxes.export_folder import Export, entries_of
+from groundling.formats.boxes.geometry import bounding_box, centred_box
+from groundling.formats.boxes.picture_index import ANY_SUFFIX, stem_of
+from groundling.formats.boxes.split_lists import SplitLists, split_of_list
+from groundling.formats.boxes.yolo_settings import (
+    NAME_LISTS,
+    Settings,
+    find_settings,
+    read_settings,
 )
-from groundling.formats.boxes.export_folder import Export, listed_splits, split_in
 
-_NAME_LISTS = ("classes.txt", "obj.names", "classes.names", "_darknet.labels", "labels.txt")
 _NOT_LABELS = re.compile(r"(readme|licen[cs]e|source|notes|requirements|trainval)\b.*", re.I)
-_FOLDERS_SEARCHED_FOR_NAMES = 4
+_LABEL_ROW = re.compile(r"[-+\d.,eE]+(\s+[-+\d.,eE]+){4,}")
 # A box may hang over the edge, but a value past this is in pixels or per cent.
 _LARGEST_FRACTION = 2.0
+_BODY_KEYPOINTS = 17
 
-
-@dataclass(frozen=True)
-class _Classes:
-    names: dict[int, str]
-    has_keypoints: bool = False
-    """Whether the values after a box are keypoints, which would otherwise pass for a polygon."""
+_Row = tuple[str, list[float]]
+"""Where a row is, and its class number and other values."""
 
 
 def read_yolo(export: Export, tally: Tally) -> Iterator[Listing]:
-    names_near = cache(_class_names)
     named = None
     if export.source.is_file() and not _is_label_file(export.source):
-        named = _read_names(export.source)
+        named = read_settings(export.source)
         export = Export.at(export.source.parent)
     files = [path for path in export.files(".txt") if _is_label_file(path)]
     # Where there is a labels folder, text files outside it are something else.
-    files = [p for p in files if "labels" in p.relative_to(export.root).parts[:-1]] or files
+    files = [p for p in files if "labels" in map(fold, export.folders_to(p))] or files
     if not files:
         raise export.nothing_found("YOLO label file")
-    splits = listed_splits(export.root)
+    settings_near = cache(lambda folder: named or find_settings(folder, export, tally))
+    lists_near = cache(lambda folder: _lists(folder, export, settings_near(folder)))
+    read_lists = cache(SplitLists)
+    rows = {path: list(_rows(path)) for path in files}
+    unexplained = [r for p in files if not settings_near(p.parent).has_keypoints for r in rows[p]]
+    has_keypoints = _look_like_keypoints(unexplained, tally)
+    is_tracked = not has_keypoints and _look_tracked(unexplained, tally)
     for path in files:
-        classes = named or names_near(path.parent)
-        if classes is None:
+        settings = settings_near(path.parent)
+        if settings.names is None:
             tally.add("label files with no data.yaml or classes.txt; classes are numbers", path)
         boxes = []
-        for row, line in enumerate(read_lines(path), start=1):
-            if values := line.partition("#")[0].split():
-                with located(f"{path}, row {row}"):
-                    boxes.append(_box(values, classes))
-        split = export.split_of(path) or splits.get(fold(path.stem))
-        yield Listing(path, [_image_name(path, export)], boxes, in_fractions=True, split=split)
+        for place, (index, *values) in rows[path]:
+            if settings.has_keypoints or has_keypoints:
+                values = values[:4]
+            elif extras := len(values) % 2 or 2 * (is_tracked and len(values) > 4):
+                values = values[:-extras]
+                if len(values) > 4 or extras > 1:
+                    tally.add("rows taken to end in a confidence or a track id", place)
+            with located(place):
+                boxes.append(_box(index, values, settings))
+        split = read_lists(lists_near(path.parent)).split_of(path, tally)
+        # Without a labels folder, the pictures' folder may be called anything.
+        name = export.mirrored(path) or "/".join(["", *export.folders_to(path), ""])
+        names = [name + path.stem + ANY_SUFFIX, name + path.stem]
+        split = split or settings.split_of(path) or export.split_of(path)
+        yield Listing(path, names, boxes, in_fractions=True, split=split)
 
 
 def _is_label_file(path: Path) -> bool:
-    return path.suffix.lower() == ".txt" and not (
-        path.name.lower() in _NAME_LISTS
-        or _NOT_LABELS.fullmatch(path.name)
-        or (path.stem.isalpha() and split_in([path.stem]) and _lists_pictures(path))
+    """Goes by the first line, since a picture may be called `test` or `license-plate`."""
+    if path.suffix.lower() != ".txt":
+        return False
+    first = "unreadable"
+    with suppress(GroundlingError):
+        first = next(filter(None, map(str.strip, read_lines(path))), "")
+    if _LABEL_ROW.fullmatch(first.partition("#")[0].strip()):
+        return True
+    if path.name.lower() in NAME_LISTS or stem_of(first) != first:
+        return False
+    if not (_NOT_LABELS.fullmatch(path.name) or split_of_list(path)):
+        return True
+    return not first and (
+        "labels" in map(fold, path.parent.parts[-2:])
+        or any(fold(stem_of(one.name)) == fold(path.stem) for one in entries_of(path.parent))
     )
 
 
-def _lists_pictures(path: Path) -> bool:
-    """Tells Darknet's `test.txt` from the labels of `test.jpg`."""
-    return re.match(r"\d+\s+[-\d.]", next(read_lines(path), "")) is None
+def _lists(folder: Path, export: Export, settings: Settings) -> tuple[tuple[Path, str], ...]:
+    """The lists that the settings name, or else those in the nearest folder that has any."""
+    if settings.lists:
+        return settings.lists
+    for parent in export.folders_up_from(folder):
+        named = [(path, split) for path in entries_of(parent) if (split := split_of_list(path))]
+        if lists := tuple(one for one in named if one[0].is_file() and not _is_label_file(one[0])):
+            return lists
+    return ()
 
 
-def _image_name(path: Path, export: Export) -> str:
-    """labels/a/b.txt describes images/a/b, whatever its extension."""
-    folders = ["images" if p == "labels" else p for p in path.parent.relative_to(export.root).parts]
-    return "/".join([*folders, path.stem])
+def _rows(path: Path) -> Iterator[_Row]:
+    for number, line in enumerate(read_lines(path), start=1):
+        if written := line.partition("#")[0].split():
+            with located(place := f"{path}, row {number}"):
+                values = [parse_number(value, "each value") for value in written]
+                if len(values) < 5:
+                    raise GroundlingError(
+                        f"the row has {len(values)} values; give a class and then either centre x, "
+                        "centre y, width and height, or a polygon's x and y in pairs"
+                    )
+            yield place, values
 
 
-def _box(values: list[str], classes: _Classes | None) -> NamedBox:
-    names = None if classes is None else classes.names
-    if classes is not None and classes.has_keypoints:
-        values = values[:5]
-    index, *fractions = (parse_number(value, "each value") for value in values)
-    if not index.is_integer() or index < 0:
-        raise GroundlingError(f"a row starts with a class number, not {values[0]!r}")
-    if names is not None and int(index) not in names:
-        raise GroundlingError(
-            f"class {int(index)} has no name: there are {len(names)} names, counted from 0"
+def _look_like_keypoints(rows: Sequence[_Row], tally: Tally) -> bool:
+    """Whether rows are boxes with keypoints, which only `kpt_shape` would say for certain."""
+    lengths = {len(values) for _, values in rows}
+    if len(lengths) != 1 or (after_box := lengths.pop() - 5) < 3:
+        return False
+    flags = {flag for _, values in rows for flag in values[7::3]}
+    has_flags = flags <= {0, 1, 2} and (2 in flags or len(rows) > 2)
+    is_body = any(
+        0 <= after_box - step * _BODY_KEYPOINTS <= 2 and _points_lie_in_box(rows, step)
+        for step in (2, 3)
+    )
+    if has_flags or is_body:
+        tally.add("exports taken to have keypoints after each box, which are dropped", rows[0][0])
+    elif len(rows) > 1 and after_box > 6:
+        tally.add(
+            "exports whose rows are all as long, read as polygons; if they are boxes with "
+            "keypoints, add `kpt_shape` to data.yaml",
+            rows[0][0],
         )
-    if len(fractions) < 4 or (len(fractions) > 5 and len(fractions) % 2):
+    return has_flags or is_body
+
+
+def _points_lie_in_box(rows: Sequence[_Row], step: int) -> bool:
+    """Roughly, since a detector's do. A keypoint that is not seen is written as 0, 0."""
+    return all(
+        (x, y) == (0, 0) or (abs(x - row[1]) <= row[3] and abs(y - row[2]) <= row[4])
+        for _, row in rows
+        for x, y in list(zip(row[5::step], row[6::step], strict=False))[:_BODY_KEYPOINTS]
+    )
+
+
+def _look_tracked(rows: Sequence[_Row], tally: Tally) -> bool:
+    """Whether a row's last two values are a confidence and a track id, rather than a point."""
+    paired = [(place, values) for place, values in rows if len(values) > 5 and len(values) % 2]
+    if not paired or not all(values[-1].is_integer() for _, values in paired):
+        return False
+    ids = [values[-1] for _, values in paired]
+    if max(ids) > 1 or len(ids) > 2 or all(len(values) == 7 for _, values in paired):
+        return True
+    tally.add("polygons whose last point could be a confidence and a track id", paired[0][0])
+    return False
+
+
+def _box(index: float, fractions: Sequence[float], settings: Settings) -> NamedBox:
+    if not index.is_integer() or index < 0:
+        raise GroundlingError(f"a row starts with a class number, not {index:g}")
+    if settings.names is not None and int(index) not in settings.names:
         raise GroundlingError(
-            f"the row has {len(values)} values; give a class and then either centre x, centre y, "
-            "width and height, or a polygon's x and y in pairs"
+            f"class {int(index)} has no name: {settings.path} has {len(settings.names)} names, "
+            "counted from 0"
         )
     if max(map(abs, fractions)) > _LARGEST_FRACTION:
         raise GroundlingError(
             f"{max(fractions, key=abs):g} is not a fraction; YOLO divides by the picture's size"
         )
-    name = str(int(index)) if names is None else names[int(index)]
-    if len(fractions) > 5:
-        return NamedBox(name, bounding_box(zip(fractions[::2], fractions[1::2], strict=True)))
-    x, y, width, height = fractions[:4]  # A fifth is a detector's confidence.
-    return NamedBox(name, (x - width / 2, y - height / 2, x + width / 2, y + height / 2))
-
-
-def _class_names(folder: Path) -> _Classes | None:
-    """From the nearest file that has them. Its paths are not used, since they are often dead."""
-    for parent in [folder, *folder.parents][:_FOLDERS_SEARCHED_FOR_NAMES]:
-        lists = [parent / "data.yaml", parent / "dataset.yaml", *(parent / n for n in _NAME_LISTS)]
-        for path in filter(Path.is_file, lists):
-            return _read_names(path)
-        for path in sorted([*parent.glob("*.yaml"), *parent.glob("*.yml")]):
-            if any(line.startswith("names:") for line in read_lines(path)):
-                return _read_names(path)
-    return None
-
-
-def _read_names(path: Path) -> _Classes:
-    if path.suffix.lower() not in (".yaml", ".yml"):
-        lines = "".join(read_lines(path)).strip().split("\n")
-        if not all(line.strip() for line in lines):
-            raise GroundlingError(
-                f"{path}: an empty line leaves class numbers in doubt; give one name on each line"
-            )
-        return _Classes(dict(enumerate(lines)))
-    document = _read_yaml(path)
-    names = document.get("names") if isinstance(document, dict) else None
-    if isinstance(names, list):
-        names = {str(index): name for index, name in enumerate(names)}
-    if not isinstance(names, dict) or not all(
-        re.fullmatch(r"\d{1,9}", key) and isinstance(name, str) for key, name in names.items()
-    ):
-        raise GroundlingError(f"{path}: `names` must list the classes, or map numbers to them")
-    return _Classes({int(key): name for key, name in names.items()}, "kpt_shape" in document)
-
-
-def _read_yaml(path: Path) -> Any:
-    content, depth = read_bytes(path, limits.MAX_SETTINGS_BYTES), 0
-    try:
-        for event in yaml.parse(content, yaml.BaseLoader):
-            depth += isinstance(event, yaml.CollectionStartEvent)
-            depth -= isinstance(event, yaml.CollectionEndEvent)
-            if depth > limits.MAX_NESTING:
-                raise too_deep()
-        # BaseLoader leaves every value as text, so a class called `no` or `1.10` keeps its name.
-        # An alias stays a reference, and is never expanded.
-        return yaml.load(content, yaml.BaseLoader)
-    except GroundlingError as error:
-        raise GroundlingError(f"{path}: {error}") from error
-    except (yaml.YAMLError, ValueError, OverflowError) as error:
-        cause = " ".join(str(error).split())
-        raise GroundlingError(f"{path}: not valid YAML in UTF-8: {cause:.300}") from error
+    name = str(int(index)) if settings.names is None else settings.names[int(index)]
+    if len(fractions) == 4:
+        return NamedBox(name, centred_box(*fractions))
+    return NamedBox(name, bounding_box(zip(fractions[::2], fractions[1::2], strict=True)))
