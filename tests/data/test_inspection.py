@@ -84,6 +84,7 @@ def test_clean_data_is_counted_and_has_no_findings(inspect):
         ([row(0), row(2)], "too-little", "too alike", 0),
         ([row(0, split="test")], "no-training-rows", "test", 0),
         ([thing(x="0.5"), thing(x="1,5")], "numbers-as-text", "`x`, such as '0.5'", 0),
+        ([thing(k="cup"), thing(k="Cup ")], "two-spellings", "'cup' and 'Cup '", 0),
         ([thing(x=n / 9) for n in (*range(9), -8991)], "outliers", "row 10: `x` is -999", 0),
     ],
 )

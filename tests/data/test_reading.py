@@ -77,6 +77,7 @@ FAULTS = {
     "takes a path": line(image=""),
     "cut off": line()[:-9],
     "key must be a string": line().replace('"', "'"),
+    "no comments": "// a note",
     "one whole object on each line": "{",
     "expected one JSON object": "[1]",
     "sentence is empty": line(text=" "),
@@ -195,6 +196,14 @@ def test_boxes_inline_or_in_a_file(tmp_path):
         parse_boxes("absent.json")
     with pytest.raises(GroundlingError, match="--boxes: box 0 has 3 numbers"):
         parse_boxes("[[1, 2, 3]]")
+
+
+def test_names_and_groups_that_look_the_same_are(folder):
+    rows = [
+        line(names=[name], group=name[:5].strip()) for name in ("café cup", "cafe\u0301\xa0cup")
+    ]
+    found = {(e.scene.names, e.group) for e in read_examples(write(folder, *rows))}
+    assert found == {(("café cup",), "café")}
 
 
 def test_gzipped_rows(folder):

@@ -42,6 +42,7 @@ QUIRKS = {
     "typed elsewhere": CLEAN.replace("the cup", "the\xa0cup").replace(",,1", ",,１"),
     "yes": CLEAN.replace("true", "Yes"),
     "data frame": CLEAN.replace("true,,1", "1.0,NA,1.0").replace(",0,", ",0.0,"),
+    "exponents": CLEAN.replace("true,,1", "1E+00,,1E+00").replace(",0,", ",0.00e+00,"),
     "tuples": CLEAN.replace("[[", "[(").replace("]]", ")]"),
 }
 

@@ -13,7 +13,7 @@ from typing import Any
 from unicodedata import normalize
 
 from groundling.data.rows import FIELDS, field_name
-from groundling.data.schema import SUPERVISION_FIELDS
+from groundling.data.schema import SUPERVISION_FIELDS, whole_number
 from groundling.data.tables import read_table
 from groundling.data.workbooks import UNCALCULATED, Covered
 from groundling.errors import GroundlingError
@@ -164,9 +164,7 @@ def _value(name: str, cell: str) -> Any:
     if _FORMULA_ERROR.fullmatch(cell):
         raise GroundlingError(f"`{name}` holds the spreadsheet error {cell}; type the value again")
     if name in ("group", "id"):
-        # Leading zeros are kept: 007 is a name. Data frames write whole numbers as 7.0.
-        whole = re.fullmatch(r"(0|-?[1-9][0-9]{0,17})([.,]0)?", normalize("NFKC", cell))
-        return int(whole[1]) if whole else cell
+        return key_in(cell)
     if name in ("boxes", "objects", "parents", "annotations") or (
         name in ("target", "images", "names", "tags") and cell.startswith("[")
     ):
@@ -176,6 +174,15 @@ def _value(name: str, cell: str) -> Any:
         delimiter = next((d for d in "|;\n" if d in cell), ",")
         return [item.strip() for item in cell.split(delimiter) if item.strip()]
     return cell
+
+
+def key_in(cell: str) -> int | str:
+    """An id or a group. 007 is a name, but 7.0 and 7E+00 are how data frames write 7."""
+    text = normalize("NFKC", cell)
+    if whole := re.fullmatch(r"(0|-?[1-9][0-9]{0,17})([.,]0)?", text):
+        return int(whole[1])
+    number = whole_number(text) if re.search(r"[eE]\+0\d$", text) else None
+    return cell if number is None else number
 
 
 def _structure(name: str, cell: str) -> Any:

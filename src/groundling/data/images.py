@@ -128,7 +128,7 @@ def _open_file(source: Any) -> Image.Image:
     try:
         return Image.open(source, formats=_FORMATS)
     except UnidentifiedImageError:
-        from pi_heif import register_heif_opener
+        from pi_heif import register_heif_opener  # type: ignore[import-untyped]
 
         register_heif_opener()
         return Image.open(source, formats=["HEIF"])

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from groundling.data.schema import SUPERVISION_FIELDS, Example, Scene, whole_number
+from groundling.data.schema import SUPERVISION_FIELDS, Example, Scene, tidy_name, whole_number
 from groundling.errors import GroundlingError
 from groundling.files.paths import locate
 
@@ -55,6 +55,8 @@ def scene_from_row(row: Mapping[str, Any], folder: Path) -> Scene:
     fields["image"] = _image(fields["image"], folder)
     if isinstance(fields["images"], list):
         fields["images"] = [_image(image, folder) for image in fields["images"]]
+    if isinstance(fields["names"], list):
+        fields["names"] = [tidy_name(one) if type(one) is str else one for one in fields["names"]]
     if isinstance(fields["parents"], list):
         fields["parents"] = [*map(_index, fields["parents"])]
     return Scene(**fields)
@@ -68,6 +70,8 @@ def example_from_row(row: Mapping[str, Any], scene: Scene, source: str) -> Examp
         # Data frames write whole numbers as 7.0.
         if type(key := fields.get(name)) is float and key.is_integer():
             fields[name] = int(key)
+    if type(group := fields.get("group")) is str:
+        fields["group"] = unicodedata.normalize("NFC", group)
     if type(fields.get("label", True)) is not bool:
         fields["label"] = _label(fields["label"])
     if type(target := fields.get("target", 0)) is not int:

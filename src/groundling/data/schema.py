@@ -50,7 +50,6 @@ class Scene:
     objects: Sequence[Attributes] | None = None
     names: Sequence[str] | None = None
     parents: Sequence[int | None] | None = None
-    parents: Sequence[int | None] | None = None
 
     def __post_init__(self) -> None:
         given = [name for name in ("image", "images", "objects") if getattr(self, name) is not None]
@@ -115,7 +114,6 @@ class Example:
     tags: Sequence[str] = _NO_TAGS
     annotations: Mapping[str, Any] = field(default_factory=dict)
     source: str | None = field(default=None, repr=False)
-    answer: int | str | None = None
     answer: int | str | None = None
 
     def __post_init__(self) -> None:
@@ -190,18 +188,23 @@ def check_answer(answer: object) -> int | str:
     if isinstance(answer, bool | np.bool_):
         raise GroundlingError("`answer` is a count or a word; give true or false as `label`")
     if isinstance(answer, str):
-        word = " ".join(unicodedata.normalize("NFC", answer).split())
+        word = tidy_name(answer)
         if not 0 < len(word) <= _LONGEST_ANSWER:
             raise GroundlingError(f"`answer` must have 1 to {_LONGEST_ANSWER} characters")
         if not _NUMERAL.fullmatch(word):
             return word
         if (count := whole_number(word)) is not None and count >= 0:
             return count
-    elif isinstance(answer, Real) and 0 <= float(min(answer, 1e9)) < 1e9 and answer % 1 == 0:
+    elif isinstance(answer, Real) and not answer < 0 and answer < 1e9 and answer % 1 == 0:
         return int(float(answer))
     raise GroundlingError(
         f"`answer` must be a word, or a whole number from 0 to 999999999, not {answer!r:.60}"
     )
+
+
+def tidy_name(name: str) -> str:
+    """One spelling for names that differ only in spaces or in how accents are coded."""
+    return " ".join(unicodedata.normalize("NFC", name).split())
 
 
 def whole_number(text: str) -> int | None:

@@ -124,6 +124,10 @@ def parse_json(text: str) -> Any:
         at_fault = content.split(b"\n", line)[line - 1][max(column - 1, 0) :]
         if word := re.match(b"NaN|Infinity", at_fault):
             cause = f"{word[0].decode()} is not a finite number; give one, or null for no value"
+        elif at_fault.startswith((b"//", b"/*", b"#", b"```")):
+            cause = "JSON has no comments or Markdown fences; remove them"
+        elif not text.strip():
+            cause, column = "it is empty", 1
         place = f"line {line}, " if "\n" in text.strip() else ""
         raise GroundlingError(f"not valid JSON at {place}column {column}: {cause}") from error
     if text.count("[") + text.count("{") > limits.MAX_NESTING:

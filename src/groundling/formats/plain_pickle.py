@@ -105,7 +105,7 @@ class _PlainUnpickler(pickle._Unpickler):
                 _key(key)
         # A bytearray would be allocated before it is read.
         follow = pickle.BINBYTES8[0] if code in pickle.BYTEARRAY8 else code
-        pickle._Unpickler.dispatch[follow](self)
+        pickle._Unpickler.dispatch[follow](self)  # type: ignore[arg-type]
 
     def _empty_array(self, *_: object) -> _Array:
         array = _Array(0)

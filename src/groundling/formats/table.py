@@ -16,7 +16,7 @@ from groundling.formats.boxes.annotations import Tally
 from groundling.formats.boxes.export_folder import files_under
 from groundling.formats.boxes.importer import ABSENT, Imported
 from groundling.formats.boxes.picture_index import IMAGE_SUFFIXES, PictureIndex
-from groundling.formats.boxes.split_table import apply_splits
+from groundling.formats.split_table import apply_splits
 
 NOT_IN_SCENES = "rows whose image is not among the scenes, left out"
 NO_LABEL = "sentences with no label, target or answer; pass --all-true if they are true"

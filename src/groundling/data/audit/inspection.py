@@ -129,13 +129,18 @@ def inspect_examples(
         _finding("too-little", "too little data so far, which `train` would refuse", too_little),
         _finding(
             "no-training-rows",
-            "splits, none of them train, so this data can be scored but not trained on",
+            "every row is held out, so the data can be scored but not trained on; its splits",
             () if training else sorted({str(row.split) for row in examples if row.supervised}),
         ),
         _finding(
             "numbers-as-text",
             "attributes whose numbers are text, so each is a category; remove the quotes",
             attributes.numbers_as_text(),
+        ),
+        _finding(
+            "two-spellings",
+            "categories that differ only in case, spaces or coding, and count as two",
+            attributes.spelt_two_ways(),
         ),
         _finding(
             "outliers",

@@ -9,7 +9,7 @@ import numpy as np
 
 from groundling.data.audit.combinations import Tokenize
 from groundling.data.kinds import input_kind
-from groundling.data.schema import Example
+from groundling.data.schema import Example, tidy_name
 from groundling.files import limits
 
 _NUMBER = re.compile(r"\s*[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?\s*%?\s*")
@@ -84,6 +84,13 @@ class AttributeSurvey:
             numeric = [(value, row) for value, row in texts if _NUMBER.fullmatch(value)]
             if numeric and len(numeric) >= _MOSTLY * len(texts):
                 yield f"`{name}`, such as {numeric[0][0]!r:.40} at {numeric[0][1].source}"
+
+    def spelt_two_ways(self) -> Iterator[str]:
+        for name, values in self._values.items():
+            first: dict[str, str] = {}
+            for text in dict.fromkeys(value for value, _ in values if isinstance(value, str)):
+                if (other := first.setdefault(tidy_name(text).casefold(), text)) != text:
+                    yield f"`{name}` is both {other!a:.40} and {text!a:.40}"
 
     def outliers(self) -> Iterator[str]:
         for name, values in self._values.items():

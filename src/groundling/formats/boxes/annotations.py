@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from unicodedata import normalize
 
 from groundling.data.images import Corners
+from groundling.data.schema import tidy_name
 from groundling.errors import GroundlingError
 
 
@@ -59,11 +59,6 @@ class Tally:
 
     def lines(self) -> list[str]:
         return [f"{kind}: {n:,} (first: {self._first[kind]})" for kind, n in self.counts.items()]
-
-
-def tidy_name(name: str) -> str:
-    """Names that look the same must be one class."""
-    return " ".join(normalize("NFC", name).split())
 
 
 def stated_size(width: float | None, height: float | None) -> tuple[float, float] | None:

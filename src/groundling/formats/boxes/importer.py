@@ -17,7 +17,7 @@ from groundling.formats.boxes.annotations import Listing, Tally
 from groundling.formats.boxes.export_folder import Export
 from groundling.formats.boxes.geometry import oriented_box, overflow, scaled_box
 from groundling.formats.boxes.picture_finder import PictureFinder
-from groundling.formats.boxes.split_table import apply_splits
+from groundling.formats.split_table import apply_splits
 
 Reader = Callable[[Export, Tally], Iterable[Listing]]
 

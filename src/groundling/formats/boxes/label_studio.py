@@ -24,8 +24,8 @@ class _Value(Record):
     width: Number | None = None
     height: Number | None = None
     rotation: Number | None = None
-    radius_x: Number | None = Field(None, alias="radiusX")
-    radius_y: Number | None = Field(None, alias="radiusY")
+    radius_x: Number | None = Field(default=None, alias="radiusX")
+    radius_y: Number | None = Field(default=None, alias="radiusY")
     points: list[tuple[Number, Number]] | None = None
     rectanglelabels: list[str] | None = None
     polygonlabels: list[str] | None = None

@@ -11,12 +11,12 @@ from typing import Any
 
 import yaml
 
-from groundling.data.schema import split_name
+from groundling.data.schema import split_name, tidy_name
 from groundling.errors import GroundlingError
 from groundling.files import limits
 from groundling.files.paths import fold, is_file, locate, path_parts
 from groundling.files.reading import decode, read_bytes, read_lines, too_deep
-from groundling.formats.boxes.annotations import Tally, tidy_name
+from groundling.formats.boxes.annotations import Tally
 from groundling.formats.boxes.export_folder import Export, entries_of, is_generic_folder
 
 NAME_LISTS = ("classes.txt", "obj.names", "classes.names", "_darknet.labels", "labels.txt")

@@ -96,7 +96,7 @@ def _read(path: Path, shape: type[Record], what: str) -> Any:
 def _example(one: _Question, scene: Scene, number: int, source: str) -> Example:
     label = _LABELS.get(one.answer)
     # CLEVR-CoGenT's splits are trainA, valA, valB and so on.
-    split = re.match("train|val|test", one.split)
+    split = re.match("train|val|test", one.split.strip().lower())
     prefix = f"{one.split}-" if one.split else ""
     annotations = {"program": one.program, "family": one.question_family_index}
     return Example(

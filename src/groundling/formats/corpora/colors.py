@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from groundling.data.columns import key_in
 from groundling.data.schema import Example, Scene
 from groundling.data.tables import read_table
 from groundling.errors import GroundlingError
@@ -51,10 +52,10 @@ def read_colors(path: Path) -> list[Example]:
     The published training games are `train` and the last published part is `test`. A part in
     between is left out. Games that belong to no published split get none.
     """
-    trials: dict[tuple[str, str], _Trial] = {}
+    trials: dict[tuple[str, int | str], _Trial] = {}
     for message in _messages(_find_file(Path(path))):
         cells = message.cells
-        trial = trials.setdefault((cells["gameid"], cells["roundNum"]), _Trial(message))
+        trial = trials.setdefault((cells["gameid"], key_in(cells["roundNum"])), _Trial(message))
         # A second click in a round repeats its messages.
         same_click = cells.get("clkTime") == trial.first.cells.get("clkTime")
         if same_click and message.role in _SPEAKERS and message.text:
@@ -174,7 +175,7 @@ def _example(trial: _Trial, split: str | None) -> Example:
         target=statuses.index("target"),
         split=split,
         group=cells["gameid"],
-        id=f"{cells['gameid']}/{cells['roundNum']}",
+        id=f"{cells['gameid']}/{key_in(cells['roundNum'])}",
         tags=[cells["condition"]] if cells.get("condition") else [],
         annotations={"human_correct": statuses[chips.index("click")] == "target"},
         source=source,
