@@ -22,7 +22,7 @@ from groundling.experiments.runs import Result, Settings, Table
 from groundling.files.outputs import staged_file
 
 require("matplotlib", "plots")
-from groundling.experiments.figures import plots as E402
+from groundling.experiments.figures import plots  # noqa: E402
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
