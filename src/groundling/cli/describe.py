@@ -48,6 +48,14 @@ def describe(
     ] = False,
     seed: Seed = 0,
     force: Force = False,
+    kinds: Annotated[
+        list[str] | None,
+        typer.Option(
+            help=f"With commas: {descriptions.PLAIN}, {', '.join(descriptions.LOGICAL_KINDS)}; "
+            "or logic for all of them.",
+            show_default=descriptions.PLAIN,
+        ),
+    ] = None,
 ) -> None:
     """Write true and false statements and referring phrases for boxes that have names."""
     if data.resolve().is_relative_to(out.resolve()):
@@ -58,7 +66,10 @@ def describe(
         per_scene=per_scene,
         templates=descriptions.read_templates(templates),
         hold_out=hold_out or (),
+        kinds=kinds or (descriptions.PLAIN,),
     )
     options = {"seed": seed, "per_scene": per_scene, "hold_out": hold_out or []}
+    if kinds:
+        options["kinds"] = kinds
     count = write_dataset(rows, out, metadata={"describe": options}, force=force)
     typer.echo(f"Wrote {count:,} template-generated sentences to {out}")

@@ -1,7 +1,9 @@
 """Examples for named boxes, split by split."""
 
 import logging
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import pairwise
 from os import PathLike
 from random import Random
 
@@ -9,7 +11,11 @@ from groundling.data.schema import Example
 from groundling.errors import GroundlingError
 from groundling.worlds.describe.balance import Balance
 from groundling.worlds.describe.lexicon import Lexicon
+from groundling.worlds.describe.logical_forms import LOGICAL_KINDS, LogicalKind
+from groundling.worlds.describe.logical_rows import LogicalWriter, Row
+from groundling.worlds.describe.logical_wording import Wording
 from groundling.worlds.describe.meaning import Claim, NounPhrase
+from groundling.worlds.describe.names import NameParser, words
 from groundling.worlds.describe.sampling import Sampler
 from groundling.worlds.describe.templates import Templates, read_templates
 from groundling.worlds.describe.truth import SceneTruth
@@ -17,6 +23,12 @@ from groundling.worlds.describe.truth import SceneTruth
 logger = logging.getLogger(__name__)
 
 ROWS_PER_SCENE = 320
+PLAIN = "plain"
+"""The kind that says only "there exist things such that ... and ..."."""
+_PLAIN_WEIGHT = 3
+"""Plain rows hold statements, relations and phrases, so they get the room of three kinds."""
+_BATCH_SCENES = 64
+_NO_NAMES = "every name is blank or held out; give the boxes class names"
 _RELATIONAL_SHARE = 0.75
 _DECIDING_SHARE = 0.6
 _PATIENCE = 12
@@ -30,6 +42,7 @@ def describe(
     per_scene: int = ROWS_PER_SCENE,
     templates: Templates | None = None,
     hold_out: Sequence[str] = (),
+    kinds: Sequence[str] = (PLAIN,),
 ) -> Iterator[Example]:
     """Up to `per_scene` rows for each scene that has named boxes, with its split and group.
 
@@ -38,36 +51,76 @@ def describe(
     """
     templates = templates or read_templates()
     scenes = _named_scenes(examples)
-    written_names = dict.fromkeys(name for row in scenes for name in row.scene.names or ())
-    parsed = {name: templates.parse_name(name) for name in written_names}
-    names = [name for name in parsed.values() if name is not None]
+    has_plain, logical_kinds = _read_kinds(kinds, templates, scenes)
+    parser = NameParser((name for row in scenes for name in row.scene.names or ()), templates)
+    if compounds := parser.compounds():
+        logger.warning(
+            f"took as single nouns: {', '.join(compounds):.200}. To split one into attributes and "
+            "a noun, list its parts under [names] in the --templates file"
+        )
+    names = [name for name in parser.parsed.values() if name is not None]
     templates = templates.reserving({word for name in names for word in name.words})
-    held_out = [_combination(text, templates, names) for text in hold_out]
-    writers = {
-        split: _SplitWriter(
-            Lexicon(
-                names,
-                negation=bool(templates.noun_phrases.negated),
-                banned=() if split == "test" else held_out,
-            ),
-            templates,
-            held_out,
-            Random(f"{seed} {split}"),
+    held_out = [_combination(text, parser, names) for text in hold_out]
+    plain_limit = per_scene if has_plain else 0
+    if has_plain and logical_kinds:
+        plain_limit = max(per_scene * _PLAIN_WEIGHT // (_PLAIN_WEIGHT + len(logical_kinds)), 2)
+    streams = {}
+    for split in {row.split for row in scenes}:
+        lexicon = Lexicon(
+            names,
+            negation=bool(templates.noun_phrases.negated),
+            banned=() if split == "test" else held_out,
+            may_cover=parser.may_cover(),
         )
-        for split in {row.split for row in scenes}
-    }
+        writer = _SplitWriter(lexicon, templates, held_out, Random(f"{seed} {split}"))
+        own = [row for row in scenes if row.split == split]
+        streams[split] = writer.scenes(
+            own, parser, plain_limit, logical_kinds, per_scene - plain_limit
+        )
     silent = 0
+    written: set[str] = set()
     for row in scenes:
-        scene_names = [parsed[name] for name in row.scene.names or ()]
-        rows = writers[row.split].rows(row, scene_names, per_scene)
+        rows = next(streams[row.split])
         silent += not rows
+        written.update(each.tags[0] for each in rows)
         yield from rows
+    missing = [kind for kind in logical_kinds if kind not in written]
     if silent == len(scenes):
-        raise GroundlingError(
-            "no sentence can be made: every name is blank or held out; give the boxes class names"
-        )
+        cause = _why_missing(missing) if missing else _NO_NAMES
+        raise GroundlingError(f"no sentence can be made: {cause}")
+    if missing:
+        logger.warning(_why_missing(missing))
     if silent:
         logger.warning(f"{silent} of {len(scenes)} scenes got no sentence and are left out")
+
+
+def _read_kinds(
+    kinds: Sequence[str], templates: Templates, scenes: Sequence[Example]
+) -> tuple[bool, list[LogicalKind]]:
+    """Whether the plain rows are wanted, and which others."""
+    asked = {kind.strip() for entry in kinds for kind in entry.split(",")}
+    if not asked or not asked <= {PLAIN, "logic", *LOGICAL_KINDS}:
+        raise GroundlingError(
+            f"--kinds cannot be {','.join(kinds)!r:.60}; choose from {PLAIN}, "
+            f"{', '.join(LOGICAL_KINDS)}, or logic for all of them"
+        )
+    if "logic" in asked:
+        has_holders = any(row.scene.parents for row in scenes)
+        asked |= {PLAIN, *(kind for kind in LOGICAL_KINDS if kind != "holder" or has_holders)}
+    logical = [kind for kind in LOGICAL_KINDS if kind in asked]
+    if logical and templates.logic is None:
+        raise GroundlingError(
+            f"the templates have no [logic] part, which {logical[0]} needs; "
+            "copy it from the output of `groundling describe --print-templates`"
+        )
+    return PLAIN in asked, logical
+
+
+def _why_missing(kinds: Sequence[str]) -> str:
+    return (
+        f"found nothing to say of the kind {', '.join(kinds)}. A statement or question needs two "
+        "pictures of one split that answer it differently, and holder needs `parents`"
+    )
 
 
 def _named_scenes(examples: Iterable[Example]) -> list[Example]:
@@ -88,13 +141,14 @@ def _named_scenes(examples: Iterable[Example]) -> list[Example]:
     return named
 
 
-def _combination(text: str, templates: Templates, names: list[NounPhrase]) -> frozenset[str]:
-    phrase = templates.parse_name(text)
-    if phrase is None or not any(phrase.words <= name.words for name in names):
-        raise GroundlingError(
-            f"cannot hold out {text!r}: no name has those words; give words of one name"
-        )
-    return phrase.words
+def _combination(text: str, parser: NameParser, names: list[NounPhrase]) -> frozenset[str]:
+    phrase = parser.parse(text)
+    for combination in (phrase.words, frozenset(words(text))) if phrase else ():
+        if any(combination <= name.words for name in names):
+            return combination
+    raise GroundlingError(
+        f"cannot hold out {text!r}: no name has those words; give words of one name"
+    )
 
 
 class _SplitWriter:
@@ -112,10 +166,39 @@ class _SplitWriter:
         # Phrases that the relation decides, less those that it does not. Never negative.
         self.deciding_lead = 0
 
-    def rows(self, source: Example, names: list[NounPhrase | None], limit: int) -> list[Example]:
-        truth = SceneTruth(source.scene, names, self.lexicon)
+    def scenes(
+        self,
+        sources: Sequence[Example],
+        parser: NameParser,
+        plain_limit: int,
+        kinds: Sequence[LogicalKind],
+        logical_limit: int,
+    ) -> Iterator[list[Example]]:
+        """The rows of each scene in turn."""
+        batch_count = math.ceil(len(sources) / _BATCH_SCENES) if kinds else len(sources)
+        edges = [len(sources) * batch // batch_count for batch in range(batch_count + 1)]
+        for start, end in pairwise(edges):
+            batch = sources[start:end]
+            truths = [
+                SceneTruth(
+                    row.scene, [parser.parsed[n] for n in row.scene.names or ()], self.lexicon
+                )
+                for row in batch
+            ]
+            logical: list[list[Row]] = [[] for _ in batch]
+            if kinds and self.templates.logic:
+                wording = Wording(self.templates, self.templates.logic, self.rng)
+                writer = LogicalWriter(truths, logical_limit, self.held_out, self.rng)
+                logical = writer.write(kinds, wording, list(self.templates.relations))
+            for source, truth, rows in zip(batch, truths, logical, strict=True):
+                yield self._plain_rows(source, truth, plain_limit) + [
+                    Example(source.scene, split=source.split, group=source.group, **row)
+                    for row in rows
+                ]
+
+    def _plain_rows(self, source: Example, truth: SceneTruth, limit: int) -> list[Example]:
         sampler = Sampler(truth, list(self.templates.relations), self.rng)
-        can_relate = len(names) > 1 and bool(sampler.relations)
+        can_relate = len(truth.names) > 1 and bool(sampler.relations)
         said: set[tuple[Claim, bool]] = set()
         rows: list[Example] = []
         statements = idle = 0
@@ -204,7 +287,7 @@ class _SplitWriter:
                 tags.append("relation-decides")
         if any(phrase.negated for phrase in claim.noun_phrases):
             tags.append("negation")
-        if any(words <= phrase.words for words in self.held_out for phrase in claim.noun_phrases):
+        if any(banned <= phrase.words for banned in self.held_out for phrase in claim.noun_phrases):
             tags.append("held-out")
         return Example(
             source.scene,

@@ -58,7 +58,7 @@ class Sampler:
 
     def _true_claims(self, relational: bool) -> Iterator[Claim]:
         for _ in range(_ATTEMPTS):
-            region = self._region(range(len(self._weights)))
+            region = self.region(range(len(self._weights)))
             subject = self._noun_phrase(region, may_be_bare=relational)
             if subject is None:
                 continue
@@ -67,10 +67,10 @@ class Sampler:
                 continue
             relation = self.rng.choice(self.relations)
             others = self.truth.neighbours(region, relation)
-            if others and (landmark := self._noun_phrase(self._region(others), may_be_bare=False)):
+            if others and (landmark := self._noun_phrase(self.region(others), may_be_bare=False)):
                 yield Claim(subject, relation, landmark)
 
-    def _region(self, among: Sequence[int]) -> int:
+    def region(self, among: Sequence[int]) -> int:
         return self.rng.choices(among, [self._weights[region] for region in among])[0]
 
     def _noun_phrase(self, region: int, *, may_be_bare: bool) -> NounPhrase | None:

@@ -132,7 +132,7 @@ class LogicalSampler:
             return world.evaluator.members(formula)
         answer = world.evaluator.answer(formula)
         if answer is not None and isinstance(formula, Which) and self._about:
-            (referent,) = world.evaluator.members(formula.things) or ()
+            (referent,) = world.evaluator.sure_members(formula.things)
             entity = world.entities[referent]
             return answer if (entity.color, entity.shape) in self._held_out else None
         return answer
@@ -140,8 +140,9 @@ class LogicalSampler:
     def _fillings(self, world: World, form: Form, tries: int) -> Iterator[_Filled]:
         pairs = [Pair(entity.color, entity.shape) for entity in world.entities]
         shown = [pair for pair in pairs if pair in self._held_out]
+        near = [pair for pair in self._about if pair not in shown and world.words >= {*pair}]
         for _ in range(tries):
-            first = self._held_out_pair(shown) if self._about else self._pair(pairs)
+            first = self._held_out_pair(shown, near) if self._about else self._pair(pairs)
             phrases = (
                 _phrase(form.slots[0], first),
                 *[_phrase(slot, self._pair(pairs)) for slot in form.slots[1:]],
@@ -167,12 +168,13 @@ class LogicalSampler:
             return Pair(self._rng.choice(_COLOR_NAMES), pair.shape)
         return Pair(pair.color, self._rng.choice(SHAPES))
 
-    def _held_out_pair(self, shown: Sequence[Pair]) -> Pair:
+    def _held_out_pair(self, shown: Sequence[Pair], near: Sequence[Pair]) -> Pair:
+        """One that the scene shows, one whose two words it has apart, or any."""
         rng = self._rng
         if rng.random() < _OBJECT_SHARE:
             return rng.choice(shown)
         if len(self._about) > 1:
-            return rng.choice(self._about)
+            return rng.choice(near if near and rng.random() < 0.7 else self._about)
         # A lone held-out pair has no other to be contrasted with, so one of its words changes.
         return self._misnamed(shown[0])
 
