@@ -88,7 +88,7 @@ def test_commands(page, cli, workshop):
 
 
 def check_flags(words):
-    command = get_command(app.app)
+    command = get_command(app.application())
     while hasattr(command, "commands"):
         command, words = command.commands[words[0]], words[1:]
     command.make_context("groundling", words)

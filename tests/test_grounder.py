@@ -212,7 +212,7 @@ def test_importing_and_help_do_not_load_pytorch():
     program = (
         "import sys, groundling; from groundling.cli.app import main\n"
         "try: main(['--help'])\n"
-        "finally: assert 'torch' not in sys.modules"
+        "finally: assert not {'torch', 'numpy', 'pydantic'} & sys.modules.keys()"
     )
     subprocess.run([sys.executable, "-c", program], capture_output=True, check=True)
 

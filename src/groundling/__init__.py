@@ -6,13 +6,13 @@ The names in `__all__` are public. Every submodule is private, and may change in
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from groundling.data.schema import Example, Scene
 from groundling.errors import GroundlingError
-from groundling.inference.answer import Answer
-from groundling.runtime.explanation import Explanation
 
 if TYPE_CHECKING:
+    from groundling.data.schema import Example, Scene
     from groundling.grounder import Grounder
+    from groundling.inference.answer import Answer
+    from groundling.runtime.explanation import Explanation
     from groundling.runtime.interface import Model, ModelInput, ModelOutput, Sizes
 
 __all__ = [
@@ -27,11 +27,22 @@ __all__ = [
     "Scene",
     "Sizes",
 ]
+_MODULES = {
+    "Answer": "inference.answer",
+    "Example": "data.schema",
+    "Explanation": "runtime.explanation",
+    "Grounder": "grounder",
+    "Scene": "data.schema",
+}
 
 
 def __getattr__(name: str) -> Any:
-    """Names that need PyTorch, which takes seconds to import, wait until asked for."""
+    """Each name waits until asked for, so that `--help` imports neither NumPy nor PyTorch."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = "grounder" if name == "Grounder" else "runtime.interface"
+    module = _MODULES.get(name, "runtime.interface")
     return getattr(importlib.import_module(f"groundling.{module}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

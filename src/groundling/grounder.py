@@ -27,10 +27,12 @@ from groundling.models.card import ModelCard
 from groundling.models.config import configure
 from groundling.models.registry import check_name, model_class
 from groundling.models.train import train
+from groundling.progress import tracked
 from groundling.render.display import displayable
 from groundling.runtime.devices import choose_device
 from groundling.runtime.inputs import PreparedScene
 from groundling.runtime.network import Network
+from groundling.training.clock import Clock
 
 __all__ = ["Grounder", "PreparedScene"]
 
@@ -55,12 +57,15 @@ class Grounder:
         config: Mapping[str, Any] | None = None,
         device: str = "cpu",
         checkpoint: PathLike | None = None,
+        minutes: float | None = None,
     ) -> Self:
         """Learn from a dataset's path or from examples. Rows of the test split play no part.
 
         Progress is kept in the file `checkpoint`, and a run goes on from there if it exists.
+        With `minutes`, training takes fewer steps if it must, to end in about that time.
         """
         check_name(model)
+        clock = Clock(minutes)
         if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**32:
             raise GroundlingError(
                 f"the seed must be an integer from 0 to {2**32 - 1}, not {seed!r}"
@@ -68,7 +73,7 @@ class Grounder:
         settings, place, kind = configure(config), choose_device(device), model_class(model)
         examples = _examples(data, (*kind.needs, *kind.learns_from))
         path = None if checkpoint is None else Path(checkpoint)
-        return cls(*train(examples, model, int(seed), settings, place, path))
+        return cls(*train(examples, model, int(seed), settings, place, path, clock))
 
     @classmethod
     def load(cls, path: PathLike, *, device: str = "cpu", trust_code: bool = False) -> Self:
@@ -131,7 +136,8 @@ class Grounder:
     ) -> Evaluation:
         """Accuracy on a split: by default test, else validation, else every row."""
         name, examples = for_scoring(_examples(data), split)
-        return evaluate(name, examples, self.predict(examples, detector=detector))
+        answers = self.predict(examples, detector=detector)
+        return evaluate(name, examples, tracked(answers, "Scoring", len(examples)))
 
     def word_scores(self, scene: Scene | PreparedScene, word: str) -> list[float] | None:
         """One word's score on each region. None for a word that describes no single region."""

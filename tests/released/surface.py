@@ -11,7 +11,7 @@ import typer
 
 import groundling
 from groundling import Grounder
-from groundling.cli.app import app
+from groundling.cli.app import application
 from groundling.cli.reproduce import RECIPES
 from groundling.models.registry import BUILT_IN
 from tests.released.answers import SAVED
@@ -40,7 +40,7 @@ def documented_imports() -> dict:
 
 
 def commands() -> dict:
-    return dict(_commands(typer.main.get_command(app), "groundling"))
+    return dict(_commands(typer.main.get_command(application()), "groundling"))
 
 
 def routes() -> dict:

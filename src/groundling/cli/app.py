@@ -1,69 +1,99 @@
-"""The `groundling` command. Commands import PyTorch only when they run."""
+"""The `groundling` command. It imports only the command that is asked for."""
 
+import gc
+import importlib
 import io
-import logging
 import os
 import sys
+from collections.abc import Collection
 
 import typer
 
-from groundling.cli import (
-    ask,
-    demo,
-    describe,
-    evaluate,
-    generate,
-    import_boxes,
-    import_corpora,
-    inspect,
-    microworld,
-    predict,
-    reproduce,
-    search,
-    serve,
-    split,
-    train,
-)
+from groundling.cli.notices import notices_on_standard_error
 from groundling.errors import GroundlingError
 
-app = typer.Typer(
-    help="Learn what words mean from scenes and sentences, and see why, word by word.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-)
-worlds = typer.Typer(help="Generate a dataset with exact truth.", no_args_is_help=True)
-worlds.add_typer(generate.commands)
-worlds.add_typer(microworld.worlds)
-formats = typer.Typer(help="Convert outside data to a dataset.", no_args_is_help=True)
-formats.add_typer(import_boxes.commands)
-formats.add_typer(import_corpora.commands)
-app.add_typer(worlds, name="generate")
-app.add_typer(formats, name="import")
-_DATA_COMMANDS = (describe, inspect, split)
-_MODEL_COMMANDS = (train, evaluate, predict, ask, microworld, search, serve)
-for module in (demo, *_DATA_COMMANDS, *_MODEL_COMMANDS, reproduce):
-    app.add_typer(module.commands)
+# A command, its module in cli/, and its line in `groundling --help`.
+COMMANDS = {
+    "demo": ("demo", "Train from pixels, test on unseen combinations, explain."),
+    "generate": ("generate microworld:worlds", "Generate a dataset with exact truth."),
+    "import": ("import_boxes import_corpora", "Convert outside data to a dataset."),
+    "describe": ("describe", "Write sentences for boxes that have names."),
+    "inspect": ("inspect", "Count rows and words, and look for problems and leaks."),
+    "split": ("split", "Draw new splits, by group or for systematicity."),
+    "train": ("train", "Learn from sentences or phrases, and save the model."),
+    "evaluate": ("evaluate", "Score a model or a file of answers."),
+    "predict": ("predict", "Print an answer for each row. Needs no labels."),
+    "verify": ("ask", "Say whether a sentence is true of a scene, and why."),
+    "find": ("ask", "Find what a phrase refers to, and say why."),
+    "parse": ("microworld", "Print a sentence's meaning as predicates."),
+    "search": ("search", "Rank a dataset's scenes or regions by a text."),
+    "lexicon": ("search", "Score words on their own."),
+    "serve": ("serve", "Serve the playground and a JSON API."),
+    "reproduce": ("reproduce", "Run the experiments behind one table or figure."),
+}
+_WITH_SUBCOMMANDS = ("generate", "import")
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
-class _Notices(logging.Handler):
-    """Writes to whatever standard error is now, so that a progress bar can redirect it."""
+def application(wanted: Collection[str] = COMMANDS) -> typer.Typer:
+    """The `wanted` commands in full. The others have only their lines in the help."""
+    app = typer.Typer(
+        help="Learn what words mean from scenes and sentences, and see why, word by word.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        # Rich's help takes longer to import than all the rest, and gives each flag a `<bool>`.
+        rich_markup_mode=None,
+    )
+    for name, (modules, summary) in COMMANDS.items():
+        if name not in wanted:
+            app.command(name, short_help=summary)(lambda: None)
+        elif name in _WITH_SUBCOMMANDS:
+            group = typer.Typer(help=summary, no_args_is_help=True)
+            for module in modules.split():
+                group.add_typer(_commands_in(module))
+            app.add_typer(group, name=name)
+        else:
+            app.registered_commands += [
+                one
+                for one in _commands_in(modules).registered_commands
+                if name == (one.name or getattr(one.callback, "__name__", "").replace("_", "-"))
+            ]
+    return app
 
-    def emit(self, record: logging.LogRecord) -> None:
-        prefix = "warning: " if record.levelno >= logging.WARNING else ""
-        print(prefix + record.getMessage(), file=sys.stderr)
+
+def _commands_in(place: str) -> typer.Typer:
+    module, _, attribute = place.partition(":")
+    commands: typer.Typer = getattr(
+        importlib.import_module(f"groundling.cli.{module}"), attribute or "commands"
+    )
+    for one in commands.registered_commands:  # Left unset, the line would be cut short.
+        one.short_help = (one.help or one.callback.__doc__ or "").partition("\n")[0]
+    return commands
 
 
 def main(arguments: list[str] | None = None) -> None:
-    logger = logging.getLogger("groundling")
-    logger.handlers = [_Notices()]
-    logger.setLevel(logging.INFO)
+    if arguments is not None:
+        return _run(arguments)
+    # Importing PyTorch makes a million objects and no garbage. By default Python would scan them
+    # again and again, and once more at exit.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        _run(None)
+    finally:
+        gc.freeze()
+
+
+def _run(arguments: list[str] | None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Users' words may be in a script that the output's encoding lacks.
         sys.stdout.reconfigure(errors="backslashreplace")
+    given = sys.argv[1:] if arguments is None else arguments
+    words = [word for word in given if not word.startswith("-")]
     try:
         try:
-            app(arguments, prog_name="groundling")
+            with notices_on_standard_error():
+                application(words[:1])(arguments, prog_name="groundling")
         finally:
             sys.stdout.flush()
     except BrokenPipeError:

@@ -1,7 +1,6 @@
 """`verify` and `find`: one answer, with its explanation."""
 
 import logging
-from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
@@ -10,11 +9,11 @@ import typer
 
 from groundling.cli.loading import load_model
 from groundling.cli.options import Detector, Device, Force, Json, Model, Pragmatic, TrustCode
+from groundling.cli.pages import staged_page
 from groundling.cli.printing import console, print_json
 from groundling.data.reading import parse_boxes, read_scene
 from groundling.data.schema import Scene, check_text
 from groundling.errors import GroundlingError
-from groundling.files.outputs import HTML_OPENING, staged_file
 from groundling.files.reading import located
 
 commands = typer.Typer()
@@ -45,8 +44,7 @@ def _register(question: Literal["verify", "find"], summary: str) -> None:
     ) -> None:
         check_text(text)
         scene = _scene(image, boxes, detector)
-        staged = staged_file(html, force=force, opening=HTML_OPENING) if html else nullcontext()
-        with staged as page:
+        with staged_page(html, force=force) as page:
             from groundling.render.page import answer_page
             from groundling.render.terminal import answer_view
 

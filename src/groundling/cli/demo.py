@@ -14,6 +14,7 @@ from groundling.cli.printing import console
 from groundling.data.schema import Example
 from groundling.data.writing import write_dataset
 from groundling.files.outputs import staged_folder
+from groundling.progress import tracked
 from groundling.worlds.shapeworld import ShapeWorldOptions, generate
 
 commands = typer.Typer()
@@ -50,7 +51,8 @@ def demo(
         from groundling.render.terminal import answer_view
 
         logger.info(f"Drawing {options.scenes:,} training scenes. None has any of: {unseen}")
-        examples = list(generate(options))
+        scene_count = options.scenes + options.validation_scenes + options.test_scenes
+        examples = list(tracked(generate(options), "Drawing", options.sentences * scene_count))
         config = {"attempts": 1, "steps": 20 if quick else 2000}
         grounder = Grounder.train(examples, seed=seed, config=config)
         test = [example for example in examples if example.split == "test"]

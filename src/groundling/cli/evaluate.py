@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -11,10 +10,10 @@ import typer
 
 from groundling.cli.loading import load_model
 from groundling.cli.options import Detector, Device, Force, Json, Pragmatic, TrustCode
+from groundling.cli.pages import staged_page
 from groundling.cli.printing import print_json, print_table
 from groundling.data.reading import read_examples
 from groundling.errors import GroundlingError
-from groundling.files.outputs import HTML_OPENING, staged_file
 
 if TYPE_CHECKING:
     from groundling.evaluation.report import Evaluation
@@ -76,8 +75,7 @@ def evaluate(
 
     from groundling.evaluation.predictions import evaluate_predictions
 
-    staged = staged_file(report, force=force, opening=HTML_OPENING) if report else nullcontext()
-    with staged as page:
+    with staged_page(report, force=force) as page:
         if models:
             from groundling.render.report import report_page
 

@@ -10,6 +10,7 @@ import typer
 
 from groundling.cli.options import Force, Out
 from groundling.errors import GroundlingError
+from groundling.progress import tracked, working
 
 if TYPE_CHECKING:
     from groundling.formats.boxes.importer import Imported
@@ -122,11 +123,12 @@ def _write(read: Callable[[Path], "Imported"], out: Path, force: bool) -> None:
     examples: list[Example] = []
 
     def read_once_the_output_is_checked(unpack_to: Path) -> Iterator[Example]:
-        imported = read(unpack_to)
+        with working("Reading the source"):
+            imported = read(unpack_to)
         for line in imported.tally.lines():
             logger.warning("%s", line)
         examples.extend(imported.examples)
-        yield from examples
+        yield from tracked(examples, "Writing rows")
 
     write_dataset(read_once_the_output_is_checked, out, force=force)
     scenes = {example.scene for example in examples}

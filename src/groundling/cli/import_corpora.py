@@ -10,6 +10,7 @@ from groundling.cli.options import Force, Out, Seed
 from groundling.data.schema import Example
 from groundling.data.writing import write_dataset
 from groundling.formats.corpora.chairs.splits import Split
+from groundling.progress import tracked, working
 
 commands = typer.Typer()
 
@@ -93,7 +94,9 @@ def clevr(
 
 def _convert(name: str, read: Callable[[], Iterable[Example]], out: Path, *, force: bool) -> None:
     def examples() -> Iterator[Example]:  # lazy, so that `out` is checked before the reading
-        yield from read()
+        with working("Reading the source"):
+            rows = read()
+        yield from tracked(rows, "Writing rows")
 
     count = write_dataset(examples(), out, metadata={"imported_from": name}, force=force)
     typer.echo(f"Wrote {count} examples to {out}")

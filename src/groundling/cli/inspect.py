@@ -15,6 +15,7 @@ from groundling.cli.split import Combinations, LevelChoice, hold_out_from
 from groundling.data.audit.combinations import find_combinations, recorded_hold_out
 from groundling.data.metadata import read_metadata
 from groundling.errors import GroundlingError
+from groundling.progress import tracked, working
 
 if TYPE_CHECKING:
     from groundling.data.audit.inspection import Finding, Inspection
@@ -55,7 +56,8 @@ def inspect(
     if held and not held.combinations:
         raise GroundlingError('--level needs a combination to look for: --hold-out "red square"')
     with nullcontext() if sheet is None else staged_sheet(sheet, force=force) as staged:
-        examples, bad_rows = read_leniently(data)
+        with working("Reading rows"):
+            examples, bad_rows = read_leniently(data)
         # A misspelt combination would otherwise pass for one that does not leak.
         find_combinations(hold_out or (), examples, tokenize)
         if staged is not None:
@@ -83,7 +85,8 @@ def _needing_boxes(examples: "Sequence[Example]") -> Iterator[str]:
     from groundling.encoders.boxes.finding import with_regions
 
     used = [row for row in examples if row.supervised and row.split != "test"]
-    for scene, row in {row.scene: row for row in used if row.scene.region_count is None}.items():
+    unboxed = {row.scene: row for row in used if row.scene.region_count is None}
+    for scene, row in tracked(unboxed.items(), "Finding regions"):
         try:
             with_regions(scene, None)
         except GroundlingError as error:

@@ -13,6 +13,7 @@ from groundling.data.reading import read_scene
 from groundling.data.schema import Example, Scene
 from groundling.data.writing import write_dataset
 from groundling.errors import GroundlingError, first_problem
+from groundling.progress import tracked
 from groundling.worlds.microworld.intention import Predicate
 from groundling.worlds.microworld.language import Language, read_language
 from groundling.worlds.microworld.scenes import scene_from_text
@@ -64,9 +65,8 @@ def generate_microworld(
     except ValidationError as error:
         raise GroundlingError(first_problem(error)) from error
     counts = {"train": scenes, "validation": validation_scenes, "test": test_scenes}
-    count = write_dataset(
-        generate(world, counts), out, metadata=metadata(world, counts), force=force
-    )
+    rows = tracked(generate(world, counts), "Generating", sum(counts.values()))
+    count = write_dataset(rows, out, metadata=metadata(world, counts), force=force)
     typer.echo(f"Wrote {count} examples to {out}")
 
 

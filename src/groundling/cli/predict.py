@@ -1,6 +1,7 @@
 """`predict`: an answer for every row."""
 
 import json
+import sys
 from collections import deque
 from collections.abc import Iterator
 from itertools import islice
@@ -21,8 +22,9 @@ from groundling.cli.options import (
 )
 from groundling.cli.printing import print_json
 from groundling.data.csv_export import export_csv
-from groundling.data.reading import iter_examples
+from groundling.data.reading import iter_examples, numbered_rows, rows_file
 from groundling.data.schema import Example
+from groundling.progress import bars_are_wanted, tracked
 
 if TYPE_CHECKING:
     from groundling.grounder import Grounder
@@ -53,6 +55,10 @@ def predict(
     with joined(device) as group:
         grounder = load_model(model, device, trust_code, pragmatic)
         answered = _answered(grounder, iter_examples(data), detector)
+        # Answers that scroll past on the same terminal are their own sign of progress.
+        if bars_are_wanted() and (csv is not None or not sys.stdout.isatty()):
+            total = sum(1 for _ in numbered_rows(rows_file(data)))
+            answered = tracked(answered, "Answering", total)
         if not group.is_main:
             deque(answered, maxlen=0)
         elif csv is None:

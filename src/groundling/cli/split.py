@@ -15,6 +15,7 @@ from groundling.data.schema import SPLITS
 from groundling.data.writing import write_dataset
 from groundling.encoders.text.tokens import tokenize
 from groundling.errors import GroundlingError
+from groundling.progress import tracked
 
 commands = typer.Typer()
 logger = logging.getLogger(__name__)
@@ -81,7 +82,7 @@ def split(
         "seed": seed,
     }
     metadata = splitting.metadata_after_split(read_metadata(data), options)
-    write_dataset(rows, out, metadata=metadata, force=force)
+    write_dataset(tracked(rows, "Writing rows"), out, metadata=metadata, force=force)
     counts = Counter(row.split for row in rows)
     sizes = ", ".join(f"{counts[name]:,} {name}" for name in SPLITS)
     typer.echo(f"Wrote {len(rows):,} rows to {out}: {sizes}")

@@ -31,6 +31,9 @@ def train(
     ] = False,
     device: Device = "cpu",
     force: Force = False,
+    minutes: Annotated[
+        float | None, typer.Option(help="Take fewer steps if need be, to end in about this time.")
+    ] = None,
 ) -> None:
     """Learn from labelled sentences or referring phrases, and save the model."""
     if model != "lstmg":
@@ -39,6 +42,8 @@ def train(
     if model == "lstmg":
         if device not in ("cpu", "auto") or os.environ.get("WORLD_SIZE", "1") != "1":
             raise GroundlingError("LSTM-g learns online, in one process on the CPU")
+        if minutes is not None:
+            raise GroundlingError("LSTM-g takes no --minutes; set `trials` in --config instead")
         from groundling.lstmg.training.run import train_lstmg
 
         train_lstmg(data, out, seed=seed, config=settings, force=force, resume=resume)
@@ -59,7 +64,13 @@ def train(
 
         group.broadcast(reserve)
         grounder = Grounder.train(
-            data, model=model, seed=seed, config=settings, device=device, checkpoint=checkpoint
+            data,
+            model=model,
+            seed=seed,
+            config=settings,
+            device=device,
+            checkpoint=checkpoint,
+            minutes=minutes,
         )
         for folder in folders:
             grounder.save(folder)

@@ -22,6 +22,7 @@ logger = logging.getLogger(__name__)
 CONFIG = "config.json"
 WEIGHTS = "model.safetensors"
 _PREPROCESSING = "preprocessor_config.json"
+_PROCESSOR = "processor_config.json"  # where transformers 5 saves the same for a whole processor
 _IMAGENET_MEAN = (0.485, 0.456, 0.406)
 _IMAGENET_STD = (0.229, 0.224, 0.225)
 # transformers changes process-wide state while it builds a model.
@@ -32,13 +33,17 @@ class HubModel:
     """A model's files in transformers' layout. Only safetensors weights are read, and no code.
 
     A hub model that has been downloaded is used as it is, so that it works offline and a new
-    upload cannot change the features under a trained model.
+    upload cannot change the features under a trained model. `revision` is the hub's commit;
+    a folder has none.
     """
 
-    def __init__(self, name: str | Path) -> None:
+    def __init__(self, name: str | Path, revision: str | None = None) -> None:
         self.name = str(name)
         self._local = Path(name).expanduser().is_dir()
-        self.folder = Path(name).expanduser() if self._local else self._download(CONFIG).parent
+        self.folder = (
+            Path(name).expanduser() if self._local else self._download(CONFIG, revision).parent
+        )
+        self.revision = None if self._local else self.folder.name
         self.config = self._read_json(CONFIG)
         self.model_type = self.config.get("model_type")
 
@@ -46,12 +51,18 @@ class HubModel:
         path = self.folder / filename
         if path.is_file():
             return path
+        if self._local and filename == "tokenizer.json":
+            # SigLIP's, for one, is saved only in a form that would need sentencepiece.
+            raise GroundlingError(
+                f"{self.folder} has no {filename}, which `save_pretrained` does not write for "
+                "every tokenizer; copy it from the model's files on the hub, or give a hub name"
+            )
         if self._local:
             raise GroundlingError(
                 f"{self.folder} has no {filename}; give a folder written by transformers' "
                 "`save_pretrained`, or a hub name"
             )
-        return self._download(filename, revision=self.folder.name)
+        return self._download(filename, self.revision)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -66,8 +77,11 @@ class HubModel:
         mean, std = (torch.tensor(values) for values in self._mean_and_std)
         return ((torch.from_numpy(np.array(image)) / 255 - mean) / std).permute(2, 0, 1)
 
-    def load(self, class_name: str, **options: Any) -> Any:
-        """The frozen model. Missing weights are an error, where transformers would invent them."""
+    def load(self, class_name: str, *, unused: tuple[str, ...] = (), **options: Any) -> Any:
+        """The frozen model. Missing weights are an error, where transformers would invent them.
+
+        Those whose names contain one of `unused` may be missing.
+        """
         model_class = getattr(require("transformers", "photos"), class_name)
         self.file(WEIGHTS)
         with _LOADING, _quiet_transformers():
@@ -83,7 +97,8 @@ class HubModel:
                 raise self.unreadable(error) from error
         misshapen = [key if isinstance(key, str) else key[0] for key in report["mismatched_keys"]]
         # Batch norm's step counter plays no part in a frozen model.
-        missing = [key for key in report["missing_keys"] if "num_batches_tracked" not in key]
+        unused = (*unused, "num_batches_tracked")
+        missing = [key for key in report["missing_keys"] if not any(one in key for one in unused)]
         if absent := sorted(missing + misshapen):
             raise GroundlingError(
                 f"{self.name}: {len(absent)} weights are missing or have the wrong shape, such as "
@@ -98,8 +113,11 @@ class HubModel:
 
     @cached_property
     def _mean_and_std(self) -> tuple[Any, Any]:
-        absent = self._local and not (self.folder / _PREPROCESSING).is_file()
-        settings = {} if absent else self._read_json(_PREPROCESSING)
+        settings = {}
+        if not self._local or (self.folder / _PREPROCESSING).is_file():
+            settings = self._read_json(_PREPROCESSING)
+        elif (self.folder / _PROCESSOR).is_file():
+            settings = self._read_json(_PROCESSOR).get("image_processor", {})
         return settings.get("image_mean", _IMAGENET_MEAN), settings.get("image_std", _IMAGENET_STD)
 
     def _read_json(self, filename: str) -> dict[str, Any]:

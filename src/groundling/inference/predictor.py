@@ -139,7 +139,8 @@ class Predictor:
         model, parts = self._precise_model if precise else self.network.model, []
         if not isinstance(model, ScoresWords):
             return None
-        vector = word_vector.to(next(model.parameters(), word_vector))
+        # By way of the CPU, because Apple's MPS has no float64.
+        vector = word_vector.cpu().to(next(model.parameters(), word_vector))
         values = events if len(events) else np.zeros((1, *self.event_shape), np.float32)
         for start in range(0, len(values), _EVENTS_AT_ONCE):
             part = torch.tensor(values[start : start + _EVENTS_AT_ONCE, 0]).to(vector)

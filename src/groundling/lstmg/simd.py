@@ -16,6 +16,8 @@ import numba
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
+from groundling.compiling import compile_cached
+
 # Neither module has usable type stubs.
 ir: Any = importlib.import_module("llvmlite.ir")
 types: Any = importlib.import_module("numba.core.types")
@@ -32,7 +34,7 @@ def compiled(function: Function) -> Function:
     parts = ("simd.py", "layout.py", "forward.py", "backward.py")
     sources = b"".join(Path(__file__).with_name(name).read_bytes() for name in parts)
     function.__qualname__ += f"_{zlib.crc32(sources):08x}"
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return compile_cached(function, error_model="numpy")
 
 
 def inlined(function: Function) -> Function:

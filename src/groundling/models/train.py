@@ -20,6 +20,7 @@ from groundling.progress import progress_bars
 from groundling.runtime.network import Network
 from groundling.runtime.processes import current_group
 from groundling.training.checkpoints import Checkpoint
+from groundling.training.clock import Clock
 from groundling.training.loop import Run
 from groundling.training.open_text import OpenText
 from groundling.training.validation import validate, warn_if_near_chance
@@ -35,6 +36,7 @@ def train(
     config: Config,
     device: torch.device,
     checkpoint_path: Path | None,
+    clock: Clock | None = None,
 ) -> tuple[ModelCard, Network]:
     """A resumed run replays the checks in its checkpoint, and so makes the same choices."""
     group, recipe = current_group(), recipe_of(model)
@@ -51,7 +53,8 @@ def train(
         checkpoint = Checkpoint(checkpoint_path, identity, group)
         torch.manual_seed(seed)
         open_text = None if "open-text" in config.ablate else OpenText.of(task)
-        run = Run(task, open_text, device, np.random.default_rng(seed), checkpoint, bars)
+        random = np.random.default_rng(seed)
+        run = Run(task, open_text, device, random, checkpoint, bars, clock=clock or Clock())
         with _threads(config.threads):
             network = build_network(card)
             network.embedding.start_from(vectors)

@@ -18,6 +18,7 @@ from groundling.encoders.regions.specs import (
     ObjectEncoderSpec,
     PretrainedEncoderSpec,
 )
+from groundling.encoders.text.tokens import fold
 from groundling.errors import GroundlingError
 from groundling.files.reading import located
 from groundling.runtime.inputs import place_of
@@ -29,6 +30,8 @@ _PICTURES_SAMPLED = 12
 
 def choose_encoder(rows: Sequence[Example], name: str, grid: int) -> EncoderSpec:
     """`grid` is the side of each region's grid of cells, or 0 for none."""
+    if (keyword := fold(name).strip()) in ("auto", "cnn") and not Path(name).exists():
+        name = keyword
     is_file = Path(name).suffix.lower() in (".npy", ".npz", ".pkl", ".pickle", ".pt", ".pth")
     if rows[0].scene.objects is not None:
         if grid:
@@ -53,7 +56,11 @@ def choose_encoder(rows: Sequence[Example], name: str, grid: int) -> EncoderSpec
     # A local folder must still be found when the model is used from another directory.
     features = PretrainedFeatures(Path(name).resolve() if Path(name).is_dir() else name)
     return PretrainedEncoderSpec(
-        name=features.name, size=features.size, identity=features.identity, grid=grid
+        name=features.name,
+        size=features.size,
+        identity=features.identity,
+        grid=grid,
+        revision=features.revision,
     )
 
 

@@ -5,6 +5,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import islice
+from time import monotonic
 
 import numpy as np
 import torch
@@ -12,9 +13,11 @@ from rich.progress import Progress
 from torch import Tensor
 
 from groundling.errors import GroundlingError
+from groundling.progress import duration
 from groundling.runtime.network import Network
 from groundling.runtime.processes import current_group
 from groundling.training.checkpoints import AttemptState, Checkpoint
+from groundling.training.clock import Clock
 from groundling.training.gradients import Gradients
 from groundling.training.objective import Objective
 from groundling.training.open_text import OpenText
@@ -46,6 +49,7 @@ class Run:
     checkpoint: Checkpoint
     bars: Progress
     fits: list[Fit] = field(default_factory=list)
+    clock: Clock = field(default_factory=Clock)
 
 
 def fit(
@@ -55,35 +59,48 @@ def fit(
     objective: Objective,
     groups: Sequence[ParameterGroup],
 ) -> Fit:
-    """Make the run's next attempt, in place, and end with the best weights on validation."""
+    """Make the run's next attempt, in place, and end with the best weights on validation.
+
+    `position` is the place in the schedule. It equals `step` unless time is short: then it runs
+    ahead, so that the rate still cools and whatever follows `model.progress` still ends.
+    """
     task, checkpoint, bars, attempt = run.task, run.checkpoint, run.bars, len(run.fits) + 1
     group, state = current_group(), checkpoint.state(attempt)
     optimiser = Optimiser(network, schedule, groups)
     gradients = Gradients(network, objective, group, schedule.passes)
     batches = shuffled_batches(task.corpus, task.training_rows, schedule.batch_size, run.random)
     step = state.history[-1].step if state.history else 0
+    position: float = step
     if step:
+        position = float(state.tensors.get("schedule", {}).get("position", step))
         network.load_state_dict(state.tensors["weights"])
         optimiser.load(state.tensors.get("optimiser", {}))
         torch.set_rng_state(state.tensors["random"]["cpu"])
         # Drawing the batches again leaves the generator as it was.
         next(islice(batches, step, step), None)
     checks = {math.ceil(schedule.steps * (i + 1) / _CHECKS) for i in range(_CHECKS)}
-    bar = bars.add_task("Training", total=schedule.steps, completed=step)
-    losses = []
-    while step < schedule.steps and not _has_stalled(state):
-        step += 1
+    bar = bars.add_task("Training", total=schedule.steps, completed=int(position))
+    losses, clock, announced = [], run.clock, False
+    clock.begin_attempt()
+    while position < schedule.steps and not _has_stalled(state):
+        step, earlier = step + 1, position
+        position = min(position + clock.stride(schedule.steps - position), schedule.steps)
         network.train()
-        network.model.progress = step / schedule.steps
+        network.model.progress = position / schedule.steps
         network.zero_grad()
         losses.append(gradients.accumulate(next(batches)))
         norm = torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
         _require_finite(losses[-1] + float(norm), step, checkpoint)
-        optimiser.step(step)
-        bars.advance(bar)
-        if step not in checks:
+        optimiser.step(position)
+        clock.count_step()
+        bars.update(bar, completed=position)
+        if not announced and clock.has_settled:
+            announced, left = True, duration(clock.seconds_for(schedule.steps - position))
+            logger.info(f"  This attempt should take about {left}")
+        if not any(earlier < mark <= position for mark in checks):
             continue
 
+        check_began = monotonic()
         loss, accuracy, penalty = group.agree(check, network, task)
         _require_finite(loss, step, checkpoint)
         latest = ValidationCheck(
@@ -96,13 +113,19 @@ def fit(
         losses.clear()
         # With the penalty counted, the simpler of two equally right networks is the better.
         _record(state, latest, loss + penalty, network, optimiser)
+        state.tensors["schedule"] = {"position": torch.tensor(position, dtype=torch.float64)}
         checkpoint.save()
+        clock.count_check(check_began)
+        minutes, seconds = divmod(round(clock.seconds_for(schedule.steps - position)), 60)
         logger.info(
             f"  step {step:>{len(str(schedule.steps))}}/{schedule.steps}  "
             f"loss {latest.training_loss:.3f}  validation loss {loss:.3f}, accuracy {accuracy:.1%}"
+            f"  {minutes}:{seconds:02} left"
         )
-    if step < schedule.steps:
+    if position < schedule.steps:
         logger.info("  Stopping early: validation no longer improves")
+    elif step < schedule.steps:
+        logger.warning(f"the time allowed {step:,} of this attempt's {schedule.steps:,} steps")
     bars.remove_task(bar)
     network.model.progress = 1.0
     network.load_state_dict(state.tensors["best"])

@@ -48,8 +48,8 @@ class Optimiser:
             fused=True,
         )
 
-    def step(self, number: int) -> None:
-        """`number` counts from 1."""
+    def step(self, number: float) -> None:
+        """`number` is the place in the schedule, from 1."""
         schedule = self._schedule
         cooling = (1 - (number - 1) / schedule.steps) / _COOLING_SHARE + 0.01
         rate = late_rate = min(1, number / _WARM_UP_STEPS, cooling)

@@ -32,8 +32,8 @@ from groundling.web.scenes import HeldScene, SceneStore, UnknownScene
 
 _STATIC = Path(__file__).parent / "static"
 _SHOWN_SENTENCES = 4
-# Decoding a picture or searching a crowded scene can take hundreds of megabytes.
-_JOBS_AT_ONCE = 4
+# A job holds its picture even after the cache drops it, and a crowded search takes as much again.
+_JOBS_AT_ONCE = 2
 
 # Private to the playground, which shows the same markup as a saved explanation.
 WithHtml = Annotated[bool, Query(include_in_schema=False)]

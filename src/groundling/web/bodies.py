@@ -9,6 +9,7 @@ from groundling.files.limits import MAX_REGIONS
 from groundling.runtime.explanation import Alternative, Exists
 
 MAX_BODY_BYTES = 32 * 2**20
+MAX_BODY_VALUES = 2_500_000
 MAX_PIXELS = 50_000_000
 MAX_TEXT_LENGTH = 500
 

@@ -1,5 +1,6 @@
 """Checks on every request, before it reaches a route."""
 
+import asyncio
 import ipaddress
 import socket
 from urllib.parse import urlsplit
@@ -9,9 +10,12 @@ from fastapi.responses import JSONResponse
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from groundling.web.bodies import MAX_BODY_BYTES
+from groundling.web.bodies import MAX_BODY_BYTES, MAX_BODY_VALUES
 
 _TOO_LARGE = f"a request may have at most {MAX_BODY_BYTES // 2**20} MiB; scale the picture down"
+_TOO_MANY = f"a request may have at most {MAX_BODY_VALUES:,} values; send fewer or shorter fields"
+_SMALL_BODY_BYTES = 2**18
+_LARGE_BODIES_AT_ONCE = 2
 _REPLY_HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src data:; "
     "style-src 'self' 'unsafe-inline'; base-uri 'none'; frame-ancestors 'none'",
@@ -46,19 +50,27 @@ class Guard:
     def __init__(self, app: ASGIApp, host: str) -> None:
         self.app = app
         self.host = host
+        self._large_bodies = asyncio.Semaphore(_LARGE_BODIES_AT_ONCE)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
-        received = 0
+        received, values, is_large = 0, 0, False
 
         async def limited_receive() -> Message:
             # A chunked body declares no length.
-            nonlocal received
+            nonlocal received, values, is_large
             message = await receive()
-            received += len(message.get("body", b""))
+            received += len(chunk := message.get("body", b""))
+            # Once parsed, a short value takes dozens of times the room of its JSON.
+            values += sum(map(chunk.count, (b",", b"[", b"{")))
+            if values > MAX_BODY_VALUES:
+                raise HTTPException(413, _TOO_MANY)
             if received > MAX_BODY_BYTES:
                 raise HTTPException(413, _TOO_LARGE)
+            if received > _SMALL_BODY_BYTES and not is_large:
+                # Until its turn, the rest of the body stays with the sender.
+                is_large = await self._large_bodies.acquire()
             return message
 
         async def send_with_headers(message: Message) -> None:
@@ -67,7 +79,11 @@ class Guard:
             await send(message)
 
         responder = self._refusal(Headers(scope=scope)) or self.app
-        await responder(scope, limited_receive, send_with_headers)
+        try:
+            await responder(scope, limited_receive, send_with_headers)
+        finally:
+            if is_large:
+                self._large_bodies.release()
 
     def _refusal(self, headers: Headers) -> JSONResponse | None:
         host, length = headers.get("host", ""), headers.get("content-length", "")

@@ -14,12 +14,15 @@ from groundling.errors import GroundlingError
 from groundling.grounder import PreparedScene
 from groundling.render.scene_art import SceneArt
 from groundling.web.bodies import QuestionBody, SceneBody
+from groundling.web.memory import in_turn
 from groundling.web.uploads import uploaded_scene
 
 CACHE_BYTES = 512 * 2**20
 _BOX_SETS_PER_SCENE = 8
-# Allows for a scene's features and its preview.
+_FEATURE_BYTES_PER_SCENE = 2**20
+# Allows for those features, and for the preview of one picture.
 _BYTES_PER_SCENE = 4 * 2**20
+_PREVIEW_BYTES_PER_CANDIDATE = 5 * 256**2
 
 
 class UnknownScene(GroundlingError):
@@ -31,7 +34,9 @@ class HeldScene:
         self.key = key
         self.scene = scene
         self._prepare = prepare
-        self._prepared: LRUCache[object, PreparedScene] = LRUCache(_BOX_SETS_PER_SCENE)
+        self._prepared: LRUCache[object, PreparedScene] = LRUCache(
+            _FEATURE_BYTES_PER_SCENE, _room_taken
+        )
         self._art: SceneArt | None = None
         self._lock = threading.Lock()
 
@@ -44,13 +49,20 @@ class HeldScene:
             scene = self.scene
         with self._lock:
             if scene.boxes not in self._prepared:
-                self._prepared[scene.boxes] = self._prepare(scene)
+                self._prepared[scene.boxes] = in_turn(lambda: self._prepare(scene))
             return self._prepared[scene.boxes]
 
     def art(self, prepared: PreparedScene) -> SceneArt:
         with self._lock:
-            self._art = self._art or SceneArt(self.scene)
+            self._art = self._art or in_turn(lambda: SceneArt(self.scene))
             return self._art.with_regions(prepared.scene)
+
+
+def _room_taken(prepared: PreparedScene) -> int:
+    """Large features leave room for fewer sets of boxes, but always for the latest."""
+    size = sum(array.nbytes for array in prepared.arrays.values())
+    least = _FEATURE_BYTES_PER_SCENE // _BOX_SETS_PER_SCENE
+    return min(max(size, least), _FEATURE_BYTES_PER_SCENE)
 
 
 @dataclass(frozen=True)
@@ -88,7 +100,7 @@ class SceneStore:
         key = hashlib.sha256(content).hexdigest()[:32]
         if (held := self._cached(key)) is not None:
             return held
-        scene = uploaded_scene(body)
+        scene = in_turn(lambda: uploaded_scene(body))
         pictures = [p for p in (scene.image, *(scene.images or ())) if isinstance(p, Image.Image)]
         size = sum(4 * picture.width * picture.height for picture in pictures)
         # A Python number takes several times the room of its JSON.
@@ -106,6 +118,7 @@ class SceneStore:
         return None if entry is None else entry.held
 
     def _keep(self, key: str, scene: Scene, size: int) -> HeldScene:
+        size += _PREVIEW_BYTES_PER_CANDIDATE * len(scene.images or ())
         size = min(size + _BYTES_PER_SCENE, int(self._cache.maxsize))
         with self._lock:
             entry = _Entry(HeldScene(key, scene, self._prepare), size)

@@ -3,6 +3,7 @@
 import base64
 import io
 
+from pi_heif import register_heif_opener  # type: ignore[import-untyped]
 from PIL import Image
 
 from groundling.data.images import load_image
@@ -11,7 +12,8 @@ from groundling.errors import GroundlingError
 from groundling.web.bodies import MAX_PIXELS, SceneBody
 
 # Left to itself, Pillow would hand some formats to outside programs.
-_FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF")
+_FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF", "AVIF", "HEIF")
+register_heif_opener()
 
 
 def uploaded_scene(body: SceneBody) -> Scene:
@@ -40,7 +42,7 @@ def _picture(text: str, max_pixels: int) -> Image.Image:
                 return load_image(image)
     except Image.DecompressionBombError:
         pass
-    except (OSError, ValueError, SyntaxError) as error:
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
         raise GroundlingError(
             f"cannot read the picture; send a whole {', '.join(_FORMATS[:-1])} or {_FORMATS[-1]} "
             "file as base64 or as a data URL, not a path or a link"

@@ -116,7 +116,12 @@ class OwlVit:
 
     @cached_property
     def _tokenizer(self) -> Any:
-        for filename in ("vocab.json", "merges.txt", "tokenizer_config.json"):
+        # transformers 5 saves the one file in place of the two.
+        is_whole = (self._checkpoint.folder / "tokenizer.json").is_file()
+        for filename in (
+            "tokenizer_config.json",
+            *(() if is_whole else ("vocab.json", "merges.txt")),
+        ):
             self._checkpoint.file(filename)
         tokenizer_class = require("transformers", "photos").CLIPTokenizer
         return tokenizer_class.from_pretrained(self._checkpoint.folder)

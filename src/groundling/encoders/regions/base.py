@@ -60,7 +60,7 @@ class Standardiser(nn.Module):
         self.register_buffer("spread", torch.ones(sum(self.sizes)))
 
     def adapt(self, values: Tensor) -> None:
-        sample = values[:: 1 + len(values) // 50_000].double()
+        sample = values[:: 1 + len(values) // 50_000].cpu().double()  # MPS has no float64
         self.mean.copy_(sample.mean(0))
         variances = sample.var(0, correction=0).split(self.sizes)
         spread = torch.cat([part.mean().sqrt().expand(len(part)) for part in variances])

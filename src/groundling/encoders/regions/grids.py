@@ -24,9 +24,11 @@ class GridEncoder(Encoder):
 
     parts: Tensor
 
-    def __init__(self, name: str, size: int, identity: str, grid: int) -> None:
+    def __init__(
+        self, name: str, size: int, identity: str, grid: int, revision: str | None = None
+    ) -> None:
         super().__init__()
-        self.network = FrozenNetwork(name, identity)
+        self.network = FrozenNetwork(name, identity, revision)
         self.grid = grid
         self.cell_count = grid**2
         self.facets = (*MEASURED, _PART, LOOK)

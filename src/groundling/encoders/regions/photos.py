@@ -20,9 +20,10 @@ MEASURED = (Facet("position", 2), Facet("size", 2), Facet("colour", 3))
 class FrozenNetwork:
     """`identity` fixes the network's weights, which are loaded only when a picture is read."""
 
-    def __init__(self, name: str, identity: str) -> None:
+    def __init__(self, name: str, identity: str, revision: str | None = None) -> None:
         self.name = name
         self.identity = identity
+        self.revision = revision
         self.device = torch.device("cpu")
 
     @property
@@ -32,7 +33,7 @@ class FrozenNetwork:
 
     @cached_property
     def _checked(self) -> PretrainedFeatures:
-        features = PretrainedFeatures(self.name)
+        features = PretrainedFeatures(self.name, self.revision)
         if features.identity != self.identity:
             raise GroundlingError(
                 f"the model was trained on the features of {self.identity}, but {self.name} now "
@@ -42,9 +43,9 @@ class FrozenNetwork:
 
 
 class PhotoEncoder(FrozenEncoder):
-    def __init__(self, name: str, size: int, identity: str) -> None:
+    def __init__(self, name: str, size: int, identity: str, revision: str | None = None) -> None:
         super().__init__(MEASURED, size)
-        self.network = FrozenNetwork(name, identity)
+        self.network = FrozenNetwork(name, identity, revision)
 
     def use_device(self, device: torch.device) -> None:
         self.network.device = device

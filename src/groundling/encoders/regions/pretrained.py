@@ -39,9 +39,10 @@ class PretrainedFeatures:
     instance.
     """
 
-    def __init__(self, name: str | Path = DEFAULT_ENCODER) -> None:
+    def __init__(self, name: str | Path = DEFAULT_ENCODER, revision: str | None = None) -> None:
         self.name = str(name)
-        self._checkpoint = HubModel(name)
+        self._checkpoint = HubModel(name, revision)
+        self.revision = self._checkpoint.revision
         self._is_resnet = self._checkpoint.model_type == "resnet"
         if self._checkpoint.model_type not in ("dinov2", "resnet"):
             raise GroundlingError(

@@ -30,6 +30,8 @@ class PretrainedEncoderSpec(Record):
     size: int = Field(ge=1, le=65536)
     identity: str
     grid: int = Field(default=0, ge=0, le=7)
+    revision: str | None = Field(default=None, pattern="^[0-9a-f]{40}$")
+    """The hub's commit. Without one, `identity` alone guards against other weights."""
 
 
 class FileEncoderSpec(Record):
@@ -55,5 +57,5 @@ def build_encoder(spec: EncoderSpec) -> Encoder:
     if isinstance(spec, FileEncoderSpec):
         return FileEncoder(Path(spec.path), spec.size, spec.sketches)
     if spec.grid:
-        return GridEncoder(spec.name, spec.size, spec.identity, spec.grid)
-    return PhotoEncoder(spec.name, spec.size, spec.identity)
+        return GridEncoder(spec.name, spec.size, spec.identity, spec.grid, spec.revision)
+    return PhotoEncoder(spec.name, spec.size, spec.identity, spec.revision)

@@ -18,7 +18,8 @@ def read_hub_vectors(name: str, words: Collection[str]) -> Vectors:
     except Exception as error:  # It raises nothing narrower.
         raise checkpoint.unreadable(error) from error
     tokenizer.no_padding()
-    table = checkpoint.load("AutoModel", trust_remote_code=False).get_input_embeddings().weight
+    model = checkpoint.load("AutoModel", unused=("pooler.",), trust_remote_code=False)
+    table = model.get_input_embeddings().weight
     if tokenizer.get_vocab_size() > len(table):
         raise checkpoint.unreadable(ValueError("its tokenizer has more tokens than it has vectors"))
     table = (table - table.mean(0)).numpy()

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from groundling.encoders.text.tokens import fold
 from groundling.errors import GroundlingError
 from groundling.files.reading import read_lines
+from groundling.progress import tracked
 
 Vectors = dict[str, NDArray[np.float32]]
 
@@ -17,16 +18,21 @@ _LEAST_SIMILARITY = 0.45
 
 
 def read_word_vectors(path: Path, words: Collection[str]) -> Vectors:
-    """The vectors of `words` and of the file's commonest others. Of two cases, the first wins."""
+    """The vectors of `words` and of the file's commonest others.
+
+    Of several spellings the one in lower case wins, and else the first.
+    """
     wanted = set(words)
     vectors: Vectors = {}
+    in_lower_case: set[str] = set()
     size = None
-    for number, line in enumerate(read_lines(path), start=1):
-        word, _, rest = line.rstrip().replace("\t", " ").partition(" ")
-        word = fold(word)
+    for number, line in enumerate(tracked(read_lines(path), "Reading word vectors"), start=1):
+        spelling, _, rest = line.replace("\t", " ").strip(" \n").partition(" ")
+        word, is_lower = fold(spelling), spelling == spelling.lower()
         is_header = number == 1 and word.isdigit() and rest.isdigit()
         is_wanted = word in wanted or (number <= MOST_OTHER_WORDS and word.isalpha())
-        if is_header or not is_wanted or word in vectors:
+        is_outranked = word in in_lower_case or (word in vectors and not is_lower)
+        if is_header or not is_wanted or is_outranked:
             continue
         try:
             vector = np.array(rest.split(), np.float32)
@@ -38,6 +44,8 @@ def read_word_vectors(path: Path, words: Collection[str]) -> Vectors:
                 f"{path}, row {number}: expected a word and {size or 'some'} finite numbers"
             )
         vectors[word] = vector
+        if is_lower:
+            in_lower_case.add(word)
     if wanted.isdisjoint(vectors):
         raise GroundlingError(
             f"{path} has a vector for none of the training words; each line should be a word "

@@ -3,9 +3,11 @@
 import logging
 import time
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, TypedDict
 
+from rich import progress as rich
 from safetensors.numpy import save
 
 from groundling.errors import GroundlingError
@@ -14,6 +16,7 @@ from groundling.lstmg.listener import Listener
 from groundling.lstmg.storage import FORMAT_VERSION, damaged, restore
 from groundling.lstmg.trainers import TrialSource, make_trainer, train_span
 from groundling.lstmg.training.scores import score
+from groundling.progress import duration, progress_bars
 from groundling.training.checkpoint_file import read_run, run_metadata
 from groundling.worlds.microworld.sampling import Trials
 
@@ -28,6 +31,30 @@ class Progress(TypedDict):
     accuracy: float
     predicates: float
     referents: float
+
+
+class _Timed:
+    """A source of trials that shows, as they are drawn, how far training has come."""
+
+    def __init__(self, source: TrialSource, done: int, total: int) -> None:
+        self._source, self._done, self._total = source, done, total
+        self._since: tuple[int, float] | None = None
+        self._made = time.monotonic()
+        self._announced = False
+
+    def draw(self, bars: rich.Progress, bar: rich.TaskID, first: int, count: int) -> Trials:
+        bars.update(bar, completed=first)
+        # The first trials include the kernel's compilation, so the timing starts after them.
+        if self._since is None and first > self._done:
+            self._since = first, time.monotonic()
+        elif self._since and not self._announced and time.monotonic() - self._since[1] > 2:
+            self._announced = True
+            logger.info(f"Training should take about {self.left(first)}")
+        return self._source(first, count)
+
+    def left(self, done: int) -> str:
+        first, began = self._since or (self._done, self._made)
+        return duration((time.monotonic() - began) / max(done - first, 1) * (self._total - done))
 
 
 def fit(
@@ -59,9 +86,12 @@ def fit(
         logger.info(f"Resuming after {history[-1]['trials']:,} trials")
 
     done = history[-1]["trials"] if history else 0
+    timed = _Timed(source, done, config.trials)
     for first in range(done, config.trials, config.checkpoint_trials):
         last = min(first + config.checkpoint_trials, config.trials)
-        train_span(listener, trainer, source, first, last)
+        with progress_bars() as bars:
+            bar = bars.add_task("Training", total=config.trials, completed=first)
+            train_span(listener, trainer, partial(timed.draw, bars, bar), first, last)
         scores = score(listener, validation)
         progress = Progress(
             trials=last,
@@ -76,6 +106,8 @@ def fit(
         logger.info(
             f"{last:,} of {config.trials:,} trials: validation {progress['accuracy']:.1%} right "
             f"(predicates {progress['predicates']:.1%}, referents {progress['referents']:.1%})"
+            + f", {timed.left(last)} left"
+            * (last < config.trials)
         )
     return history
 

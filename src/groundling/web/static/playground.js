@@ -183,7 +183,7 @@ async function start() {
   health = await call("health");
   $("model").textContent = `${health.model} · ${health.words.length.toLocaleString("en")} words`;
   $("words").append(...health.words.toSorted().flatMap((word) => [element("bdi", "", word), " "]));
-  $("file").accept = health.input_kind === "objects" ? ".json" : "image/*";
+  $("file").accept = health.input_kind === "objects" ? ".json" : "image/*,.heic,.heif";
   $("file").multiple = health.input_kind === "images";
   $("picker").hidden = !health.scenes;
   $("count").textContent = `${health.scenes.toLocaleString("en")} ${health.scenes === 1 ? "scene" : "scenes"}`;

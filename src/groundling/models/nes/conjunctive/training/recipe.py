@@ -102,6 +102,8 @@ class NesRecipe(PaperRecipe):
             # People's text is never wholly solved, so there one vain attempt is enough.
             if _is_solved(kept) or (run.open_text and kept is not attempts[-1]):
                 break
+            if not run.clock.allows_another_attempt():
+                break
             card, decay, redrawn = kept.card, kept.schedule.weight_decay, []
             stuck = len(attempts) > 1 and kept.fit.best.validation_accuracy < _STUCK
             if not run.open_text and _needs_more_decay(attempts):
@@ -120,6 +122,8 @@ class NesRecipe(PaperRecipe):
         """Relearn the words that are read unlike their peers, unless validation objects."""
         agree = current_group().agree
         for _ in range(kept.card.config.attempts - 1):
+            if not run.clock.allows_another_attempt():
+                break
             card, earlier = kept.card, kept.network
             found = Corrections(*agree(lambda one: astuple(Corrections.of(one, run.task)), earlier))
             if not found.misread:
