@@ -9,6 +9,7 @@ from groundling.cli.options import Data, Force, Out, Seed
 from groundling.data.reading import read_examples
 from groundling.data.writing import write_dataset
 from groundling.errors import GroundlingError
+from groundling.progress import tracked
 from groundling.worlds import describe as descriptions
 
 commands = typer.Typer()
@@ -60,8 +61,9 @@ def describe(
     """Write true and false statements and referring phrases for boxes that have names."""
     if data.resolve().is_relative_to(out.resolve()):
         raise GroundlingError(f"writing to {out} would replace the input; choose another --out")
+    examples = read_examples(data)
     rows = descriptions.describe(
-        read_examples(data),
+        examples,
         seed=seed,
         per_scene=per_scene,
         templates=descriptions.read_templates(templates),
@@ -71,5 +73,6 @@ def describe(
     options = {"seed": seed, "per_scene": per_scene, "hold_out": hold_out or []}
     if kinds:
         options["kinds"] = kinds
+    rows = tracked(rows, "Writing sentences", per_scene * len({row.scene for row in examples}))
     count = write_dataset(rows, out, metadata={"describe": options}, force=force)
     typer.echo(f"Wrote {count:,} template-generated sentences to {out}")

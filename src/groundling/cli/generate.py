@@ -11,6 +11,7 @@ from groundling.cli.options import Force, Out, Seed
 from groundling.data.schema import Example
 from groundling.data.writing import write_dataset
 from groundling.errors import GroundlingError
+from groundling.progress import tracked
 from groundling.worlds import shapeworld, sqoop
 from groundling.worlds.shapeworld.vocabulary import LOGICAL_KINDS, PLAIN_KINDS
 
@@ -85,7 +86,8 @@ def generate_shapeworld(
         metadata["invented_words"] = shapeworld.invented_words(
             options.seed, logical=options.is_logical
         )
-    _write(shapeworld.generate(options), out, metadata, force=force)
+    count = (options.scenes + options.validation_scenes + options.test_scenes) * options.sentences
+    _write(tracked(shapeworld.generate(options), "Generating", count), out, metadata, force=force)
 
 
 @commands.command("sqoop")
@@ -104,7 +106,8 @@ def generate_sqoop(
     """Where one glyph is from another, tested on pairs that training never asks about."""
     options = _options(sqoop.SqoopOptions, context.params)
     metadata = {"world": "sqoop", "options": options.model_dump()}
-    _write(sqoop.generate(options), out, metadata, force=force)
+    count = options.scenes + options.validation_scenes + options.test_scenes
+    _write(tracked(sqoop.generate(options), "Generating", count), out, metadata, force=force)
 
 
 def _options(kind: type[Options], flags: Mapping[str, Any]) -> Options:

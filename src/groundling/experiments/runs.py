@@ -17,6 +17,7 @@ from typing import Any
 from groundling.errors import GroundlingError
 from groundling.experiments.provenance import code_digest, provenance
 from groundling.files.outputs import staged_file
+from groundling.progress import duration, tracked
 
 logger = logging.getLogger(__name__)
 
@@ -98,8 +99,11 @@ def _run_in_workers(jobs: Sequence[_Job], worker_count: int) -> None:
     ) as pool:
         futures = [pool.submit(_run, job) for job in jobs]
         try:
-            for done, future in enumerate(as_completed(futures), start=1):
-                logger.info(f"Finished {future.result()} ({done} of {len(jobs)})")
+            began, finished = time.monotonic(), tracked(as_completed(futures), "Runs", len(jobs))
+            for done, future in enumerate(finished, start=1):
+                each = (time.monotonic() - began) / max(done, worker_count)
+                left = f", about {duration(each * (len(jobs) - done))} left" * (done < len(jobs))
+                logger.info(f"Finished {future.result()} ({done} of {len(jobs)}){left}")
         except BaseException as error:
             # Left alone, the pool would finish every run before the error could be seen.
             for worker in set(multiprocessing.active_children()) - others:

@@ -107,7 +107,9 @@ def read_toml(path: Path) -> dict[str, Any]:
     except (GroundlingError, RecursionError) as error:
         raise GroundlingError(f"{path}: {_TOO_DEEP}") from error
     except ValueError as error:
-        raise GroundlingError(f"{path} is not valid TOML: {error}") from error
+        hint = "; it has a no-break space, so retype the spaces there" * ("\xa0" in text)
+        hint += "; remove the Markdown fences" * text.lstrip().startswith("```")
+        raise GroundlingError(f"{path} is not valid TOML: {error}{hint}") from error
     return values
 
 

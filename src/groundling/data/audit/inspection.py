@@ -27,6 +27,7 @@ from groundling.data.reading import SceneCache, numbered_rows, rows_file
 from groundling.data.rows import canonical_row, example_from_row
 from groundling.data.schema import SPLITS, SUPERVISION_FIELDS, Example, ImageSource, Scene
 from groundling.errors import GroundlingError
+from groundling.progress import tracked
 
 NO_SPLIT = "none"
 _MOST_CASES = 20
@@ -325,7 +326,8 @@ class _Pictures:
         self.errors: list[str] = []
         self.clipped: list[str] = []
         seen = set()
-        for scene, split in dict.fromkeys((example.scene, example.split) for example in examples):
+        uses = dict.fromkeys((example.scene, example.split) for example in examples)
+        for scene, split in tracked(uses, "Checking pictures"):
             for source in [scene.image] if scene.image is not None else scene.images or ():
                 if (label := _label(source)) not in seen:
                     seen.add(label)

@@ -4,18 +4,16 @@ Trial number n of a stream depends only on the world, the seed and n, so a run c
 A set of objects is a bit set, in which bit k stands for the object with identifier k + 1.
 """
 
-from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from groundling.compiling import compile_cached
 from groundling.data.schema import SPLITS
-from groundling.errors import require
 from groundling.worlds.microworld.world import CONDITIONS, World
 
 Array = NDArray[Any]
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 MAX_WORDS = 10
 MAX_PREDICATES = 7
@@ -64,11 +62,7 @@ def _rules(world: World) -> _Rules:
     return _Rules(condition, world.seed, world.narrowing, counts, world.novel_object)
 
 
-def _compiled(function: Function) -> Function:
-    return cast(Function, require("numba", "lstmg").njit(cache=True, nogil=True)(function))
-
-
-@_compiled
+@compile_cached
 def _mix(value: np.uint64) -> np.uint64:
     """SplitMix64 (Steele, Lea and Flood 2014)."""
     value = value + np.uint64(0x9E3779B97F4A7C15)
@@ -77,18 +71,18 @@ def _mix(value: np.uint64) -> np.uint64:
     return value ^ value >> np.uint64(31)
 
 
-@_compiled
+@compile_cached
 def _below(random: Array, limit: int) -> int:
     random[0] = _mix(random[0])
     return int(np.int64(random[0] >> np.uint64(32)) * limit >> 32)
 
 
-@_compiled
+@compile_cached
 def _is_plural(members: int) -> bool:
     return members & (members - 1) != 0
 
 
-@_compiled
+@compile_cached
 def _fitting(objects: Array, description: Any) -> int:
     members = 0
     for index in range(len(objects)):
@@ -100,7 +94,7 @@ def _fitting(objects: Array, description: Any) -> int:
     return members
 
 
-@_compiled
+@compile_cached
 def _draw_phrase(random: Array, objects: Array, description: Array) -> int:
     """Describe a random object, and return all that fit. "Things" has no singular."""
     while True:
@@ -115,7 +109,7 @@ def _draw_phrase(random: Array, objects: Array, description: Array) -> int:
             return members
 
 
-@_compiled
+@compile_cached
 def _names(description: Array, novel: tuple[int, ...], stated: int, value: int) -> bool:
     """Whether a phrase, with the attribute stated of it if any, gives the novel object in full."""
     for attribute in range(3):
@@ -124,7 +118,7 @@ def _names(description: Array, novel: tuple[int, ...], stated: int, value: int) 
     return True
 
 
-@_compiled
+@compile_cached
 def _is_reserved(seed: int, objects: Array, phrases: Array, verb: int) -> bool:
     """The weak condition's tenth. Renumbering or reordering a scene keeps it on the same side."""
     key = _mix(np.uint64(seed))
@@ -135,7 +129,7 @@ def _is_reserved(seed: int, objects: Array, phrases: Array, verb: int) -> bool:
     return bool(_mix(key ^ np.uint64(verb)) % np.uint64(10) == 0)
 
 
-@_compiled
+@compile_cached
 def _belongs(
     rules: _Rules,
     testing: bool,
@@ -158,7 +152,7 @@ def _belongs(
     return named
 
 
-@_compiled
+@compile_cached
 def _say_phrase(
     counts: tuple[int, ...],
     description: Array,
@@ -183,19 +177,19 @@ def _say_phrase(
         first += counts[attribute]
 
 
-@_compiled
+@compile_cached
 def _say(word: int, words: Array, ends: Array) -> None:
     words[ends[0]] = word
     ends[0] += 1
 
 
-@_compiled
+@compile_cached
 def _mean(name: int, first: int, second: int, predicates: Array, ends: Array) -> None:
     predicates[ends[1], 0], predicates[ends[1], 1], predicates[ends[1], 2] = name, first, second
     ends[1] += 1
 
 
-@_compiled
+@compile_cached
 def _sample(rules: _Rules, testing: bool, stream: np.uint64, first: int, trials: Trials) -> None:
     counts = rules.value_counts
     random, phrases, ends = (
