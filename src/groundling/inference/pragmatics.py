@@ -14,7 +14,7 @@ from groundling.encoders.text.vocabulary import Vocabulary
 from groundling.errors import GroundlingError
 from groundling.models.card import ModelCard
 from groundling.runtime.batching import padded
-from groundling.runtime.interface import ModelInput, ModelOutput, in_every_scene
+from groundling.runtime.interface import ModelInput, ModelOutput
 from groundling.runtime.network import Network
 from groundling.runtime.probabilities import UNCALIBRATED
 
@@ -47,17 +47,21 @@ class Speaker:
 
         The text that was said counts as one more alternative, met once.
         """
-        region_mask, scene_index = batch.region_mask.cpu(), batch.scene_index.cpu()
+        scene_index = batch.scene_index.cpu()
         weights = [
             self._rationality * self._heard(network, batch, spellings) + math.log(count)
             for spellings, count in self._alternatives
         ]
         said = self._rationality * literal
         spoken = said - torch.logaddexp(said, torch.stack(weights).logsumexp(0)[scene_index])
-        return spoken.masked_fill(~region_mask[scene_index], -1e30).log_softmax(1)
+        return spoken.masked_fill(~batch.candidate_mask.cpu(), -1e30).log_softmax(1)
 
     def _heard(self, network: Network, batch: ModelInput, spellings: Tensor) -> Tensor:
         """[scene, region]: the literal listener on one alternative, in every scene of the batch."""
         vectors = network.embedding(spellings.to(network.device))
-        alternative = in_every_scene(vectors, batch.events, batch.region_mask, batch.cells)
-        return literal_choices(network.run(alternative), self._card, batch.region_mask.cpu())
+        alternative = network.in_every_scene(
+            vectors, batch.events, batch.region_mask, batch.cells, batch.parents
+        )
+        return literal_choices(
+            network.run(alternative), self._card, alternative.candidate_mask.cpu()
+        )

@@ -36,9 +36,8 @@ from groundling.runtime.interface import (
     ModelInput,
     ModelOutput,
     ScoresWords,
-    in_every_scene,
 )
-from groundling.runtime.network import Network, on_cpu
+from groundling.runtime.network import Network
 from groundling.runtime.probabilities import UNCALIBRATED
 
 Events = NDArray[np.float32]
@@ -98,12 +97,12 @@ class Predictor:
             )
         check_size(len(words), prepared.region_count, network.cost)
         inputs, rows = Inputs([words], [0]), np.zeros(1, np.int64)
-        inputs.add_scene(prepared.arrays, prepared.box_source)
+        inputs.add_scene(prepared.arrays, prepared.box_source, prepared.scene.parents)
         batch = network.embed(Corpus(inputs, self.vocabulary).batch(rows))
         if not isinstance(model, ExplainingModel):
             return next(self._answers(inputs, rows, batch, network.run(batch)))
         output, explain = model.explain(batch)
-        answer = next(self._answers(inputs, rows, batch, on_cpu(output)))
+        answer = next(self._answers(inputs, rows, batch, network.checked(batch, output)))
         asked = Asked(
             text,
             words,
@@ -150,14 +149,18 @@ class Predictor:
         return np.concatenate(parts)[: len(events)]
 
     @torch.no_grad()
-    def fits(self, word_vectors: Tensor, events: Events) -> tuple[Scores, Scores]:
+    def fits(
+        self, word_vectors: Tensor, events: Events, parents: Indices | None = None
+    ) -> tuple[Scores, Scores]:
         """One text on scenes of equal size: that it fits each region, and is true of each scene."""
         values, count = self._tensor(events), events.shape[1]
         if not count:  # As in every batch, an empty scene has one place of padding.
             values = values.new_zeros(len(events), 1, *self.event_shape)
         mask = torch.full(values.shape[:2], count > 0, device=values.device)
         cells = values[:, :, 1:] if self.network.encoder.cell_count else None
-        batch = in_every_scene(word_vectors, values[:, :, 0].contiguous(), mask, cells)
+        holders = self._tensor(parents) if parents is not None and count else None
+        wholes = values[:, :, 0].contiguous()
+        batch = self.network.in_every_scene(word_vectors, wholes, mask, cells, holders)
         fits, truths = self._probabilities(self.network.run(batch))
         return fits[:, :count], truths
 
@@ -201,7 +204,7 @@ class Predictor:
     def _answers(
         self, inputs: Inputs, rows: Indices, batch: ModelInput, output: ModelOutput
     ) -> Iterator[Answer]:
-        choices = literal_choices(output, self.card, batch.region_mask[batch.scene_index].cpu())
+        choices = literal_choices(output, self.card, batch.candidate_mask.cpu())
         if self.speaker:
             choices = self.speaker.listen(self.network, batch, choices)
         chances, best = choices.exp().tolist(), choices.argmax(1).tolist()

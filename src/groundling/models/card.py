@@ -36,6 +36,12 @@ class ModelCard(Record):
     """For a word unseen in training, its nearest training word by the pretrained vectors."""
     words: tuple[str, ...]
     pieces: tuple[str, ...]
+    answers: tuple[str, ...] = ()
+    """The training answers that are words, spelt as in the data. Each is also among `words`."""
+    holders: bool = False
+    """Whether some training scene has a held region."""
+    only_holders: bool = False
+    """Whether every training target holds something, so that only such regions are candidates."""
 
     @property
     def table_size(self) -> int:
@@ -45,4 +51,13 @@ class ModelCard(Record):
     @property
     def has_verdicts(self) -> bool:
         """Forced choices teach only which candidate fits best, never whether any fits."""
-        return self.supervision != ("choice",)
+        return "label" in self.supervision or "set" in self.supervision
+
+    @property
+    def has_referents(self) -> bool:
+        """Answers alone say nothing of which region a text fits."""
+        return self.supervision != ("answer",)
+
+    @property
+    def has_answers(self) -> bool:
+        return "answer" in self.supervision

@@ -13,7 +13,7 @@ from groundling.data.kinds import KINDS, input_kind, kind_of
 from groundling.data.schema import Example
 from groundling.data.splits import for_training
 from groundling.encoders.regions.specs import build_encoder
-from groundling.encoders.text.tokens import tokenize
+from groundling.encoders.text.tokens import answer_token, tokenize
 from groundling.encoders.text.vocabulary import Vocabulary
 from groundling.errors import GroundlingError
 from groundling.models.card import ModelCard
@@ -56,13 +56,17 @@ def prepare_task(
         utterances=_commonest_utterances(training),
         words=(),
         pieces=(),
+        answers=_answer_words(training),
+        holders=any(_holders(row) for row in training),
+        only_holders=_targets_are_holders(training),
     )
     encoder = build_encoder(card.encoder)
     encoder.use_device(device)
     read_scene = partial(prepare, encoder=encoder, kind=card.input_kind)
     cost = recipe.cost(card, encoder.cell_count)
     inputs = read_inputs(rows, read_scene, recipe.model, cost, bars)
-    vocabulary = Vocabulary.fit(s for s, used in zip(inputs.sentences, trains, strict=True) if used)
+    sentences = [words for words, used in zip(inputs.sentences, trains, strict=True) if used]
+    vocabulary = Vocabulary.fit([*sentences, [answer_token(word) for word in card.answers]])
     corpus = Corpus(inputs, vocabulary)
     if not corpus.region_counts[corpus.scene_of_row[trains]].any():
         raise GroundlingError("every training scene is empty, so there is nothing to learn from")
@@ -76,12 +80,35 @@ def prepare_task(
             "will mean nothing; give both true and false sentences"
         )
     card = card.updated(words=vocabulary.words, pieces=vocabulary.pieces)
-    supervision = Supervision.of(rows, corpus.region_counts.max())
+    supervision = Supervision.of(rows, corpus.region_counts.max(), card.answers)
     return Task(corpus, supervision, np.flatnonzero(trains), np.flatnonzero(~trains)), card
 
 
+def _answer_words(training: Iterable[Example]) -> tuple[str, ...]:
+    """Answers that differ only in case are one, which takes its commonest spelling."""
+    counts = Counter(row.answer for row in training if isinstance(row.answer, str))
+    spellings: dict[str, str] = {}
+    for answer, _ in counts.most_common():
+        spellings.setdefault(answer_token(answer), answer)
+    return tuple(spellings[token] for token in sorted(spellings))
+
+
+def _holders(row: Example) -> set[int | None]:
+    return set(row.scene.parents or ()) - {None}
+
+
+def _targets_are_holders(training: Iterable[Example]) -> bool:
+    targets = (
+        target in _holders(row)
+        for row in training
+        for target in ([row.target] if isinstance(row.target, int) else row.target or ())
+    )
+    return next(targets, False) and all(targets)
+
+
 def _commonest_utterances(training: Iterable[Example]) -> dict[str, int]:
-    texts = Counter(row.text or "" for row in training if row.label is not False)
+    said = (row for row in training if row.label is not False and row.answer is None)
+    texts = Counter(row.text or "" for row in said)
     counts: Counter[str] = Counter()
     for text, count in texts.most_common(10 * _UTTERANCES):
         counts[" ".join(tokenize(text))] += count

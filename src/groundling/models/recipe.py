@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+from groundling.encoders.regions.base import Facet
 from groundling.encoders.regions.specs import CropEncoderSpec
 from groundling.models.card import ModelCard
 from groundling.models.config import Config
@@ -41,6 +42,10 @@ class Recipe:
         """The card's `variables` and `slots`."""
         variables = config.variables or max(config.slots or 2, 2)
         return variables, config.slots or min(variables, 2)
+
+    def meaning_size(self, card: ModelCard, facets: tuple[Facet, ...]) -> int:
+        """How many columns of the model's own follow each word's vector. They start at zero."""
+        return 0
 
     def build(self, card: ModelCard, sizes: Sizes) -> Model:
         """An untrained model. Whatever decides its answers must come from the card."""

@@ -8,13 +8,13 @@ from safetensors import SafetensorError
 from safetensors import torch as safetensors
 from torch import Tensor
 
-from groundling.encoders.regions.specs import ObjectEncoderSpec
+from groundling.encoders.regions.specs import ObjectEncoderSpec, build_encoder
 from groundling.errors import GroundlingError, first_problem
 from groundling.files.outputs import recover
 from groundling.files.reading import read_json
 from groundling.models.building import build_network
 from groundling.models.card import FORMAT_VERSION, ModelCard
-from groundling.models.registry import BUILT_IN
+from groundling.models.registry import BUILT_IN, recipe_of
 from groundling.runtime.network import Network
 
 CARD = "model.json"
@@ -58,7 +58,12 @@ def _could_describe(card: ModelCard, tensors: dict[str, Tensor]) -> bool:
     fields = card.encoder.fields if isinstance(card.encoder, ObjectEncoderSpec) else ()
     if sum(field.size for field in fields) > sum(one.numel() for one in tensors.values()):
         return False
-    return tensors["embedding.table.weight"].shape == (card.table_size, card.config.word_size)
+    table = tensors["embedding.table.weight"]
+    rows, columns = table.shape[0], table.shape[1]
+    if rows != card.table_size or columns < card.config.word_size or len(card.answers) > rows:
+        return False
+    facets = build_encoder(card.encoder).facets
+    return columns == card.config.word_size + recipe_of(card.model).meaning_size(card, facets)
 
 
 def _read_card(folder: Path) -> ModelCard:

@@ -10,7 +10,7 @@ from groundling.render.terminal import answer_text
 from groundling.runtime.explanation import Explanation
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ShownExplanation(Explanation):
     _answer: Answer = field(repr=False, compare=False)
     _question: Question = field(repr=False, compare=False)

@@ -36,7 +36,7 @@ from groundling.runtime.inputs import PreparedScene
 
 logger = logging.getLogger(__name__)
 
-_VERSION = 2
+_VERSION = 3
 """Raise it when the file's layout changes, or what an encoder makes of a scene."""
 _MOST_INDEXES_REUSED = 4
 
@@ -134,7 +134,7 @@ def _encode(
                 values += events.tobytes()
                 count, boxes = len(events), source.record(scene)["scene"]["boxes"]
             record["scene"]["boxes"] = boxes
-            contents.add_scene(digest, count, record)
+            contents.add_scene(digest, count, record, example.scene.parents)
     values += scorer.predictor.events(waiting).tobytes()
     return np.frombuffer(values, np.float32).reshape(-1, *scorer.event_shape), encoded
 

@@ -14,6 +14,7 @@ from safetensors.numpy import save_file
 from groundling.inference.predictor import Events
 from groundling.retrieval.fingerprints import Fingerprint
 from groundling.retrieval.scoring import Regions
+from groundling.runtime.holders import Parents, flat_parents
 
 
 @dataclass
@@ -28,11 +29,15 @@ class Contents:
     region_counts: list[int] = field(default_factory=list)
     records: list[str] = field(default_factory=list)
     """JSON, parsed only for the few scenes that a search shows."""
+    parents: list[Parents] = field(default_factory=list)
 
-    def add_scene(self, digest: str, region_count: int, record: dict[str, Any]) -> None:
+    def add_scene(
+        self, digest: str, region_count: int, record: dict[str, Any], parents: Parents
+    ) -> None:
         self.scene_digests.append(digest)
         self.region_counts.append(region_count)
         self.records.append(json.dumps(record))
+        self.parents.append(parents)
 
 
 class IndexFile:
@@ -40,7 +45,9 @@ class IndexFile:
 
     def __init__(self, contents: Contents, events: Events) -> None:
         self.contents = contents
-        self.regions = Regions(events, np.array(contents.region_counts, np.int64))
+        counts = contents.region_counts
+        parents = flat_parents(contents.parents, counts)
+        self.regions = Regions(events, np.array(counts, np.int64), parents)
 
     @classmethod
     def read(cls, path: Path) -> "IndexFile | None":

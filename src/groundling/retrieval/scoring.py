@@ -14,6 +14,7 @@ from torch import Tensor
 from groundling.data.schema import Scene
 from groundling.errors import GroundlingError
 from groundling.inference.predictor import Events, Predictor, Scores
+from groundling.runtime.holders import flat_parents
 from groundling.runtime.inputs import PreparedScene, check_size
 
 Source = Literal["word", "text"]
@@ -36,6 +37,7 @@ class Regions:
 
     events: Events  # [region, 1 + cell, event_feature]
     counts: NDArray[np.int64]  # [scene]
+    parents: NDArray[np.int64] | None = None  # [region]: its holder within its scene, or -1
 
     @cached_property
     def starts(self) -> NDArray[np.int64]:
@@ -44,7 +46,9 @@ class Regions:
 
     def of_scenes(self, start: int, stop: int) -> "Regions":
         stop = min(stop, len(self.counts))
-        return Regions(self.events[self.starts[start] : self.starts[stop]], self.counts[start:stop])
+        own = slice(self.starts[start], self.starts[stop])
+        parents = None if self.parents is None else self.parents[own]
+        return Regions(self.events[own], self.counts[start:stop], parents)
 
 
 @dataclass(frozen=True)
@@ -81,17 +85,20 @@ class Scorer:
 
     def regions(self, scenes: Iterable[Scene]) -> Regions:
         """Encode scenes without an index."""
-        events, counts = [], []
+        events, counts, parents = [], [], []
         waiting: list[PreparedScene] = []
         room = REGIONS_AT_ONCE
         for scene in map(self.predictor.prepare, scenes):
             waiting.append(scene)
             counts.append(scene.region_count)
+            parents.append(scene.scene.parents)
             if (room := room - scene.region_count) <= 0:
                 events.append(self.predictor.events(waiting))
                 waiting, room = [], REGIONS_AT_ONCE
         events.append(self.predictor.events(waiting))
-        return Regions(np.concatenate(events), np.array(counts, np.int64))
+        return Regions(
+            np.concatenate(events), np.array(counts, np.int64), flat_parents(parents, counts)
+        )
 
     def query(self, text: str) -> Query:
         predictor = self.predictor
@@ -121,7 +128,8 @@ class Scorer:
         for count, scenes in self._batches(query, regions):
             places = regions.starts[scenes, None] + np.arange(count)  # [scene, region]
             events = np.asarray(regions.events[places])
-            fits[places], truths[scenes] = self.predictor.fits(query.vectors, events)
+            parents = None if regions.parents is None else regions.parents[places]
+            fits[places], truths[scenes] = self.predictor.fits(query.vectors, events, parents)
         return Scored(fits, truths if self.card.has_verdicts else None)
 
     def _batches(self, query: Query, regions: Regions) -> Iterator[tuple[int, NDArray[np.int64]]]:

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from groundling.encoders.text.vocabulary import Vocabulary
 from groundling.runtime.cost import Cost
+from groundling.runtime.holders import NO_PARENT, flat_parents
 from groundling.runtime.inputs import Inputs
 from groundling.runtime.network import Batch
 
@@ -36,6 +37,7 @@ class Corpus:
         self.region_counts = np.array(inputs.region_counts)
         self.first_region = np.cumsum(self.region_counts) - self.region_counts
         self.regions = inputs.regions
+        self.parents = flat_parents(inputs.parents, inputs.region_counts)
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -44,7 +46,7 @@ class Corpus:
         value = zlib.crc32(repr(self.annotations).encode(), self.regions.checksum)
         for array in (self.words, self.lengths, self.scene_of_row, self.region_counts):
             value = zlib.crc32(array.tobytes(), value)
-        return value
+        return value if self.parents is None else zlib.crc32(self.parents.tobytes(), value)
 
     def sample_regions(self, rows: Indices) -> dict[str, Tensor]:
         """An even sample of the regions of the scenes that these rows are about."""
@@ -71,7 +73,17 @@ class Corpus:
             region_mask=torch.from_numpy(region_mask),
             scene_index=torch.from_numpy(scene_index),
             annotations={k: [v[row] for row in rows] for k, v in self.annotations.items()},
+            parents=self.parents_of(scenes),
         )
+
+    def parents_of(self, scenes: Indices) -> Tensor | None:
+        """[scene, region], padded to the fullest of these scenes. None if no scene has parents."""
+        if self.parents is None:
+            return None
+        regions, region_mask = _runs(self.first_region[scenes], self.region_counts[scenes])
+        parents = np.full(region_mask.shape, NO_PARENT, np.int64)
+        parents[region_mask] = self.parents[regions]
+        return torch.from_numpy(parents)
 
     def in_batches(self, rows: Indices, cost: Cost, scores: int = 1_000_000) -> list[Indices]:
         """The rows in batches of like scenes, each with about this many scores of words."""

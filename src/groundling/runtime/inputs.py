@@ -20,6 +20,7 @@ from groundling.errors import GroundlingError
 from groundling.files.limits import MAX_REGIONS, MAX_WORD_SCORES, MAX_WORDS
 from groundling.files.reading import located
 from groundling.runtime.cost import Cost
+from groundling.runtime.holders import Parents
 from groundling.runtime.interface import Model
 from groundling.runtime.processes import ProcessGroup, current_group
 from groundling.runtime.region_store import RegionStore
@@ -89,8 +90,12 @@ class Inputs:
     region_counts: list[int] = field(default_factory=list)
     box_sources: list[BoxSource | None] = field(default_factory=list)
     regions: RegionStore = field(default_factory=RegionStore)
+    parents: list[Parents] = field(default_factory=list)
 
-    def add_scene(self, arrays: RegionArrays, box_source: BoxSource | None) -> None:
+    def add_scene(
+        self, arrays: RegionArrays, box_source: BoxSource | None, parents: Parents = None
+    ) -> None:
+        self.parents.append(parents)
         self.region_counts.append(len(next(iter(arrays.values()))))
         self.box_sources.append(box_source)
         self.regions.append(arrays)
@@ -148,8 +153,9 @@ def read_inputs(
         return scene.arrays, scene.box_source
 
     task = progress.add_task("Reading scenes", total=len(scenes))
-    for arrays, box_source in _read_in_parallel(read, first_rows, current_group()):
-        inputs.add_scene(arrays, box_source)
+    results = _read_in_parallel(read, first_rows, current_group())
+    for scene, (arrays, box_source) in zip(scenes, results, strict=True):
+        inputs.add_scene(arrays, box_source, scene.parents)
         progress.advance(task)
     progress.remove_task(task)
 

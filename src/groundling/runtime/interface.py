@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from groundling.encoders.regions.base import Facet
 from groundling.runtime.explanation import Asked, Explanation
+from groundling.runtime.holders import holders_among
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,7 @@ class Sizes:
 
     word: int
     facets: tuple[Facet, ...]
+    answer_words: int = 0
 
     @property
     def event(self) -> int:
@@ -39,6 +41,15 @@ class ModelInput:
     scene_index: Tensor  # [batch]
     cells: Tensor | None = None  # [scene, region, cell, event_feature]: each region's feature grid
     annotations: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    parents: Tensor | None = None  # [scene, region]: its holder or -1; None if nothing is held
+    answer_vectors: Tensor | None = None  # [answer_word, word_feature]
+    only_holders: bool = False  # whether a text can refer only to a region that holds others
+
+    @property
+    def candidate_mask(self) -> Tensor:
+        """[batch, region]: the regions that each text could refer to."""
+        parents = self.parents if self.only_holders else None
+        return holders_among(parents, self.region_mask)[self.scene_index]
 
     @property
     def words(self) -> Tensor:
@@ -62,12 +73,18 @@ def in_every_scene(
 
 @dataclass(frozen=True)
 class ModelOutput:
-    """A model that samples in training gives each sample's log probability, for REINFORCE."""
+    """A model that samples in training gives each sample's log probability, for REINFORCE.
+
+    `answer_logits` are log probabilities: of each answer word, then of the counts from 0. How many
+    counts there are may differ between batches.
+    """
 
     sentence_logits: Tensor  # [batch]: that the sentence is true of its scene
     candidate_logits: Tensor  # [batch, region]: that the text fits the region
     penalty: Tensor | float = 0.0  # added to the training loss
     sample_log_probabilities: Tensor | None = None  # [batch]
+    answer_logits: Tensor | None = None  # [batch, answer_word + count]
+    kind_logits: Tensor | None = None  # [batch, 3]: a statement, a referring phrase or a question
 
 
 class Model(nn.Module):

@@ -6,8 +6,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from groundling.runtime.probabilities import Calibration, choice_log_probabilities
-from groundling.training.supervision import CHOICE, LABEL, SET
+from groundling.runtime.probabilities import (
+    Calibration,
+    answer_log_probabilities,
+    choice_log_probabilities,
+)
+from groundling.training.supervision import ANSWER, CHOICE, LABEL, SET
 from groundling.training.task import Scored
 
 _USUAL_LAPSE_LOGIT = -4.0
@@ -16,7 +20,8 @@ _USUAL_LAPSE_LOGIT = -4.0
 def calibrate(scored: Scored) -> Calibration:
     """Sentences and referents share one map, so a true sentence always has a referent."""
     truth, output, mask = scored.supervision, scored.output, scored.candidate_mask
-    labelled, chosen = truth.kind == LABEL, truth.kind == CHOICE
+    reached = truth.within_reach(output, mask)
+    labelled, chosen = truth.kind == LABEL, (truth.kind == CHOICE) & reached
     in_sets = mask & (truth.kind == SET)[:, None]
     logits = torch.cat([output.sentence_logits[labelled], output.candidate_logits[in_sets]])
     answers = torch.cat([truth.label[labelled], truth.referents[in_sets]]).double()
@@ -30,6 +35,9 @@ def calibrate(scored: Scored) -> Calibration:
         size=2,
     )
     of_truth = Calibration(scale=float(log_scale.exp()), shift=float(shift))
+    if output.answer_logits is not None and (asked := (truth.kind == ANSWER) & reached).any():
+        answer_scale = _answer_scale(output.answer_logits[asked].double(), truth.answer[asked])
+        of_truth = of_truth.updated(answer_scale=answer_scale)
     if not chosen.any():
         return of_truth
 
@@ -44,6 +52,14 @@ def calibrate(scored: Scored) -> Calibration:
 
     scale, lapse = map(float, scale_and_lapse(_minimise(choice_loss, size=2)))
     return of_truth.updated(choice_scale=scale, lapse=lapse)
+
+
+def _answer_scale(logits: Tensor, columns: Tensor) -> float:
+    def loss(parameters: Tensor) -> Tensor:
+        answers = answer_log_probabilities(logits, parameters[0].exp())
+        return functional.nll_loss(answers, columns, reduction="sum")
+
+    return float(_minimise(loss, size=1).exp())
 
 
 def _minimise(loss: Callable[[Tensor], Tensor], size: int) -> Tensor:

@@ -42,7 +42,8 @@ def choose_encoder(rows: Sequence[Example], name: str, grid: int) -> EncoderSpec
         for scene, index in {row.scene: index for index, row in enumerate(rows)}.items():
             with located(place_of(rows[index], index)):
                 survey.add(scene.objects or ())
-        return ObjectEncoderSpec(fields=survey.fields())
+        held = any(parent is not None for row in rows for parent in row.scene.parents or ())
+        return ObjectEncoderSpec(fields=survey.fields(), held=held)
     if grid and (name == "cnn" or is_file):
         raise _no_grid(f"the encoder {name} gives none", "leave `encoder` out")
     if is_file:

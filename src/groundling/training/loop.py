@@ -22,7 +22,6 @@ from groundling.training.gradients import Gradients
 from groundling.training.objective import Objective
 from groundling.training.open_text import OpenText
 from groundling.training.optimiser import Optimiser, ParameterGroup, Schedule
-from groundling.training.sampling import shuffled_batches
 from groundling.training.task import Task
 from groundling.training.validation import ValidationCheck, check
 
@@ -68,7 +67,7 @@ def fit(
     group, state = current_group(), checkpoint.state(attempt)
     optimiser = Optimiser(network, schedule, groups)
     gradients = Gradients(network, objective, group, schedule.passes)
-    batches = shuffled_batches(task.corpus, task.training_rows, schedule.batch_size, run.random)
+    batches = objective.batches(network, schedule.batch_size, run.random)
     step = state.history[-1].step if state.history else 0
     position: float = step
     if step:
@@ -82,7 +81,7 @@ def fit(
     bar = bars.add_task("Training", total=schedule.steps, completed=int(position))
     losses, clock, announced = [], run.clock, False
     clock.begin_attempt()
-    while position < schedule.steps and not _has_stalled(state):
+    while position < schedule.steps and (schedule.patient or not _has_stalled(state)):
         step, earlier = step + 1, position
         position = min(position + clock.stride(schedule.steps - position), schedule.steps)
         network.train()

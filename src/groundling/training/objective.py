@@ -1,7 +1,9 @@
 """What training minimises on a batch."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -9,6 +11,7 @@ from groundling.runtime.batching import Indices
 from groundling.runtime.interface import ModelInput, ModelOutput
 from groundling.runtime.network import Batch, Network
 from groundling.training.open_text import OpenText
+from groundling.training.sampling import shuffled_batches
 from groundling.training.supervision import Supervision
 from groundling.training.task import Task
 
@@ -22,7 +25,7 @@ class TrainingBatch:
     @property
     def candidate_mask(self) -> Tensor:
         """[batch, region], on the CPU."""
-        return self.inputs.region_mask[self.inputs.scene_index].cpu()
+        return self.inputs.candidate_mask.cpu()
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,12 @@ class Objective:
             return loss
         ridge = self.open_text.ridge(network.model.progress)
         return replace(loss, total=loss.total + ridge * network.embedding.squared_drift().cpu())
+
+    def batches(
+        self, network: Network, batch_size: int, random: np.random.Generator
+    ) -> Iterator[Indices]:
+        """The rows of each step, without end. A resumed run draws the earlier ones again."""
+        return shuffled_batches(self.task.corpus, self.task.training_rows, batch_size, random)
 
     def batch(self, network: Network, rows: Indices) -> Batch:
         return self.task.corpus.batch(rows)

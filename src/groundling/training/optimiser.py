@@ -22,6 +22,8 @@ class Schedule:
     weight_decay: float
     delay: int = 0
     """Steps for which the `late` groups of parameters stand still."""
+    patient: bool = False
+    """Whether to go on to the last step even when validation no longer improves."""
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from groundling.runtime.batching import Corpus, Indices
+from groundling.runtime.holders import NO_PARENT, holders_among
 from groundling.runtime.interface import ModelOutput
 from groundling.runtime.network import Network
-from groundling.runtime.probabilities import Calibration
+from groundling.runtime.probabilities import RULED_OUT, Calibration
 from groundling.training.supervision import RowMetrics, Supervision
 
 
@@ -67,10 +68,30 @@ class Task:
         ]
         penalty = np.average([float(o.penalty) for o in outputs], weights=[*map(len, batches)])
         sentences = torch.cat([output.sentence_logits for output in outputs])
-        counts = self.corpus.region_counts[self.corpus.scene_of_row[rows]]
-        return Scored(
-            ModelOutput(sentences, torch.cat(candidates), float(penalty)),
-            torch.from_numpy(np.arange(width) < counts[:, None]),
-            self.supervision[rows],
-            rows,
+        output = ModelOutput(
+            sentences,
+            torch.cat(candidates),
+            float(penalty),
+            answer_logits=_joined([output.answer_logits for output in outputs]),
+            kind_logits=_joined([output.kind_logits for output in outputs]),
         )
+        return Scored(output, self._candidate_mask(network, rows), self.supervision[rows], rows)
+
+    def _candidate_mask(self, network: Network, rows: Indices) -> Tensor:
+        scenes, width = self.corpus.scene_of_row[rows], self.supervision.referents.shape[1]
+        regions = torch.from_numpy(np.arange(width) < self.corpus.region_counts[scenes, None])
+        if not network.only_holders or (parents := self.corpus.parents_of(scenes)) is None:
+            return regions
+        parents = functional.pad(parents, (0, width - parents.shape[1]), value=NO_PARENT)
+        return holders_among(parents, regions)
+
+
+def _joined(batches: list[Tensor | None]) -> Tensor | None:
+    """Logits of several widths as one table, where a column that a batch lacks is ruled out."""
+    given = [logits for logits in batches if logits is not None]
+    if len(given) < len(batches):
+        return None
+    width = max(logits.shape[1] for logits in given)
+    return torch.cat(
+        [functional.pad(one, (0, width - one.shape[1]), value=RULED_OUT) for one in given]
+    )

@@ -10,7 +10,7 @@ from groundling.runtime.batching import Indices
 from groundling.runtime.network import Network
 from groundling.runtime.probabilities import Calibration
 from groundling.training.calibration import calibrate
-from groundling.training.supervision import CHOICE, LABEL, SET
+from groundling.training.supervision import ANSWER, CHOICE, LABEL, NO_COLUMN, SET
 from groundling.training.task import Scored, Task
 
 logger = logging.getLogger(__name__)
@@ -84,7 +84,9 @@ def _chance(scored: Scored) -> float:
     guesses = 1 / scored.candidate_mask[truth.kind == CHOICE].sum(1)
     empty = ~truth.referents[truth.kind == SET].any(1)
     right = max(int(labels.sum()), int((~labels).sum())) + float(guesses.sum()) + int(empty.sum())
-    return right / len(truth.kind)
+    answers = truth.answer[(truth.kind == ANSWER) & (truth.answer != NO_COLUMN)]
+    commonest = max(answers.unique(return_counts=True)[1].tolist(), default=0)
+    return (right + int(commonest)) / len(truth.kind)
 
 
 def _sample_by_scene(task: Task) -> Indices:

@@ -29,7 +29,7 @@ def pretrained_vectors(
     else:
         vectors = read_hub_vectors(source, words)
     own = {word: vectors.pop(word) for word in words if word in vectors}
-    uses = task.word_uses(task.training_rows)
+    uses = task.word_uses(task.training_rows, 1 + len(words))
     common = [w for w, count in zip(words, uses[1:], strict=True) if count >= _FEWEST_USES]
     borrowed = nearest_words(vectors, {word: own[word] for word in common if word in own})
     logger.info(

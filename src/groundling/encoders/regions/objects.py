@@ -11,6 +11,7 @@ from torch import Tensor
 
 from groundling.data.schema import Attributes, Scene
 from groundling.encoders.regions.base import Encoder, Facet, RegionArrays, Standardiser
+from groundling.encoders.regions.held import HELD_FACETS, held_values
 from groundling.errors import GroundlingError
 from groundling.records import Record
 
@@ -81,16 +82,20 @@ class FieldSurvey:
 
 
 class ObjectEncoder(Encoder):
-    """One facet for each field, with categories one-hot. An unseen category is all zeros."""
+    """One facet for each field, with categories one-hot. An unseen category is all zeros.
 
-    def __init__(self, fields: tuple[Field, ...]) -> None:
+    With `held`, two more facets say where a thing lies in its holder.
+    """
+
+    def __init__(self, fields: tuple[Field, ...], *, held: bool = False) -> None:
         super().__init__()
-        self.fields = fields
+        self.fields, self.held = fields, held
         sizes: dict[str, int] = {}
         for field in fields:
             name = "x, y" if field.name in POSITION else field.name
             sizes[name] = sizes.get(name, 0) + field.size
         self.facets = tuple(Facet(name, size) for name, size in sizes.items())
+        self.facets += HELD_FACETS if held else ()
         self.standardise = Standardiser(self.facets)
         self._categories = {field.name: frozenset(field.categories) for field in fields}
         self._warnings: set[str] = set()
@@ -105,7 +110,10 @@ class ObjectEncoder(Encoder):
             if warning not in self._warnings and len(self._warnings) < _MOST_WARNINGS:
                 self._warnings.add(warning)
                 logger.warning(warning)
-        return {"values": np.array(rows, np.float32).reshape(-1, len(self.standardise.mean))}
+        values = np.array(rows, np.float32).reshape(-1, sum(field.size for field in self.fields))
+        if self.held:
+            values = np.hstack([values, held_values(scene.objects, scene.parents)])
+        return {"values": values}
 
     def _unseen(self, objects: Iterable[Attributes]) -> Iterator[str]:
         for attributes in objects:

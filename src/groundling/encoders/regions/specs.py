@@ -18,6 +18,8 @@ from groundling.records import Record
 class ObjectEncoderSpec(Record):
     kind: Literal["objects"] = "objects"
     fields: tuple[objects.Field, ...] = Field(min_length=1)
+    held: bool = False
+    """Whether events also say where a held thing lies in its holder."""
 
 
 class CropEncoderSpec(Record):
@@ -51,7 +53,7 @@ EncoderSpec = Annotated[
 
 def build_encoder(spec: EncoderSpec) -> Encoder:
     if isinstance(spec, ObjectEncoderSpec):
-        return objects.ObjectEncoder(spec.fields)
+        return objects.ObjectEncoder(spec.fields, held=spec.held)
     if isinstance(spec, CropEncoderSpec):
         return CropEncoder()
     if isinstance(spec, FileEncoderSpec):

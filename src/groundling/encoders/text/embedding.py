@@ -12,11 +12,17 @@ _TYPICAL_LENGTH = 4.0
 
 
 class WordEmbedding(nn.Module):
-    """A word's own vector plus those of its pieces. A wholly unknown word is the zero vector."""
+    """A word's own vector plus those of its pieces. A wholly unknown word is the zero vector.
+
+    `meaning_size` more columns follow the first `size`. They start at zero, and are the model's
+    own: pretrained vectors and the measure of drift leave them alone.
+    """
 
     given: Tensor
 
-    def __init__(self, row_count: int, size: int, *, has_pieces: bool) -> None:
+    def __init__(
+        self, row_count: int, size: int, *, has_pieces: bool, meaning_size: int = 0
+    ) -> None:
         super().__init__()
         self.table = nn.Embedding(row_count, size, padding_idx=0)
         self.register_buffer("given", torch.zeros(row_count, size), persistent=False)
@@ -24,6 +30,10 @@ class WordEmbedding(nn.Module):
         nn.init.normal_(
             self.table.weight[1:], std=(0.2 if has_pieces else 1) * _TYPICAL_LENGTH / size**0.5
         )
+        self._size = size
+        if meaning_size:
+            wider = functional.pad(self.table.weight.detach(), (0, meaning_size))
+            self.table = nn.Embedding.from_pretrained(wider, freeze=False, padding_idx=0)
 
     @torch.no_grad()
     def start_from(self, vectors: Mapping[int, NDArray[np.float32]]) -> None:
@@ -32,11 +42,11 @@ class WordEmbedding(nn.Module):
             given = torch.from_numpy(np.stack(list(vectors.values())))
             length = given.norm(dim=1).mean().clamp(min=1e-6)
             self.given[list(vectors)] = given * (_TYPICAL_LENGTH / length)
-            self.table.weight[list(vectors)] = self.given[list(vectors)]
+            self.table.weight[list(vectors), : self._size] = self.given[list(vectors)]
 
     def squared_drift(self) -> Tensor:
         """Of all the vectors from their pretrained ones, or else from zero."""
-        return (self.table.weight - self.given).square().sum()
+        return (self.table.weight[:, : self._size] - self.given).square().sum()
 
     def forward(self, rows: Tensor) -> Tensor:
         """[spelling, 1 + piece] rows of the table -> [spelling, word_feature]."""

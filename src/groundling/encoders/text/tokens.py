@@ -31,3 +31,8 @@ def fold(text: str) -> str:
     folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
     # Folding a dotted capital I leaves its dot behind as a separate mark.
     return folded.replace("i\u0307", "i").replace("’", "'")
+
+
+def answer_token(answer: str) -> str:
+    """An answer as one entry of the vocabulary, which for a single word is that word's own."""
+    return " ".join(tokenize(answer)) or answer

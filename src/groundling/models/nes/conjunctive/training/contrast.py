@@ -63,4 +63,9 @@ def with_contrast(network: Network, batch: ModelInput, holds: Tensor) -> ModelOu
     )
     logits = output.sentence_logits
     loss = functional.softplus(logits[count:] - logits[true_rows]).mean()
-    return ModelOutput(logits[:count], output.candidate_logits[:count], output.penalty + loss)
+    own = {
+        k: value[:count]
+        for k, value in vars(output).items()
+        if k != "penalty" and value is not None
+    }
+    return replace(output, **own, penalty=output.penalty + loss)
