@@ -95,10 +95,11 @@ class Grounder:
 
     @property
     def words(self) -> list[str]:
-        return list(self.info.words)
+        return self.info.single_words
 
     def pragmatic(self, rationality: float = 1.0) -> Self:
         """The same model as a listener who asks what else the speaker could have said."""
+        self._require_referents()
         if self._predictor.network.model.needs:
             raise GroundlingError("a model that needs annotations cannot try other texts")
         listener = copy.copy(self)
@@ -115,16 +116,30 @@ class Grounder:
 
     def verify(self, scene: Scene | PreparedScene, text: str) -> Answer:
         """Whether the sentence is true of the scene, and why."""
+        self._require_referents()
         if not self.info.has_verdicts:
+            taught = "forced choices and questions" if self.info.has_answers else "forced choices"
             raise GroundlingError(
-                "this model was trained only on forced choices, so it knows which candidate fits "
+                f"this model was trained only on {taught}, so it knows which candidate fits "
                 "best but not whether a sentence is true; use `find`, or train with labels"
             )
-        return displayable(self._predictor.explain(scene, text, of_referent=False), "verify")
+        return displayable(*self._predictor.explain(scene, text, "verify"))
 
     def find(self, scene: Scene | PreparedScene, text: str) -> Answer:
         """What the phrase refers to (nothing, one thing or several), and why."""
-        return displayable(self._predictor.explain(scene, text, of_referent=True), "find")
+        self._require_referents()
+        return displayable(*self._predictor.explain(scene, text, "find"))
+
+    def ask(self, scene: Scene | PreparedScene, text: str) -> Answer:
+        """The `answer` to a question, and why. A statement is verified, and a phrase found."""
+        return displayable(*self._predictor.explain(scene, text, None))
+
+    def _require_referents(self) -> None:
+        if not self.info.has_referents:
+            raise GroundlingError(
+                "this model was trained only on questions, so it has no verdicts or referents; "
+                "use `ask`, or train with labels or targets too"
+            )
 
     def predict(self, data: Data, *, detector: str | None = None) -> Iterator[Answer]:
         """One answer for each row, in order and without explanations. Needs no labels."""

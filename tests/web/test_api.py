@@ -51,7 +51,7 @@ def test_health_and_openapi(client, grounder):
     health = client.get("health").json()
     assert (health["status"], health["words"]) == ("ok", grounder.words)
     paths = client.get("openapi.json").json()["paths"]
-    assert set(paths) == {"/verify", "/find", "/health", "/scenes", "/scenes/{scene}"}
+    assert set(paths) == {"/verify", "/find", "/ask", "/health", "/scenes", "/scenes/{scene}"}
     assert client.get("docs").status_code == 404
 
 

@@ -25,6 +25,7 @@ COMMANDS = {
     "predict": ("predict", "Print an answer for each row. Needs no labels."),
     "verify": ("ask", "Say whether a sentence is true of a scene, and why."),
     "find": ("ask", "Find what a phrase refers to, and say why."),
+    "ask": ("ask", "Answer a question about a scene, and say why."),
     "parse": ("microworld", "Print a sentence's meaning as predicates."),
     "search": ("search", "Rank a dataset's scenes or regions by a text."),
     "lexicon": ("search", "Score words on their own."),

@@ -95,6 +95,10 @@ def _csv_row(example: Example, answer: _Row) -> _Row:
     """The answer, then the trial's own fields, for analysis without a join."""
     target, chances = example.target, answer["candidate_probabilities"]
     trial = {name: getattr(example, name) for name in ("group", "split", "tags", "label", "target")}
-    of_target = chances[target] if isinstance(target, int) else None
+    of_target = chances[target] if chances and isinstance(target, int) else None
     head = {"id": example.id, "text": example.text}
-    return head | answer | trial | {"target_probability": of_target}
+    # Programs may read the earlier columns by their places, so these come last.
+    reply = {name: answer[name] for name in ("answer", "answer_probability")}
+    rest = {name: value for name, value in answer.items() if name not in reply}
+    tail = {"target_probability": of_target, **reply, "true_answer": example.answer}
+    return head | rest | trial | tail

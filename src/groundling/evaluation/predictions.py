@@ -9,7 +9,7 @@ from typing import Any
 
 from groundling.data.reading import numbered_rows
 from groundling.data.rows import example_from_row, field_name
-from groundling.data.schema import Example
+from groundling.data.schema import Example, check_answer
 from groundling.data.splits import for_scoring
 from groundling.data.tables import TABLE_SUFFIXES, read_table
 from groundling.encoders.text.tokens import tokenize
@@ -22,8 +22,8 @@ from groundling.inference.answer import Answer
 logger = logging.getLogger(__name__)
 
 _LISTS = ("candidate_probabilities", "candidate_fits", "referents", "unknown_words")
-_ANSWERS = ("verdict", "probability", "referent", *_LISTS[:3])
-_FIELDS = ("id", "text", *_ANSWERS, "unknown_words")
+_ANSWERS = ("verdict", "probability", "referent", *_LISTS[:3], "answer")
+_FIELDS = ("id", "text", *_ANSWERS, "answer_probability", "unknown_words")
 _NO_ANSWER = Answer(None, None, None, None, None, None, unknown_words=[])
 
 
@@ -151,6 +151,14 @@ def _answer(fields: Mapping[str, Any], example: Example) -> Answer:
     """Only the fields that this row is scored on are read. A decision overrides probabilities."""
     unknown = _list(fields, "unknown_words") or []
     answer = replace(_NO_ANSWER, unknown_words=[str(word) for word in unknown])
+    if example.answer is not None:
+        if "answer" not in fields:
+            raise GroundlingError(
+                f"there is no `answer`, so {example.source} cannot be scored; give one"
+            )
+        chance = fields.get("answer_probability")
+        chance = None if chance is None else _probability(chance)
+        return replace(answer, answer=check_answer(fields["answer"]), answer_probability=chance)
     if example.label is not None:
         truth = _probability(fields["probability"]) if "probability" in fields else None
         if "verdict" in fields:

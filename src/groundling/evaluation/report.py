@@ -9,6 +9,7 @@ from typing import Any
 from groundling.data.kinds import kind_of
 from groundling.data.schema import Example
 from groundling.data.splits import scene_keys
+from groundling.encoders.text.tokens import answer_token
 from groundling.errors import GroundlingError
 from groundling.evaluation.statistics import clustered_interval
 from groundling.inference.answer import Answer
@@ -90,6 +91,8 @@ def evaluate(split: str, examples: Sequence[Example], answers: Iterable[Answer])
 
 
 def _mark(example: Example, answer: Answer) -> Outcome:
+    if example.answer is not None:
+        return _mark_reply(example, answer)
     if isinstance(example.target, int) and answer.referent is not None:
         shares = answer.candidate_probabilities
         confidence = shares[answer.referent] if shares else math.nan
@@ -98,6 +101,11 @@ def _mark(example: Example, answer: Answer) -> Outcome:
         truth = math.nan if answer.probability is None else answer.probability
         confidence = truth if answer.verdict else 1 - truth
         return Outcome(example, answer, answer.verdict == example.label, confidence)
+    if answer.referents is None and answer.candidate_probabilities is None:
+        raise GroundlingError(
+            f"{example.source or 'a row'}: a model trained only on questions cannot be scored on "
+            "a label or a target; leave such rows out, or train on them too"
+        )
     if answer.referents is None:
         raise GroundlingError(
             f"{example.source or 'a row'}: a model trained only on forced choices cannot be "
@@ -106,6 +114,19 @@ def _mark(example: Example, answer: Answer) -> Outcome:
     fits = [math.nan] if answer.candidate_fits is None else answer.candidate_fits
     confidence = math.prod(f if i in answer.referents else 1 - f for i, f in enumerate(fits))
     return Outcome(example, answer, tuple(answer.referents) == example.target, confidence)
+
+
+def _mark_reply(example: Example, answer: Answer) -> Outcome:
+    given, truth = answer.answer, example.answer
+    if given is None:
+        raise GroundlingError(
+            f"{example.source or 'a row'}: a model trained on no questions cannot be scored on an "
+            "`answer`; leave such rows out, or train on them too"
+        )
+    if isinstance(given, str) and isinstance(truth, str):
+        given, truth = answer_token(given), answer_token(truth)
+    confidence = math.nan if answer.answer_probability is None else answer.answer_probability
+    return Outcome(example, answer, given == truth, confidence)
 
 
 def _scores(

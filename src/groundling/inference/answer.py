@@ -15,6 +15,7 @@ class Answer:
     `candidate_probabilities` sums to 1. `candidate_fits` has each candidate's independent
     probability of fitting the text, and `referents` lists those above 0.5.
     `box_source` says where a picture's regions came from.
+    A question has an `answer`, a count or a word, in place of a verdict and referents.
     """
 
     verdict: bool | None
@@ -27,14 +28,15 @@ class Answer:
     box_source: BoxSource | None = None
     id: str | int | None = None
     explanation: Explanation | None = field(default=None, repr=False)
+    answer: int | str | None = None
+    answer_probability: float | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """The answer as JSON data. `id` and `explanation` appear only if there is one."""
         row = {item.name: getattr(self, item.name) for item in fields(self)}
         if self.id is None:
             del row["id"]
-        if self.explanation is None:
-            del row["explanation"]
-        else:
+        del row["explanation"]
+        if self.explanation is not None:
             row["explanation"] = self.explanation.to_dict()
         return row

@@ -17,6 +17,7 @@ from groundling.encoders.text.vocabulary import Vocabulary
 from groundling.errors import GroundlingError
 from groundling.inference.answer import Answer
 from groundling.inference.pragmatics import Speaker, literal_choices
+from groundling.inference.questions import Question, question_of, questions_heard
 from groundling.models.building import build_network
 from groundling.models.card import ModelCard
 from groundling.models.registry import BUILT_IN
@@ -86,8 +87,13 @@ class Predictor:
                 yield replace(next(answers) if example.text else _NO_TEXT, id=example.id)
 
     @torch.no_grad()
-    def explain(self, scene: Scene | PreparedScene, text: str, *, of_referent: bool) -> Answer:
-        """One answer, with an explanation from the same pass if the model gives one."""
+    def explain(
+        self, scene: Scene | PreparedScene, text: str, question: Question | None
+    ) -> tuple[Answer, Question]:
+        """One answer, with an explanation from the same pass if the model gives one.
+
+        Without a `question` the model decides what the text is, and that comes back too.
+        """
         network, model = self.network, self.network.model
         words, prepared = self.words(text), self.prepare(scene)
         if model.needs:
@@ -99,10 +105,14 @@ class Predictor:
         inputs, rows = Inputs([words], [0]), np.zeros(1, np.int64)
         inputs.add_scene(prepared.arrays, prepared.box_source, prepared.scene.parents)
         batch = network.embed(Corpus(inputs, self.vocabulary).batch(rows))
-        if not isinstance(model, ExplainingModel):
-            return next(self._answers(inputs, rows, batch, network.run(batch)))
-        output, explain = model.explain(batch)
-        answer = next(self._answers(inputs, rows, batch, network.checked(batch, output)))
+        output, explain = (
+            model.explain(batch) if isinstance(model, ExplainingModel) else (model(batch), None)
+        )
+        output = network.checked(batch, output)
+        question = question or questions_heard(self.card, output)[0]
+        answer = next(self._answers(inputs, rows, batch, output, [question]))
+        if explain is None:
+            return answer, question
         asked = Asked(
             text,
             words,
@@ -110,9 +120,10 @@ class Predictor:
             prepared.scene,
             fails=answer.verdict is False,
             grid=isqrt(network.encoder.cell_count),
-            referent=answer.referent if self.speaker and of_referent else None,
+            referent=answer.referent if self.speaker and question == "find" else None,
+            answer=answer.answer,
         )
-        return replace(answer, explanation=explain(asked))
+        return replace(answer, explanation=explain(asked)), question
 
     @torch.no_grad()
     def events(self, scenes: Iterable[PreparedScene]) -> Events:
@@ -187,7 +198,10 @@ class Predictor:
         answers: dict[int, Answer] = {}
         for rows in corpus.for_scoring(np.arange(len(corpus)), network.cost):
             batch = network.embed(corpus.batch(rows))
-            own = self._answers(inputs, rows, batch, network.run(batch))
+            output = network.run(batch)
+            heard = zip(rows, questions_heard(self.card, output), strict=True)
+            questions = [question_of(examples[row]) or question for row, question in heard]
+            own = self._answers(inputs, rows, batch, output, questions)
             answers.update(zip(rows, own, strict=True))
         return [answers[row] for row in range(len(corpus))]
 
@@ -201,18 +215,42 @@ class Predictor:
         )
         return fits, truths
 
+    def _replies(self, output: ModelOutput) -> list[tuple[int | str, float]]:
+        """Each text's likeliest answer, were it a question, and that answer's probability."""
+        if output.answer_logits is None or not self.card.has_answers:
+            return []
+        chances, columns = self.card.calibration.of_answer(output.answer_logits.double()).max(1)
+        words = self.card.answers
+        return [
+            (words[column] if column < len(words) else column - len(words), chance)
+            for column, chance in zip(columns.tolist(), chances.exp().tolist(), strict=True)
+        ]
+
     def _answers(
-        self, inputs: Inputs, rows: Indices, batch: ModelInput, output: ModelOutput
+        self,
+        inputs: Inputs,
+        rows: Indices,
+        batch: ModelInput,
+        output: ModelOutput,
+        questions: Sequence[Question],
     ) -> Iterator[Answer]:
         choices = literal_choices(output, self.card, batch.candidate_mask.cpu())
         if self.speaker:
             choices = self.speaker.listen(self.network, batch, choices)
         chances, best = choices.exp().tolist(), choices.argmax(1).tolist()
         fits, truths = (values.tolist() for values in self._probabilities(output))
-        judges = self.card.has_verdicts
+        judges, replies = self.card.has_verdicts, self._replies(output)
         for place, row in enumerate(rows.tolist()):
             scene = inputs.scene_of_row[row]
             count = inputs.region_counts[scene]
+            unknown = self.vocabulary.unknown(inputs.sentences[row])
+            source = inputs.box_sources[scene]
+            is_asked = questions[place] == "ask" and self.card.has_answers
+            if is_asked or not self.card.has_referents:
+                reply, chance = replies[place] if is_asked else (None, None)
+                silent = replace(_NO_TEXT, unknown_words=unknown, box_source=source)
+                yield replace(silent, answer=reply, answer_probability=chance)
+                continue
             own_fits = fits[place][:count]
             yield Answer(
                 verdict=truths[place] > 0.5 if judges else None,
@@ -221,6 +259,6 @@ class Predictor:
                 candidate_probabilities=chances[place][:count],
                 candidate_fits=own_fits if judges else None,
                 referents=[i for i, fit in enumerate(own_fits) if fit > 0.5] if judges else None,
-                unknown_words=self.vocabulary.unknown(inputs.sentences[row]),
-                box_source=inputs.box_sources[scene],
+                unknown_words=unknown,
+                box_source=source,
             )

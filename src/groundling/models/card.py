@@ -49,6 +49,11 @@ class ModelCard(Record):
         return 1 + len(self.words) + len(self.pieces)
 
     @property
+    def single_words(self) -> list[str]:
+        """The vocabulary without the answers of several words, which no text has as one token."""
+        return [word for word in self.words if " " not in word]
+
+    @property
     def has_verdicts(self) -> bool:
         """Forced choices teach only which candidate fits best, never whether any fits."""
         return "label" in self.supervision or "set" in self.supervision

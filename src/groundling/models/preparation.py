@@ -43,6 +43,11 @@ def prepare_task(
     trains = np.array([row.split == "train" for row in rows])
     training = [row for row in rows if row.split == "train"]
     recipe, kinds = recipe_of(model), {kind_of(row) for row in training}
+    if "answer" not in kinds and any(row.answer is not None for row in rows):
+        raise GroundlingError(
+            "some validation rows have an `answer`, but no training row has; add questions to "
+            "the training split, or leave them out"
+        )
     variables, slots = recipe.shape(config)
     card = ModelCard(
         model=model,

@@ -31,6 +31,7 @@ BUILT_IN = {
     "shapeglot-attention": "models.baselines.shapeglot:ShapeGlotAttention",
 }
 _RECIPES = {
+    "mac": "models.baselines.mac_recipe:MacRecipe",
     **dict.fromkeys(
         ["nes", "nes-plus", "nes-true", "nes-restricted"],
         "models.nes.conjunctive.training.recipe:NesRecipe",

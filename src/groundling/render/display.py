@@ -48,5 +48,11 @@ def displayable(answer: Answer, question: Question) -> Answer:
     return replace(shown, explanation=explanation)
 
 
+def shown_as(answer: Answer) -> Question:
+    """How a `Grounder` took the text of this answer."""
+    assert isinstance(answer, ShownAnswer)
+    return answer._question
+
+
 def _values(instance: object, kind: type[Answer] | type[Explanation]) -> dict[str, Any]:
     return {item.name: getattr(instance, item.name) for item in fields(kind)}

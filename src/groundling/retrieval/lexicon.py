@@ -66,7 +66,7 @@ def word_scores(
 
 def queries(scorer: Scorer, words: Sequence[str]) -> dict[str, Query]:
     """The words that the user named, or else all that the model can score."""
-    found = {word: scorer.query(word) for word in words or scorer.card.words}
+    found = {word: scorer.query(word) for word in words or scorer.card.single_words}
     if not words:
         return {word: query for word, query in found.items() if scorer.can_score(query)}
     for query in found.values():

@@ -109,9 +109,14 @@ class Scorer:
         return Query(words, vectors, unknown, "word" if stands_alone else "text")
 
     def can_score(self, query: Query) -> bool:
-        return query.source == "word" or not self.network.model.needs
+        return query.source == "word" or (self.card.has_referents and not self.network.model.needs)
 
     def check(self, query: Query) -> None:
+        if query.source == "text" and not self.card.has_referents:
+            raise GroundlingError(
+                "this model was trained only on questions, so it cannot rank by "
+                f"{' '.join(query.words)!r:.60}; train with labels or targets too"
+            )
         if not self.can_score(query):
             raise GroundlingError(
                 f"this model needs each sentence's `annotations.{self.network.model.needs[0]}`, "

@@ -16,11 +16,14 @@ from PIL import Image
 from groundling.data.schema import Example, Scene
 from groundling.errors import GroundlingError
 from groundling.grounder import Grounder
+from groundling.inference.questions import Question, question_of
+from groundling.render.display import shown_as
 from groundling.render.page import answer_card, scene_figure
-from groundling.render.summary import Question
 from groundling.render.templating import stylesheet
 from groundling.web.bodies import (
+    MAX_TEXT_LENGTH,
     AnswerReply,
+    AskReply,
     HealthReply,
     Problem,
     QuestionBody,
@@ -62,11 +65,13 @@ def create_app(
 
     def answer(question: Question, body: QuestionBody, html: bool) -> Response:
         held = store.asked_about(body)
-        prepared = held.prepared(body.boxes)
-        result = (grounder.verify if question == "verify" else grounder.find)(prepared, body.text)
+        prepared = held.prepared(body.boxes, body.parents)
+        result = getattr(grounder, question)(prepared, body.text)
         reply = {"scene": held.key, **result.to_dict()}
+        if question == "ask":
+            reply["question"] = shown_as(result)
         if html:
-            reply["html"] = answer_card(result, question, held.art(prepared))
+            reply["html"] = answer_card(result, shown_as(result), held.art(prepared))
         return _json(reply)
 
     @app.post("/verify", response_model=AnswerReply)
@@ -80,6 +85,12 @@ def create_app(
         """The regions that the phrase refers to, and why."""
         with turn:
             return answer("find", body, html)
+
+    @app.post("/ask", response_model=AskReply)
+    def ask(body: QuestionBody, html: WithHtml = False) -> Response:
+        """The answer to a question, and why. A statement is verified, and a phrase found."""
+        with turn:
+            return answer("ask", body, html)
 
     @app.post("/scenes", response_model=SceneReply)
     def add_scene(body: SceneBody, html: WithHtml = False) -> Response:
@@ -100,9 +111,10 @@ def create_app(
             status="ok",
             model=grounder.info.model,
             input_kind=grounder.info.input_kind,
-            questions=["verify", "find"] if grounder.info.has_verdicts else ["find"],
+            questions=_questions(grounder),
             scenes=len(store.examples),
             words=grounder.words,
+            utterances=_varied(grounder.info.utterances),
         )
 
     @app.get("/", include_in_schema=False)
@@ -115,6 +127,23 @@ def create_app(
 
     app.mount("/static", StaticFiles(directory=_STATIC))
     return app
+
+
+def _questions(grounder: Grounder) -> list[Question]:
+    card = grounder.info
+    able: dict[Question, bool] = {
+        "verify": card.has_verdicts,
+        "find": card.has_referents,
+        "ask": card.has_answers,
+    }
+    return [question for question in able if able[question]]
+
+
+def _varied(utterances: Iterable[str]) -> list[str]:
+    """A few, from the shortest to the longest."""
+    by_length = sorted((text for text in utterances if len(text) <= MAX_TEXT_LENGTH), key=len)
+    count = min(_SHOWN_SENTENCES, len(by_length))
+    return [by_length[place * (len(by_length) - 1) // max(count - 1, 1)] for place in range(count)]
 
 
 def _check_fit(grounder: Grounder, store: SceneStore, detector: str | None) -> None:
@@ -142,7 +171,7 @@ def _scene_reply(held: HeldScene, examples: list[Example], html: bool) -> dict[s
         "boxes": boxes,
         "box_source": box_source,
         "sentences": [
-            {"text": example.text, "question": "verify" if example.target is None else "find"}
+            {"text": example.text, "question": question_of(example) or "verify"}
             for example in examples
             if example.text is not None
         ][:_SHOWN_SENTENCES],

@@ -6,7 +6,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from groundling.data.kinds import BoxSource
 from groundling.files.limits import MAX_REGIONS
-from groundling.runtime.explanation import Alternative, Exists
+from groundling.inference.questions import Question
+from groundling.runtime.explanation import Alternative, Exists, Predicate, Step
 
 MAX_BODY_BYTES = 32 * 2**20
 MAX_BODY_VALUES = 2_500_000
@@ -29,6 +30,9 @@ class SceneBody(BaseModel):
         None, max_length=MAX_REGIONS, description="One candidate per picture."
     )
     objects: list[dict[str, Any]] | None = Field(None, max_length=MAX_REGIONS)
+    parents: list[int | None] | None = Field(
+        None, max_length=MAX_REGIONS, description="For each region, the one that holds it, or null."
+    )
 
 
 class QuestionBody(SceneBody):
@@ -36,7 +40,9 @@ class QuestionBody(SceneBody):
 
     text: str = Field(max_length=MAX_TEXT_LENGTH)
     scene: str | None = Field(
-        None, max_length=64, description="From an earlier reply. `boxes` replaces its boxes."
+        None,
+        max_length=64,
+        description="From an earlier reply. `boxes` and `parents` replace its own.",
     )
 
 
@@ -48,6 +54,14 @@ class ExplanationReply(BaseModel):
     alternatives: list[Alternative]
     failing_word: int | None
     boxes: list[_Corners] | None
+
+
+class StepsReply(ExplanationReply):
+    """Version 2, for a formula beyond "exists" over "and"."""
+
+    tree: Step  # type: ignore[assignment]
+    formula: dict[str, Any]
+    words: list[Predicate]
 
 
 class AnswerReply(BaseModel):
@@ -62,12 +76,18 @@ class AnswerReply(BaseModel):
     referents: list[int] | None
     unknown_words: list[str]
     box_source: BoxSource | None
-    explanation: ExplanationReply | None = None
+    answer: int | str | None
+    answer_probability: float | None
+    explanation: ExplanationReply | StepsReply | None = None
+
+
+class AskReply(AnswerReply):
+    question: Question = Field(description="Whether the text was verified, found or answered.")
 
 
 class Sentence(BaseModel):
     text: str
-    question: Literal["verify", "find"]
+    question: Question
 
 
 class SceneReply(BaseModel):
@@ -82,9 +102,10 @@ class HealthReply(BaseModel):
     status: Literal["ok"]
     model: str
     input_kind: str
-    questions: list[Literal["verify", "find"]]
+    questions: list[Question]
     scenes: int = Field(description="The served data's scenes have the ids 0 to scenes - 1.")
     words: list[str]
+    utterances: list[str] = Field(description="A few of the commonest training texts.")
 
 
 class Problem(BaseModel):

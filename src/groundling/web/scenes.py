@@ -40,17 +40,25 @@ class HeldScene:
         self._art: SceneArt | None = None
         self._lock = threading.Lock()
 
-    def prepared(self, boxes: Sequence[Box] | None = None) -> PreparedScene:
-        """The scene with `boxes`, or else with its own, or else with those that can be found."""
+    def prepared(
+        self, boxes: Sequence[Box] | None = None, parents: Sequence[int | None] | None = None
+    ) -> PreparedScene:
+        """The scene with `boxes`, or else with its own, or else with those that can be found.
+
+        Other boxes than its own have no parents but those given.
+        """
         scene = self.scene
         if boxes is not None:
             scene = replace(scene, boxes=boxes, names=None, parents=None)
         if scene.boxes == self.scene.boxes:
             scene = self.scene
+        if parents is not None:
+            scene = replace(scene, parents=parents)
+        regions = scene.boxes, scene.parents
         with self._lock:
-            if scene.boxes not in self._prepared:
-                self._prepared[scene.boxes] = in_turn(lambda: self._prepare(scene))
-            return self._prepared[scene.boxes]
+            if regions not in self._prepared:
+                self._prepared[regions] = in_turn(lambda: self._prepare(scene))
+            return self._prepared[regions]
 
     def art(self, prepared: PreparedScene) -> SceneArt:
         with self._lock:
@@ -96,7 +104,9 @@ class SceneStore:
         return self._keep(key, self.examples[key][0].scene, 0)
 
     def add(self, body: SceneBody) -> HeldScene:
-        content = json.dumps([body.image, body.images, body.objects, body.boxes]).encode()
+        content = json.dumps(
+            [body.image, body.images, body.objects, body.boxes, body.parents]
+        ).encode()
         key = hashlib.sha256(content).hexdigest()[:32]
         if (held := self._cached(key)) is not None:
             return held

@@ -22,6 +22,7 @@ def uploaded_scene(body: SceneBody) -> Scene:
         images=None if body.images is None else _pictures(body.images),
         boxes=body.boxes,
         objects=body.objects,
+        parents=body.parents,
     )
 
 
