@@ -208,7 +208,7 @@ def test_a_model_with_meaning_columns_is_saved_and_loaded(tmp_path, monkeypatch)
 def test_a_patient_schedule_takes_every_batch_of_its_objective(patient, steps, monkeypatch):
     drawn, schedule = [], Recipe.schedule
 
-    def batches(objective, network, batch_size, random):
+    def batches(objective, network, batch_size, random, start):
         while True:
             drawn.append(batch_size)
             yield objective.task.training_rows[:4]

@@ -103,12 +103,19 @@ def to_text(formula: Formula) -> str:
         case formulas.CountsCompared(sides, first, second):
             return f"#({to_text(first)}) {_SIGNS[sides]} #({to_text(second)})"
         case formulas.Connected(table, one, other):
-            sign = _CONNECTIVES.get(table) or "<" + "".join(str(int(row)) for row in table) + ">"
-            return f"{_operand(one)} {sign} {_operand(other)}"
+            return f"{_operand(one)} {connective_sign(table)} {_operand(other)}"
         case formulas.HowMany(things):
             return f"#({to_text(things)})?"
         case formulas.Which(attribute, things):
             return f"{attribute}({to_text(things)})?"
+
+
+def sides_sign(sides: Sides) -> str:
+    return _SIGNS[sides]
+
+
+def connective_sign(table: TruthTable) -> str:
+    return _CONNECTIVES.get(table) or "<" + "".join(str(int(row)) for row in table) + ">"
 
 
 def _operand(formula: Formula) -> str:

@@ -1,6 +1,6 @@
 """Everything about a trained model but its weights. It is saved as model.json."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -12,7 +12,8 @@ from groundling.records import Record
 from groundling.runtime.probabilities import UNCALIBRATED, Calibration
 from groundling.training.validation import Validation, ValidationCheck
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+MOST_NUMERALS = 31
 
 
 class ModelCard(Record):
@@ -22,6 +23,10 @@ class ModelCard(Record):
     config: Config
     variables: int = Field(ge=1, le=5)
     slots: int = Field(ge=1, le=3)
+    semantics: Literal["conjunctive", "logic"] = "conjunctive"
+    """Which of its two semantics `nes` kept."""
+    numerals: int = Field(default=0, ge=0, le=MOST_NUMERALS)
+    """How many values, from 0, a word can have as a numeral."""
     input_kind: InputKind
     supervision: tuple[Kind, ...]
     encoder: EncoderSpec

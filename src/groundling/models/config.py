@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
@@ -36,6 +36,7 @@ class Config(Record):
     weight_decay: float | None = Field(default=None, ge=0)
     threads: int = Field(default=1, ge=1, le=1024)
     ablate: tuple[Remedy, ...] = ()
+    semantics: Literal["auto", "conjunctive", "logic"] = "auto"
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:

@@ -31,9 +31,10 @@ BUILT_IN = {
     "shapeglot-attention": "models.baselines.shapeglot:ShapeGlotAttention",
 }
 _RECIPES = {
+    "nes": "models.nes.recipe:DefaultRecipe",
     "mac": "models.baselines.mac_recipe:MacRecipe",
     **dict.fromkeys(
-        ["nes", "nes-plus", "nes-true", "nes-restricted"],
+        ["nes-plus", "nes-true", "nes-restricted"],
         "models.nes.conjunctive.training.recipe:NesRecipe",
     ),
     **dict.fromkeys(

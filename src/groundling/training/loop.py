@@ -4,7 +4,6 @@ import logging
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import islice
 from time import monotonic
 
 import numpy as np
@@ -67,7 +66,6 @@ def fit(
     group, state = current_group(), checkpoint.state(attempt)
     optimiser = Optimiser(network, schedule, groups)
     gradients = Gradients(network, objective, group, schedule.passes)
-    batches = objective.batches(network, schedule.batch_size, run.random)
     step = state.history[-1].step if state.history else 0
     position: float = step
     if step:
@@ -75,8 +73,7 @@ def fit(
         network.load_state_dict(state.tensors["weights"])
         optimiser.load(state.tensors.get("optimiser", {}))
         torch.set_rng_state(state.tensors["random"]["cpu"])
-        # Drawing the batches again leaves the generator as it was.
-        next(islice(batches, step, step), None)
+    batches = objective.batches(network, schedule.batch_size, run.random, step)
     checks = {math.ceil(schedule.steps * (i + 1) / _CHECKS) for i in range(_CHECKS)}
     bar = bars.add_task("Training", total=schedule.steps, completed=int(position))
     losses, clock, announced = [], run.clock, False
@@ -114,6 +111,7 @@ def fit(
         _record(state, latest, loss + penalty, network, optimiser)
         state.tensors["schedule"] = {"position": torch.tensor(position, dtype=torch.float64)}
         checkpoint.save()
+        objective.after_check()
         clock.count_check(check_began)
         minutes, seconds = divmod(round(clock.seconds_for(schedule.steps - position)), 60)
         logger.info(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 import torch
@@ -54,10 +55,16 @@ class Objective:
         return replace(loss, total=loss.total + ridge * network.embedding.squared_drift().cpu())
 
     def batches(
-        self, network: Network, batch_size: int, random: np.random.Generator
+        self, network: Network, batch_size: int, random: np.random.Generator, start: int
     ) -> Iterator[Indices]:
-        """The rows of each step, without end. A resumed run draws the earlier ones again."""
-        return shuffled_batches(self.task.corpus, self.task.training_rows, batch_size, random)
+        """The rows of each step after the first `start`, without end."""
+        batches = shuffled_batches(self.task.corpus, self.task.training_rows, batch_size, random)
+        # Drawing the earlier batches again leaves the generator as it was.
+        next(islice(batches, start, start), None)
+        return batches
+
+    def after_check(self) -> None:
+        """Forget whatever a run that resumed from this check would not know."""
 
     def batch(self, network: Network, rows: Indices) -> Batch:
         return self.task.corpus.batch(rows)

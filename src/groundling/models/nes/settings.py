@@ -23,7 +23,7 @@ Remedy = Literal[
 
 
 class Thresholds(Record):
-    """Cut-offs that decide a conjunctive model's answers, and so are saved in its card.
+    """Cut-offs that decide a model's answers, and so are saved in its card.
 
     A card without them was written with these defaults, which must therefore never change.
     """
@@ -32,6 +32,8 @@ class Thresholds(Record):
     """A classifier whose weights have a smaller norm reads nothing."""
     least_share: float = Field(default=0.2, ge=0, le=1)
     """Nor does one whose norm is under this share of its word's largest."""
+    least_content: float = Field(default=0.9, ge=0)
+    """Above this norm a word is a content word, which negation and "or" can act on."""
     negligible_routing: float = Field(default=0.01, ge=0, le=0.1)
     """A search drops routing weights up to this. The others stay as soft as they were."""
     most_enumerated: int = Field(default=10_000, ge=125)

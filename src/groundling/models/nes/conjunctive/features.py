@@ -21,7 +21,7 @@ class FacetFeatures(nn.Module):
         self.region_size = max(32, 128 // len(facets))
         self.pair_size = max(16, 64 // len(facets))
         self.regions = nn.ModuleList(
-            _region_layer(size, self.region_size) for size in self.facet_sizes
+            region_layer(size, self.region_size) for size in self.facet_sizes
         )
         self.codes = nn.ModuleList(_Anchored(_first_code(size)) for size in self.facet_sizes)
         self.pair_weights = _Anchored(
@@ -48,7 +48,7 @@ class FacetFeatures(nn.Module):
         return hidden.transpose(0, 1).reshape(len(events), events.shape[1] ** 2, -1)
 
 
-def _region_layer(size: int, outputs: int) -> nn.Module:
+def region_layer(size: int, outputs: int) -> nn.Module:
     if size > 1:
         return nn.Linear(size, outputs)
     return nn.Sequential(_WithBands(), nn.Linear(1 + _BANDS, outputs))

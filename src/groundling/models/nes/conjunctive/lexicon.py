@@ -78,11 +78,11 @@ class Lexicon(nn.Module):
             logits = evidence.view(*cells.shape, -1) * polarity[..., None] + offset
         elif places == 2:
             gated = (batch.at_words(weights) * facet_gates[..., None]).flatten(2)
-            logits = _by_scene(gated, pairs, batch.scene_index) + offset
+            logits = by_scene(gated, pairs, batch.scene_index) + offset
             logits = logits.unflatten(-1, (region_count, region_count))
         else:
             sides = weights.unflatten(-1, (3, -1)).transpose(1, 2).flatten(2)
-            tables = _by_scene(batch.at_words(sides).flatten(1, 2), pairs, batch.scene_index)
+            tables = by_scene(batch.at_words(sides).flatten(1, 2), pairs, batch.scene_index)
             ij, ik, jk = tables.view(len(tables), -1, 3, region_count, region_count).unbind(2)
             ij = ij + offset[..., None]
             logits = ij[..., :, :, None] + ik[..., :, None, :] + jk[..., None, :, :]
@@ -140,7 +140,7 @@ def _quiet_layer(inputs: int, outputs: int) -> nn.Linear:
     return layer
 
 
-def _by_scene(weights: Tensor, features: Tensor, scene_index: Tensor) -> Tensor:
+def by_scene(weights: Tensor, features: Tensor, scene_index: Tensor) -> Tensor:
     """[batch, word, feature] by [scene, tuple, feature], without copying any scene's features."""
     scene_count, tuple_count, size = features.shape
     rank = functional.one_hot(scene_index, scene_count).cumsum(0).gather(1, scene_index[:, None])

@@ -76,10 +76,15 @@ class NesRecipe(PaperRecipe):
         return NesObjective(run, contrasts=contrasts, corrections=corrections)
 
     def train(self, run: Run, card: ModelCard, network: Network) -> Attempt:
-        first = self._attempt(run, card, network, self.schedule(run, card).weight_decay)
+        return self.improved(run, self.first_attempt(run, card, network))
+
+    def first_attempt(self, run: Run, card: ModelCard, network: Network) -> Attempt:
+        return self._attempt(run, card, network, self.schedule(run, card).weight_decay)
+
+    def improved(self, run: Run, first: Attempt) -> Attempt:
         kept = self._with_restarts(run, first)
         # A part's word is a relation that stands where plain words do.
-        if _is_solved(kept) and not run.open_text and not self.model.reads_cells:
+        if is_solved(kept) and not run.open_text and not self.model.reads_cells:
             kept = self._with_corrections(run, kept)
         return kept
 
@@ -100,7 +105,7 @@ class NesRecipe(PaperRecipe):
         attempts = [kept]
         for _ in range(kept.card.config.attempts - 1):
             # People's text is never wholly solved, so there one vain attempt is enough.
-            if _is_solved(kept) or (run.open_text and kept is not attempts[-1]):
+            if is_solved(kept) or (run.open_text and kept is not attempts[-1]):
                 break
             if not run.clock.allows_another_attempt():
                 break
@@ -132,13 +137,13 @@ class NesRecipe(PaperRecipe):
             logger.info(f"Read unlike other words in the same place: {', '.join(words)}")
             network = restarted(card, earlier, found.misread, keep_router=True)
             latest = self._attempt(run, card, network, kept.schedule.weight_decay, found)
-            if not _is_solved(latest) or agree(harms, network, earlier, found.misread, run.task):
+            if not is_solved(latest) or agree(harms, network, earlier, found.misread, run.task):
                 break
             kept = latest
         return kept
 
 
-def _is_solved(attempt: Attempt) -> bool:
+def is_solved(attempt: Attempt) -> bool:
     return attempt.fit.best.validation_accuracy >= _SOLVED
 
 

@@ -1,0 +1,1 @@
+"""Neural event semantics in which a sentence is a tree of quantified variables."""

@@ -1,0 +1,63 @@
+"""The choices within an operator: its sides, its numeral and the like.
+
+They stay open in training, as probabilities, and are made outright when the model answers.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+
+@dataclass
+class Decisions:
+    """In training a reading may be a trial: its choices are turned at random, to escape a trap.
+
+    "No square is above a circle" can pass for "a square is above no circle", and every small
+    step from one to the other is for the worse. A trial that does well becomes a target.
+    """
+
+    outright: bool
+    trials: Tensor | None = None  # [reading, operator]: uniform draws, or negative if no trial
+    sharpness: Tensor | float = 0.0  # the squared size of all the logits
+    trial_losses: list[tuple[Tensor, Tensor]] = field(default_factory=list)  # readings, losses
+
+    def one_of(
+        self, logits: Tensor, prior: Sequence[float], trial: tuple[Tensor, int] | None = None
+    ) -> Tensor:
+        """[node, option], summing to 1. `trial` is the nodes' readings and their operator."""
+        logits = self._with_prior(logits, prior)
+        if self.outright:
+            return functional.one_hot(logits.argmax(-1), len(prior)).to(logits)
+        chances = logits.softmax(-1)
+        if trial is None or self.trials is None:
+            return chances
+        draw = self.trials[trial]
+        option = (draw.clamp(min=0) * len(prior)).long().clamp(max=len(prior) - 1)
+        loss = functional.cross_entropy(logits, option, reduction="none")
+        self.trial_losses.append((trial[0], loss * (draw >= 0)))
+        tried = functional.one_hot(option, len(prior)).to(logits)
+        return torch.where(draw[:, None] >= 0, tried, chances)
+
+    def any_of(
+        self, logits: Tensor, prior: Sequence[float], trial: tuple[Tensor, int] | None = None
+    ) -> Tensor:
+        """[node, option], each a yes or a no."""
+        logits = self._with_prior(logits, prior)
+        if self.outright:
+            return (logits > 0).to(logits)
+        chances = logits.sigmoid()
+        if trial is None or self.trials is None:
+            return chances
+        draw = self.trials[trial][:, None]
+        tried = torch.where(draw > 0.5, 1 - chances, chances).detach()
+        loss = functional.binary_cross_entropy_with_logits(logits, tried, reduction="none")
+        self.trial_losses.append((trial[0], (loss * (draw >= 0)).sum(1)))
+        return torch.where(draw >= 0, tried, chances)
+
+    def _with_prior(self, logits: Tensor, prior: Sequence[float]) -> Tensor:
+        if not self.outright:
+            self.sharpness = self.sharpness + logits.square().sum()
+        return logits + logits.new_tensor(prior)

@@ -1,0 +1,261 @@
+"""Evaluates each reading on its own, from the leaves up. No table spans more than two regions."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from groundling.models.nes.logic.counting import (
+    FRACTIONS,
+    accepted_counts,
+    count_is_accepted,
+    sides_of_fractions,
+)
+from groundling.models.nes.logic.decisions import Decisions
+from groundling.models.nes.logic.forest import Forest
+from groundling.models.nes.logic.lexicon import PLACES
+from groundling.models.nes.logic.moves import Operator
+from groundling.models.nes.logic.phrases import Phrases, Terms
+from groundling.models.nes.logic.scenes import Scenes
+from groundling.runtime.batching import Indices
+
+# Each operator has cues of its own, so that one in favour does not spoil the others.
+_CUE_SIZES = {
+    Operator.COUNT: 3,
+    Operator.SHARE: 3,
+    Operator.SHARE_BACK: 3,
+    Operator.COMPARE: 3,
+    Operator.RELATE: 10,
+    Operator.HOLDS: 10,
+    None: 4,  # the connective before a clause
+}
+CUE_COUNT = sum(_CUE_SIZES.values())
+_CUE_STARTS = dict(zip(_CUE_SIZES, np.cumsum([0, *_CUE_SIZES.values()]).tolist(), strict=False))
+
+# Before any learning a quantifier leans to "at least one", a share to "all", a clause to "and".
+_AT_LEAST = (-2.0, 2.0, 2.0)
+_SHARE_SIDES = (-2.0, 2.0, 1.0)
+_FRACTIONS = (0.0, 0.0, 0.5, 0.0, 0.0, 1.5)
+_PLACES = (0.0, -1.0, -1.5, -2.0, -2.5, -3.0, -1.0, -1.5, -2.0, -2.5)
+_CONNECTIVE = (-1.5, -0.3, -0.3, 1.5)
+_NO_EXCEPTIONS = (1.0, -1.0, 1.0, -1.0)
+_COUNTED = {Operator.RELATE: (1.5, 0.0, -1.0), Operator.HOLDS: (1.5, -30.0, -1.0)}
+_HALF = FRACTIONS.index((1, 2))
+_SHARPNESS = 3.0
+
+
+@dataclass
+class Run:
+    """Nodes of one operator that are evaluated together. Tensors are [node, ...].
+
+    `found` keeps what the operator decided and computed, which an explanation then shows.
+    """
+
+    operator: Operator
+    nodes: Indices
+    reading: Tensor
+    scene: Tensor
+    things: Tensor  # [node, region]: the node's own set
+    order: Tensor
+    terms: Terms
+    found: dict[str, Tensor] = field(default_factory=dict)
+
+    def cues(self, of: Operator | None) -> Tensor:
+        return self.terms.cues.narrow(1, _CUE_STARTS[of], _CUE_SIZES[of])
+
+
+class Execution:
+    """`truths` is [reading], and `referents` [reading, region] the first clause's things."""
+
+    def __init__(
+        self, forest: Forest, rows: Indices, phrases: Phrases, scenes: Scenes, decide: Decisions
+    ) -> None:
+        self.forest, self._phrases, self._scenes, self._decide = forest, phrases, scenes, decide
+        self._scene = scenes.index[self._index(rows[forest.reading])]
+        self._log_fits = phrases.log_fits
+        self.runs: list[Run] = []
+        sizes = forest.run_sizes
+        for operator, nodes, order, terms in zip(
+            forest.run_operators,
+            np.split(np.arange(len(forest)), np.cumsum(sizes)[:-1]),
+            phrases.order.split(sizes),
+            phrases.terms.split(sizes),
+            strict=True,
+        ):
+            if operator == Operator.ARGUMENT:
+                continue
+            reading, scene = self._index(forest.reading[nodes]), self._scene[self._index(nodes)]
+            own = Terms(*terms.split(phrases.term_sizes, dim=1))
+            run = Run(operator, nodes, reading, scene, self.things(nodes), order, own)
+            if operator < Operator.ARGUMENT:
+                run.found["fits"] = fits = self._narrowing(run).clamp(min=0)
+                parents = self._index(forest.parent[nodes])
+                self._log_fits = self._log_fits.index_add(0, parents, (fits + 1e-6).log())
+            else:
+                run.found["truth"] = self._clause(run)
+            self.runs.append(run)
+        self.truths, self.referents = self._connected(len(rows))
+
+    def things(self, nodes: Indices) -> Tensor:
+        """[node, region]: how well each region fits the node's words and children."""
+        index = self._index(nodes)
+        fits = self._log_fits.index_select(0, index).clamp(max=0).exp()
+        return fits * self._scenes.present[self._scene[index]]
+
+    def _narrowing(self, run: Run) -> Tensor:
+        """[node, region]: which regions the node allows its parent to be."""
+        match run.operator:
+            case Operator.UNION | Operator.ALTERNATIVE:
+                return 1 - run.things  # De Morgan: a union is not (not one and not the other)
+            case Operator.RELATE:
+                return self._related(run)
+            case Operator.HOLDS:
+                return self._holding(run)
+            case Operator.WITHIN:
+                holder = self._scenes.parents[run.scene]
+                return run.things.gather(1, holder.clamp(min=0)) * (holder >= 0)
+            case Operator.OUTDO:
+                return self._outdoing(run)
+            case Operator.RANK | Operator.RANK_FROM:
+                return self._ranked(run)
+        return run.things
+
+    def _related(self, run: Run) -> Tensor:
+        scenes = self._scenes
+        key, likeness, offsets = self._relation_terms(run)
+        margin, nearness, across_holders = offsets[..., None].unbind(1)
+        ahead = (key + 1.5 + 3 * margin.tanh())[:, :, None] - key[:, None]
+        alike = scenes.likeness(likeness, run.scene) + 2 + 2 * nearness[..., None]
+        related = ahead.sigmoid() * alike.sigmoid() * scenes.distinct
+        if scenes.has_holders:
+            across = (across_holders[..., None] - 3).sigmoid()
+            related = related * torch.where(scenes.siblings[run.scene], 1.0, across)
+        run.found["related"] = related
+        both = related * run.things[:, None]
+        unrelated = (run.things[:, None] * scenes.distinct - both).max(-1).values
+        others = (related * scenes.present[run.scene][:, None] - both).max(-1).values
+        return self._quantified(run, both, unrelated, others)
+
+    def _holding(self, run: Run) -> Tensor:
+        items, row = (table[run.scene] for table in self._scenes.holdings)
+        held = (items >= 0).to(run.things)
+        both = held * run.things.gather(1, items.clamp(min=0).flatten(1)).view_as(held)
+        others = (held - both).amax(-1)
+        return self._quantified(run, both, torch.zeros_like(others), others).gather(1, row)
+
+    def _quantified(self, run: Run, both: Tensor, unrelated: Tensor, others: Tensor) -> Tensor:
+        """[node, subject]. A link's quantifier looks at one of three sets.
+
+        It counts the things that are related and fit (`both`); or asks whether any fit but are
+        `unrelated`, as "every" does; or whether `others` are related but unfit, as "only" does.
+        """
+        decide, trial = self._decide, (run.reading, run.operator)
+        sides, counted, exceptions = run.cues(run.operator).split([3, 3, 4], dim=1)
+        counted = run.found["counted"] = decide.one_of(counted, _COUNTED[run.operator])
+        exceptions = run.found["exceptions"] = decide.any_of(exceptions, _NO_EXCEPTIONS, trial)
+        verdicts = [
+            count_is_accepted(both, self._accepted(run, sides)),
+            torch.lerp(exceptions[:, 0:1], exceptions[:, 1:2], unrelated),
+            torch.lerp(exceptions[:, 2:3], exceptions[:, 3:4], others),
+        ]
+        return (torch.stack(verdicts, dim=1) * counted[..., None]).sum(1)
+
+    def _outdoing(self, run: Run) -> Tensor:
+        """Each region that is more like some landmark than the rival is."""
+        likeness = self._scenes.likeness(self._relation_terms(run)[1], run.scene)
+        rival, exists = self._the_argument(run)
+        lead = _SHARPNESS * (likeness - rival[:, None] @ likeness)
+        allowed = (1 - rival)[:, :, None] * (1 - rival)[:, None] * self._scenes.distinct
+        run.found["related"] = related = lead.sigmoid() * allowed
+        return (related * run.things[:, None]).max(-1).values * exists
+
+    def _ranked(self, run: Run) -> Tensor:
+        key, place = run.order.split([run.things.shape[1], 2 * PLACES], dim=1)
+        ranked = fits = run.things
+        if run.operator == Operator.RANK_FROM:
+            landmark, exists = self._the_argument(run)
+            likeness = self._scenes.likeness(run.terms.likeness, run.scene)
+            key = _SHARPNESS * (likeness * landmark[:, None]).sum(-1)
+            ranked = ranked * (1 - landmark)
+            fits = ranked * exists
+        place = self._decide.one_of(place, _PLACES, (run.reading, run.operator))
+        run.found |= {"key": key, "place": place, "ranked": ranked}
+        others = ranked[:, None] * self._scenes.distinct
+        ahead = (key[:, None] - key[:, :, None]).sigmoid() * others
+        # Counting from either end, "second" can be learned whichever way the key first points.
+        from_front, from_back = (functional.pad(one, (0, 1)) for one in place.split(PLACES, dim=1))
+        placed = count_is_accepted(ahead, from_front) + count_is_accepted(others - ahead, from_back)
+        return fits * placed
+
+    def _clause(self, run: Run) -> Tensor:
+        """[node]: whether the clause is true."""
+        decide, cues, first = self._decide, run.cues(run.operator), run.things
+        run.found["referents"] = first
+        if run.operator == Operator.COUNT:
+            return count_is_accepted(first[:, None], self._accepted(run, cues))[:, 0]
+        second = self.things(self.forest.argument[run.nodes])
+        if run.operator == Operator.COMPARE:
+            run.found["sides"] = sides = decide.any_of(cues, (0.0, 0.0, 0.0))
+            return (sides_of_fractions(first, second)[:, _HALF] * sides).sum(1)
+        restrictor = first if run.operator == Operator.SHARE else second
+        run.found["referents"] = inside = first * second
+        run.found["sides"] = sides = decide.any_of(cues, _SHARE_SIDES)
+        run.found["fraction"] = fraction = decide.one_of(run.terms.fraction, _FRACTIONS)
+        outcomes = sides_of_fractions(inside, restrictor - inside)
+        return (outcomes * fraction[:, :, None] * sides[:, None]).sum((1, 2))
+
+    def _connected(self, readings: int) -> tuple[Tensor, Tensor]:
+        """Join each reading's clauses from left to right, by a learned truth table."""
+        roots = [run for run in self.runs if run.operator > Operator.ARGUMENT]
+        for run in roots:
+            run.found["connective"] = self._decide.any_of(run.cues(None), _CONNECTIVE)
+        truth, referents, table = (
+            torch.cat([run.found[name] for run in roots])
+            for name in ("truth", "referents", "connective")
+        )
+        nodes = np.concatenate([run.nodes for run in roots])
+        place, reading = self.forest.clause[nodes], self.forest.reading[nodes]
+        first = np.zeros(readings, np.int64)
+        first[reading[place == 0]] = np.flatnonzero(place == 0)
+        whole = truth[self._index(first)]
+        for number in range(1, place.max() + 1):
+            clauses = self._index(np.flatnonzero(place == number))
+            own = self._index(reading[place == number])
+            p, q = whole[own], truth[clauses]
+            cases = torch.stack([(1 - p) * (1 - q), (1 - p) * q, p * (1 - q), p * q], dim=1)
+            whole = whole.index_copy(0, own, (cases * table[clauses]).sum(1))
+        return whole.clamp(0, 1), referents.index_select(0, self._index(first))
+
+    def _accepted(self, run: Run, sides: Tensor) -> Tensor:
+        """[node, count]. Context says which sides are allowed, and the words give the numeral."""
+        values = range(run.terms.numeral.shape[1])
+        prior = [{0: -1.0, 1: 2.0}.get(value, -1.5 * (value > 5)) for value in values]
+        run.found["sides"] = self._decide.any_of(sides, _AT_LEAST, (run.reading, run.operator))
+        run.found["numeral"] = self._decide.one_of(run.terms.numeral, prior)
+        return accepted_counts(run.found["sides"], run.found["numeral"])
+
+    def _relation_terms(self, run: Run) -> list[Tensor]:
+        """A clause has no relation of its own, so its words also name those of its children."""
+        forest, sizes = self.forest, self._phrases.term_sizes[:3]
+        above = forest.governor[forest.parent[run.nodes]]
+        is_clause = self._index(forest.operator[above] > Operator.ARGUMENT)[:, None]
+        lent = self._phrases.terms[:, : sum(sizes)].index_select(0, self._index(above)) * is_clause
+        return [own + more for own, more in zip(run.terms, lent.split(sizes, 1), strict=False)]
+
+    def _the_argument(self, run: Run) -> tuple[Tensor, Tensor]:
+        """[node, region] the one thing that the second set names, and [node, 1] that it exists."""
+        things = self.things(self.forest.argument[run.nodes])
+        run.found["argument"] = the_one(things, outright=self._decide.outright)
+        return run.found["argument"], things.amax(-1, keepdim=True)
+
+    def _index(self, values: np.ndarray) -> Tensor:
+        return torch.as_tensor(values, device=self._scenes.present.device)
+
+
+def the_one(things: Tensor, *, outright: bool) -> Tensor:
+    """[..., region], summing to 1: the best fit or, in training, each in proportion to its fit."""
+    if outright:
+        return functional.one_hot(things.argmax(-1), things.shape[-1]).to(things)
+    return things / (things.sum(-1, keepdim=True) + 1e-4)

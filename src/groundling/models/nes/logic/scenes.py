@@ -1,0 +1,53 @@
+"""The scenes of a batch as the operators need them. Each table is made when first used."""
+
+from functools import cached_property
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from groundling.models.nes.conjunctive.lexicon import by_scene
+from groundling.models.nes.logic.lexicon import Features, Lexicon
+from groundling.runtime.interface import ModelInput
+
+
+class Scenes:
+    def __init__(self, batch: ModelInput, lexicon: Lexicon, features: Features) -> None:
+        self._lexicon, self.features = lexicon, features
+        self.index = batch.scene_index  # [batch]
+        self.present = batch.region_mask.to(features.hidden)  # [scene, region]
+        self.has_holders = batch.parents is not None
+        nothing_held = torch.full_like(batch.region_mask, -1, dtype=torch.long)
+        self.parents = nothing_held if batch.parents is None else batch.parents
+        self.distinct = 1 - torch.eye(self.present.shape[1]).to(self.present)
+
+    def likeness(self, weights: Tensor, scene: Tensor) -> Tensor:
+        """[node, region, region], from each node's weights on the measures of likeness."""
+        pairs = by_scene(weights[:, None], self._likenesses.transpose(1, 2), scene)
+        return pairs.view(len(weights), *self.distinct.shape)
+
+    @cached_property
+    def siblings(self) -> Tensor:
+        """[scene, region, region]: whether the two have the same holder, or none."""
+        return self.parents[:, :, None] == self.parents[:, None]
+
+    @cached_property
+    def holdings(self) -> tuple[Tensor, Tensor]:
+        """[scene, holder, item] regions, or -1; and [scene, region] each region's row there.
+
+        Row 0 is empty, and stands for every region that holds nothing.
+        """
+        regions = torch.arange(self.parents.shape[1], device=self.parents.device)
+        holds = self.parents[:, None] == regions[:, None]  # [scene, holder, region]
+        is_holder = holds.any(-1)
+        row = is_holder.cumsum(1) * is_holder
+        scene, holder, item = holds.nonzero().unbind(1)
+        column = holds.cumsum(-1)[scene, holder, item] - 1
+        width = int(functional.pad(column, (0, 1)).max()) + 1
+        table = row.new_full((len(row), int(row.max()) + 1, width), -1)
+        table[scene, row[scene, holder], column] = item
+        return table, row
+
+    @cached_property
+    def _likenesses(self) -> Tensor:
+        return self._lexicon.likenesses(self.features)

@@ -1,0 +1,219 @@
+"""A trace as a formula over the sentence's own words, and as the steps that evaluated it."""
+
+from collections.abc import Sequence
+from functools import reduce
+from typing import Generic, NamedTuple, TypeVar
+
+from torch import Tensor
+
+from groundling.logic import formulas
+from groundling.logic.formulas import Quantifier, Sentence, Sides, Things, TruthTable
+from groundling.logic.notation import connective_sign, sides_sign
+from groundling.models.nes.logic.counting import FRACTIONS
+from groundling.models.nes.logic.lexicon import PLACES
+from groundling.models.nes.logic.moves import Operator
+from groundling.models.nes.logic.trace import Trace
+from groundling.runtime.explanation import Asked, Step
+from groundling.runtime.explanation import Operator as StepOperator
+
+REVERSED = "⁻¹"
+"""Follows the name of an order that is counted from its far end."""
+UNNAMED = "?"
+"""Labels a relation or an order that no word stands out for."""
+_SYMBOLS = {"<=": "≤", ">=": "≥", "!=": "≠", "&": "∧", "|": "∨", "<->": "↔", "->": "→", "<-": "←"}
+
+F = TypeVar("F", covariant=True)
+
+
+class Shown(NamedTuple, Generic[F]):
+    formula: F
+    step: Step
+
+
+class Steps:
+    def __init__(self, trace: Trace, asked: Asked) -> None:
+        self._trace, self._asked = trace, asked
+        self._region_count = asked.scene.region_count or 0
+
+    def whole(self) -> Shown[formulas.Formula]:
+        trace, answer = self._trace, self._asked.answer
+        first, *others = trace.clauses
+        if answer is not None:
+            formula, step = self._referents(first)
+            if isinstance(answer, int):
+                counted = Step("how-many", str(answer), members=step.members, operands=(step,))
+                return Shown(formulas.HowMany(formula), counted)
+            best = (int(trace.found(first, "referents").argmax()),)[: self._region_count]
+            named = Step("which", answer, members=best, operands=(step,))
+            return Shown(formulas.Which("which", formula), named)
+        return reduce(self._connected, others, self._clause(first))
+
+    def quantifier(self, node: int) -> tuple[Quantifier, bool]:
+        """A link's or a count's quantifier, and whether it counts the things that do not fit."""
+        trace = self._trace
+        counted = trace.operator(node) != Operator.COUNT and self._choice(node, "counted")
+        if not counted:
+            return Quantifier(self._sides(node), self._choice(node, "numeral")), False
+        if_none, if_some = map(bool, trace.found(node, "exceptions").view(2, 2)[counted - 1])
+        if counted == 1:
+            return Quantifier(Sides(if_some, if_none, False), 1, 1), False
+        return Quantifier(Sides(False, if_none, if_some), 0), True
+
+    def _connected(self, earlier: Shown[Sentence], node: int) -> Shown[Sentence]:
+        later = self._clause(node)
+        table = TruthTable(*map(bool, self._trace.found(node, "connective")))
+        p, q = earlier.step.score or 0.0, later.step.score or 0.0
+        cases = ((1 - p) * (1 - q), (1 - p) * q, p * (1 - q), p * q)
+        score = sum(case for case, holds in zip(cases, table, strict=True) if holds)
+        sign = connective_sign(table)
+        step = Step(
+            "connected", _SYMBOLS.get(sign, sign), (), score, operands=(earlier[1], later[1])
+        )
+        return Shown(formulas.Connected(table, earlier.formula, later.formula), step)
+
+    def _clause(self, node: int) -> Shown[Sentence]:
+        trace, first = self._trace, self._things(node)
+        operator, score = trace.operator(node), float(trace.found(node, "truth").clamp(0, 1))
+        counted = self._members(trace.found(node, "referents"))
+        if operator == Operator.COUNT:
+            quantifier = self.quantifier(node)[0]
+            label, operands = _label(quantifier), (first.step,)
+            step = Step("quantified", label, score=score, members=counted, operands=operands)
+            return Shown(formulas.Quantified(quantifier, formulas.ANYTHING, first.formula), step)
+        second, sides = self._things(trace.argument(node)), self._sides(node)
+        if operator == Operator.COMPARE:
+            both = (first.step, second.step)
+            step = Step("counts-compared", _sign(sides), score=score, operands=both)
+            return Shown(formulas.CountsCompared(sides, first.formula, second.formula), step)
+        restrictor, scope = (first, second) if operator == Operator.SHARE else (second, first)
+        quantifier = Quantifier(sides, *FRACTIONS[self._choice(node, "fraction")])
+        step = Step(
+            "quantified",
+            _label(quantifier),
+            score=score,
+            members=counted,
+            counterexamples=tuple(one for one in restrictor.step.members if one not in counted),
+            operands=(restrictor.step, scope.step),
+        )
+        return Shown(formulas.Quantified(quantifier, restrictor.formula, scope.formula), step)
+
+    def _referents(self, clause: int) -> Shown[Things]:
+        trace = self._trace
+        if trace.operator(clause) in (Operator.COUNT, Operator.COMPARE):
+            return self._things(clause)
+        both = [self._things(clause), self._things(trace.argument(clause))]
+        return self._joined("and", both, trace.found(clause, "referents"))
+
+    def _things(self, node: int) -> Shown[Things]:
+        trace = self._trace
+        parts = [*map(self._either, trace.descriptions(node))]
+        parts += map(self._narrowing, trace.children(node))
+        return self._joined("and", parts, trace.things(node))
+
+    def _either(self, words: list[int]) -> Shown[Things]:
+        scores = reduce(Tensor.maximum, map(self._trace.fits, words))
+        return self._joined("or", [*map(self._word, words)], scores)
+
+    def _word(self, word: int) -> Shown[Things]:
+        trace, name = self._trace, self._asked.words[word]
+        step = self._step("predicate", name, trace.fits(word, plain=True), words=[word])
+        plain: Shown[Things] = Shown(formulas.Is(name), step)
+        return self._complement(plain, trace.fits(word)) if trace.is_negated(word) else plain
+
+    def _narrowing(self, node: int) -> Shown[Things]:
+        trace = self._trace
+        operator, fits = trace.operator(node), trace.found(node, "fits")
+        if operator == Operator.UNION:
+            return self._joined("or", [*map(self._things, trace.children(node))], fits)
+        things = self._things(node)
+        match operator:
+            case Operator.RELATE | Operator.HOLDS | Operator.WITHIN:
+                return self._related(node, things)
+            case Operator.OUTDO:
+                (name, words), rivals = self._name(node), self._things(trace.argument(node))
+                step = self._step("compared", name, fits, things, rivals, words=words)
+                return Shown(formulas.Compared(name, things.formula, rivals.formula), step)
+            case Operator.RANK | Operator.RANK_FROM:
+                return self._ranked(node, things)
+        return things
+
+    def _related(self, node: int, things: Shown[Things]) -> Shown[Things]:
+        trace, operator = self._trace, self._trace.operator(node)
+        if operator == Operator.WITHIN:
+            name, words, quantifier = formulas.HELD_BY, list[int](), formulas.SOME
+        else:
+            name, words = self._name(node) if operator == Operator.RELATE else (formulas.HOLDS, [])
+            quantifier, counts_others = self.quantifier(node)
+            if counts_others:
+                things = self._complement(things, 1 - trace.things(node))
+        label = f"{name} {_label(quantifier)}"
+        step = self._step("related", label, trace.found(node, "fits"), things, words=words)
+        return Shown(formulas.Related(name, quantifier, things.formula), step)
+
+    def _ranked(self, node: int, things: Shown[Things]) -> Shown[Things]:
+        trace, (name, words) = self._trace, self._name(node)
+        from_back, before = divmod(self._choice(node, "place"), PLACES)
+        name += REVERSED * from_back
+        has_landmark = trace.operator(node) == Operator.RANK_FROM
+        landmarks = [self._things(trace.argument(node))] if has_landmark else []
+        fits, keys = trace.found(node, "fits"), trace.found(node, "key").tolist()
+        ranked = self._members(trace.found(node, "ranked"))
+        rivals = sorted(set(ranked) - set(self._members(fits)), key=keys.__getitem__)
+        label, order = f"{name} #{before + 1}", rivals if from_back else rivals[::-1]
+        step = self._step("ranked", label, fits, things, *landmarks, words=words, rivals=order)
+        marks = landmarks[0].formula if landmarks else None
+        return Shown(formulas.Ranked(name, things.formula, before + 1, marks), step)
+
+    def _complement(self, things: Shown[Things], scores: Tensor) -> Shown[Things]:
+        return Shown(formulas.Not(things.formula), self._step("not", "¬", scores, things))
+
+    def _joined(
+        self, how: StepOperator, parts: list[Shown[Things]], scores: Tensor
+    ) -> Shown[Things]:
+        if len(parts) == 1:
+            return parts[0]
+        if not parts:
+            return Shown(formulas.ANYTHING, self._step("anything", "⊤", scores))
+        join, sign = (formulas.And, "∧") if how == "and" else (formulas.Or, "∨")
+        return Shown(join(tuple(p.formula for p in parts)), self._step(how, sign, scores, *parts))
+
+    def _step(
+        self,
+        operator: StepOperator,
+        label: str,
+        scores: Tensor,
+        *operands: Shown[Things],
+        words: Sequence[int] = (),
+        rivals: Sequence[int] = (),
+    ) -> Step:
+        return Step(
+            operator,
+            label,
+            tuple(words),
+            scores=tuple(scores[: self._region_count].clamp(0, 1).tolist()),
+            members=self._members(scores),
+            rivals=tuple(rivals),
+            operands=tuple(operand.step for operand in operands),
+        )
+
+    def _name(self, node: int) -> tuple[str, list[int]]:
+        words = sorted(self._trace.naming_words(node))
+        return " ".join(self._asked.words[word] for word in words) or UNNAMED, words
+
+    def _members(self, scores: Tensor) -> tuple[int, ...]:
+        return tuple((scores[: self._region_count] > 0.5).nonzero()[:, 0].tolist())
+
+    def _sides(self, node: int) -> Sides:
+        return Sides(*map(bool, self._trace.found(node, "sides")))
+
+    def _choice(self, node: int, name: str) -> int:
+        return int(self._trace.found(node, name).argmax())
+
+
+def _sign(sides: Sides) -> str:
+    return _SYMBOLS.get(sides_sign(sides), sides_sign(sides))
+
+
+def _label(quantifier: Quantifier) -> str:
+    out_of = "" if quantifier.out_of is None else f"/{quantifier.out_of}"
+    return f"{_sign(quantifier.sides)} {quantifier.number}{out_of}"

@@ -1,0 +1,1 @@
+"""How readings and meanings are learned together from answers alone."""

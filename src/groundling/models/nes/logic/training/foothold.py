@@ -1,0 +1,134 @@
+"""First meanings, from statistics across scenes and before any reading is tried.
+
+Words have no use until a sentence's structure is known, and the structure none until words are.
+But the things that a true sentence names are mostly present, whatever it says of them.
+"""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from groundling.models.nes.logic.model import LogicNes
+from groundling.models.nes.logic.training.penalties import word_frequencies
+from groundling.models.nes.settings import ramp
+from groundling.runtime.batching import Indices
+from groundling.runtime.interface import ModelInput
+from groundling.runtime.network import Network
+from groundling.training.supervision import LABEL
+from groundling.training.task import Task
+
+_ROWS = 128
+_BATCHES_SORTED_TOGETHER = 4
+_WORD_RATE, _FEATURE_RATE, _TOPIC_RATE = 0.01, 0.003, 0.03
+_START_LOWER = 6.0
+"""Here a word starts out true of few things, so that its presence has a gradient."""
+_PRESENCE, _SPARSITY = 0.01, 0.01
+_BATCHES_TESTED = 48
+_LEAST_DEVIATIONS = 3.5
+_MOST_LACKING = 0.6
+"""A word's scenes must lack its things at most this often, as a share of what others do."""
+
+
+class _Topic(nn.Module):
+    """One direction in which both words and scenes vary, such as towers against scatters.
+
+    It takes up what would otherwise give every word of a topic the same false meaning.
+    """
+
+    def __init__(self, table_size: int, event_size: int) -> None:
+        super().__init__()
+        self.of_word = nn.Parameter(torch.zeros(table_size))
+        self.of_scene = nn.Linear(event_size + 1, 1)
+
+    def forward(self, batch: ModelInput, uses: Tensor, table_rows: Tensor) -> Tensor:
+        """[batch, scene]"""
+        sizes = batch.region_mask.sum(1, keepdim=True).clamp(min=1)
+        means = batch.events.detach().sum(1) / sizes
+        scenes: Tensor = self.of_scene(torch.cat([means, sizes.log() - 2], dim=1)).tanh()
+        return (uses @ self.of_word[table_rows])[:, None] * scenes.T
+
+
+def find_foothold(network: Network, task: Task, steps: int, random: np.random.Generator) -> None:
+    """Teach the classifiers to tell a sentence's own scene from others, and keep the sure ones."""
+    model, truth, corpus = network.model, task.supervision, task.corpus
+    assert isinstance(model, LogicNes)
+    rows = task.training_rows[(truth.label | (truth.kind != LABEL))[task.training_rows].numpy()]
+    table = network.embedding.table.weight
+    topic = _Topic(len(table), sum(model.lexicon.facet_sizes)).to(network.device)
+    groups = [
+        {"params": [table], "lr": _WORD_RATE},
+        {"params": [*model.lexicon.parameters(), *network.encoder.parameters()]},
+        {"params": topic.parameters(), "lr": _TOPIC_RATE},
+    ]
+    optimiser = torch.optim.Adam(groups, _FEATURE_RATE, (0.9, 0.98), fused=True)
+    cooling = torch.optim.lr_scheduler.LambdaLR(
+        optimiser, lambda at: min(1, 2.5 * (1 - at / steps))
+    )
+    # A rare word's gradient is mostly noise, so its penalty falls more slowly than its frequency.
+    costs = (word_frequencies(task, len(table)) ** 0.4 * 0.1**0.6).to(table)
+
+    def read() -> tuple[ModelInput, Tensor, Tensor, Tensor]:
+        """A batch, [batch, spelling] its words, their table rows, and their logits."""
+        plain = corpus.batch(_like_sized(task, rows, random))
+        batch = network.embed(plain)
+        uses = batch.events.new_zeros(len(batch.word_mask), len(batch.word_vectors))
+        uses = uses.scatter_add(1, batch.word_index, batch.word_mask.to(uses)).clamp(max=1)
+        meanings = model.lexicon.meanings(batch.word_vectors)
+        logits = model.lexicon.classify(meanings, model.lexicon.features(batch.events))
+        return batch, uses, plain.spellings[:, 0].to(network.device), logits - _START_LOWER
+
+    network.train()
+    for step in range(steps):
+        batch, uses, table_rows, logits = read()
+        hazard = (functional.softplus(logits) * batch.region_mask[:, None]).sum(-1)
+        present = (1e-3 - torch.expm1(-hazard)).log()  # [scene, spelling]
+        fits = uses @ present.T
+        loss = functional.cross_entropy(fits + topic(batch, uses, table_rows), batch.scene_index)
+        loss = loss - _PRESENCE * fits.gather(1, batch.scene_index[:, None]).mean()
+        classifiers = model.lexicon.meanings(batch.word_vectors).classifier
+        sizes = model.lexicon.facet_norms(classifiers).log1p().sum(1)
+        loss = loss + _SPARSITY * ramp(step / steps, 0, 0.5) * sizes @ costs[table_rows]
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+        cooling.step()
+
+    network.eval()
+    with torch.no_grad():
+        expected, observed = table.new_zeros(2, len(table))
+        for _ in range(min(_BATCHES_TESTED, 1 + len(rows) // _ROWS)):
+            batch, uses, table_rows, logits = read()
+            lacking = _lacking(logits, batch.region_mask)[batch.scene_index]
+            expected.index_add_(0, table_rows, uses.sum(0) * lacking.mean(0))
+            observed.index_add_(0, table_rows, (uses * lacking).sum(0))
+        deviations = (expected - observed) / (expected + 1).sqrt()
+        sure = (deviations > _LEAST_DEVIATIONS) & (observed < _MOST_LACKING * expected)
+        _keep_only(network, task, sure)
+
+
+def _like_sized(task: Task, rows: Indices, random: np.random.Generator) -> Indices:
+    """Rows about scenes of like size, since a larger scene has more of everything."""
+    pool = random.choice(rows, _ROWS * _BATCHES_SORTED_TOGETHER)
+    sizes = task.corpus.region_counts[task.corpus.scene_of_row[pool]]
+    batches = np.split(pool[np.argsort(sizes, kind="stable")], _BATCHES_SORTED_TOGETHER)
+    return batches[random.integers(len(batches))]
+
+
+def _lacking(logits: Tensor, region_mask: Tensor) -> Tensor:
+    """[scene, spelling]: whether no region is in the upper half of the word's range."""
+    mask = region_mask[:, None]
+    best = logits.masked_fill(~mask, -torch.inf).amax(-1)
+    worst = logits.masked_fill(~mask, torch.inf).amin(-1)
+    return (best < (best.amax(0) + worst.amin(0)) / 2).to(logits)
+
+
+def _keep_only(network: Network, task: Task, sure: Tensor) -> None:
+    """Give each sure word its meaning as its own, and every other word and piece none."""
+    assert isinstance(network.model, LogicNes)
+    lexicon, table = network.model.lexicon, network.embedding.table.weight
+    spellings = torch.from_numpy(task.corpus.spellings).long().to(table.device)
+    spellings = spellings[sure[spellings[:, 0]] & (spellings[:, 0] > 0)]
+    vectors = lexicon.lowered(network.embedding(spellings), _START_LOWER)
+    table[:, lexicon.sizes[0] :] = 0
+    table[spellings[:, 0], lexicon.sizes[0] :] = vectors[:, lexicon.sizes[0] :]

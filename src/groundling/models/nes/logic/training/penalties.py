@@ -1,0 +1,30 @@
+"""A word pays for each thing that it means, so most words come to mean one thing or nothing."""
+
+import torch
+from torch import Tensor
+
+from groundling.models.nes.logic.lexicon import Lexicon, Meanings, norms
+from groundling.training.task import Task
+
+_RELATIONS, _OFFSETS, _VALUES = 0.4, 0.3, 0.2
+
+
+def word_frequencies(task: Task, table_size: int) -> Tensor:
+    """For each row of the embedding table, its uses per training sentence, up to 1."""
+    uses = task.word_uses(task.training_rows, table_size)
+    return torch.from_numpy(uses / len(task.training_rows)).float().clamp(max=1)
+
+
+def meaning_costs(lexicon: Lexicon, meanings: Meanings, of_classifiers: float) -> Tensor:
+    """[word]: a group lasso. "Gray" reads only colour, so it cannot learn what is never gray."""
+
+    def cost(*parts: Tensor) -> Tensor:
+        return torch.cat(parts, dim=1).log1p().sum(1)
+
+    keys = map(lexicon.key_norms, (meanings.relation_key, meanings.order_key))
+    return (
+        of_classifiers * cost(lexicon.facet_norms(meanings.classifier))
+        + _RELATIONS * cost(*keys, lexicon.facet_norms(meanings.likeness))
+        + _OFFSETS * meanings.relation_offsets.square().sum(1)
+        + _VALUES * cost(*map(norms, (meanings.numeral, meanings.fraction, meanings.place)))
+    )

@@ -1,0 +1,80 @@
+"""Readings to try beside the router's own, so that one which loses early is still tried later."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from groundling.models.nes.logic.forest import Flags
+from groundling.models.nes.logic.moves import Move
+from groundling.runtime.batching import Indices
+
+_FRESH, _ADD, _REPLACE, _SHIFT, _DELETE = range(5)
+_CHANGE_SHARES = (0.4, 0.25, 0.15, 0.15, 0.05)
+_OPENS_WITH_HOLDER = 0.5
+_SHIFTS = (-3, -2, -1, -1, 1, 1, 2, 3)
+# The chance of a move between two content words, by whether other words part them, and outside.
+_APART, _ADJACENT, _OUTSIDE = 0.85, 0.12, 0.35
+
+
+def propose(
+    drawn: Indices,
+    content: Flags,
+    lengths: Indices,
+    move_shares: NDArray[np.float64],
+    count: int,
+    random: np.random.Generator,
+) -> Indices:
+    """[sentence, count, gap]: fresh readings, and those `drawn` with one move changed.
+
+    `drawn` is [sentence, reading, gap], `content` [sentence, word], `move_shares` [sentence, move].
+    """
+    sentences, _, gap_count = drawn.shape
+    shape = (sentences, count, gap_count)
+    sentence, reading = np.indices(shape[:2])
+    stretch = np.pad(content.cumsum(1), ((0, 0), (1, 0)))  # gaps between the same content words
+    rates, running = _rates(stretch, lengths)
+
+    def moves(*size: int) -> Indices:
+        draws = random.random((sentences, count, *size, 1))
+        bounds = move_shares.cumsum(1).reshape(sentences, 1, *[1] * len(size), -1)
+        return np.asarray((bounds < draws * bounds[..., -1:]).sum(-1))
+
+    def gaps(weights: NDArray[np.float64] | Flags) -> Indices:
+        return np.asarray((weights / random.exponential(size=shape)).argmax(-1))
+
+    # At most one move falls in each stretch. Chains and lists repeat a single kind of move.
+    roll = np.take_along_axis(random.random(shape), stretch[:, None], axis=2)
+    falls = (roll < running[:, None]) & (roll >= (running - rates)[:, None])
+    fresh = falls * np.where(random.random(shape) < 0.5, moves(1), moves(gap_count))
+    # Where things are held, a sentence often starts with a holder, which is no content word yet.
+    opening = gaps((stretch == 0)[:, None] & (np.arange(gap_count) > 0))
+    holds = (random.random(shape[:2]) < _OPENS_WITH_HOLDER) & (move_shares[:, Move.HOLDS, None] > 0)
+    fresh[holds[..., None] & (stretch == 0)[:, None]] = Move.NONE
+    fresh[sentence[holds], reading[holds], opening[holds]] = Move.HOLDS
+
+    changed = drawn[:, np.arange(count) % drawn.shape[1]]
+    change = random.choice(len(_CHANGE_SHARES), shape[:2], p=_CHANGE_SHARES)
+    change = np.where(changed.any(-1) | (change == _ADD), change, _FRESH)
+    new, old_gap = moves(), gaps(changed > 0)
+    old = changed[sentence, reading, old_gap]
+    before_content = np.pad(content, ((0, 0), (0, 1))) + 1e-6 * rates
+    new_gap = gaps(
+        np.where(new[..., None] == Move.NOT, before_content[:, None], rates[:, None] ** 0.5)
+    )
+    shifted = np.clip(old_gap + random.choice(_SHIFTS, shape[:2]), 0, lengths[:, None])
+    changed[sentence, reading, old_gap] = np.where(change == _ADD, old, Move.NONE)
+    gap = np.select([change == _ADD, change == _SHIFT], [new_gap, shifted], old_gap)
+    changed[sentence, reading, gap] = np.select(
+        [change == _SHIFT, change == _DELETE], [old, 0], new
+    )
+    return np.where(change[..., None] == _FRESH, fresh, changed)
+
+
+def _rates(stretch: Indices, lengths: Indices) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """[sentence, gap]: the chance of a move, and its running total within the stretch."""
+    places = np.arange(stretch.shape[1])
+    real = places <= lengths[:, None]
+    together = (stretch[:, :, None] == stretch[:, None]) & real[:, None]
+    widths = together.sum(-1).clip(min=1)
+    outside = (stretch == 0) | (stretch == stretch[:, -1:])
+    rates = np.where(outside, _OUTSIDE, np.where(widths > 1, _APART, _ADJACENT)) / widths * real
+    return rates, rates * (together & (places[:, None] >= places)).sum(-1)

@@ -1,0 +1,82 @@
+"""The default model, `nes`: the simpler of two semantics that fits the validation rows."""
+
+import logging
+
+import torch
+
+from groundling.encoders.regions.base import Facet
+from groundling.errors import GroundlingError
+from groundling.models.building import build_network
+from groundling.models.card import MOST_NUMERALS, ModelCard
+from groundling.models.nes.conjunctive.training.recipe import NesRecipe, is_solved
+from groundling.models.nes.logic.training.recipe import LogicRecipe
+from groundling.models.recipe import Attempt, Recipe
+from groundling.runtime.cost import Cost
+from groundling.runtime.interface import Model, Sizes
+from groundling.runtime.network import Network
+from groundling.training.loop import Run
+
+logger = logging.getLogger(__name__)
+
+_CLEAR_LEAD, _NEARLY_SOLVED = 0.1, 0.97
+"""Conjunctions get their restarts unless the logic is this far ahead, and this good."""
+_FEWEST_NUMERALS = 7
+
+
+class DefaultRecipe(NesRecipe):
+    """Conjunctions are tried first: they learn in a fifth of the time, and from fewer rows."""
+
+    def meaning_size(self, card: ModelCard, facets: tuple[Facet, ...]) -> int:
+        return self._of(card).meaning_size(card, facets)
+
+    def build(self, card: ModelCard, sizes: Sizes) -> Model:
+        return self._of(card).build(card, sizes)
+
+    def cost(self, card: ModelCard, cell_count: int) -> Cost:
+        return self._of(card).cost(card, cell_count)
+
+    def train(self, run: Run, card: ModelCard, network: Network) -> Attempt:
+        config = card.config
+        if config.semantics == "conjunctive" and card.has_answers:
+            raise GroundlingError(
+                "some rows have an `answer`, and conjunctions answer no questions; "
+                "leave `semantics` out"
+            )
+        word_vectors = network.embedding.table.weight.detach().clone()
+        needs_logic = card.has_answers or (card.holders and config.semantics == "auto")
+        if needs_logic or config.semantics == "logic":
+            return _with_logic(run, card, word_vectors)
+        first = self.first_attempt(run, card, network)
+        tunes_conjunctions = config.variables or config.slots or config.ablate
+        if (
+            is_solved(first)
+            or config.semantics == "conjunctive"
+            or tunes_conjunctions
+            or config.attempts == 1
+            or not run.clock.allows_another_attempt()
+        ):
+            return self.improved(run, first)
+        # The restarts then draw the same numbers as if this attempt had not been made.
+        with torch.random.fork_rng(devices=[]):
+            logic = _with_logic(run, card, word_vectors)
+        to_beat = max(first.fit.best.validation_accuracy + _CLEAR_LEAD, _NEARLY_SOLVED)
+        if logic.fit.best.validation_accuracy > to_beat:
+            return logic
+        best = self.improved(run, first)
+        better = logic.fit.best.validation_loss < best.fit.best.validation_loss
+        return logic if better and not is_solved(best) else best
+
+    def _of(self, card: ModelCard) -> Recipe:
+        return LogicRecipe() if card.semantics == "logic" else NesRecipe(self.model)
+
+
+def _with_logic(run: Run, card: ModelCard, word_vectors: torch.Tensor) -> Attempt:
+    logger.info(f"Attempt {len(run.fits) + 1}, with the whole logic")
+    largest = int(run.task.corpus.region_counts[run.task.training_scenes].max())
+    numerals = min(max(largest + 1, _FEWEST_NUMERALS), MOST_NUMERALS)
+    card, recipe = card.updated(semantics="logic", numerals=numerals), LogicRecipe()
+    network = build_network(card)
+    with torch.no_grad():
+        network.embedding.table.weight[:, : word_vectors.shape[1]] = word_vectors
+    recipe.prepare(network, run.task)
+    return recipe.train(run, card, network)
