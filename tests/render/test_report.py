@@ -6,10 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from groundling import Grounder, Scene
+from groundling import Example, Grounder, Scene
 from groundling.render.charts import round_ticks
 from groundling.render.lexicon import MAX_WORDS, error_words, lexicon
 from groundling.render.report import report_page
+from tests.inference.trays import HOLDING, mixed_rows, trays
 from tests.render.choices import choice_model
 from tests.render.markup import Parsed
 
@@ -84,3 +85,29 @@ def test_ticks_cover_the_data(highest):
     ticks = round_ticks(highest)
     assert 2 <= len(ticks) <= 6
     assert ticks[-1] >= highest or ticks[-1] == pytest.approx(highest)
+
+
+def test_the_worst_mistakes_come_from_different_scenes():
+    grounder, examples = choice_model()
+    first, second = examples[:2]
+    second = replace(second, scene=Scene(objects=first.scene.objects[::-1]))
+    rows = [replace(first, text=f"{first.text} {n}") for n in range(8)] + [second]
+    evaluation = grounder.evaluate(rows)
+    outcomes = [
+        replace(outcome, correct=False, confidence=1 - n / 100)
+        for n, outcome in enumerate(evaluation.outcomes)
+    ]
+    text = Parsed(report_page(grounder, replace(evaluation, outcomes=outcomes))).text
+    mistakes = text.split("Should be")[1:]
+    assert len(mistakes) == 6
+    assert second.text in mistakes[1]
+
+
+def test_the_report_of_questions():
+    rows = list(mixed_rows(12))
+    grounder = Grounder.train(rows, model=HOLDING, config={"steps": 2})
+    asked = [Example(trays(1, 2), "how many ?", answer=answer) for answer in (3, 0, 0, 2)]
+    text = Parsed(report_page(grounder, grounder.evaluate(asked))).text
+    assert "25.0% of 4 answered rightly" in text
+    assert "Rows 032231" in text
+    assert "→ 3 the answer" in text.split("Should be 0 how many ?")[1]

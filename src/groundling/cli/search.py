@@ -65,7 +65,11 @@ def search(
 
     check_text(text)
     with staged_sheet(sheet, force=force) if sheet else nullcontext() as staged:
-        from groundling.render.search_sheet import describe_region, search_sheet
+        from groundling.render.search_sheet import (
+            describe_region,
+            hit_reason,
+            search_sheet,
+        )
         from groundling.retrieval import search as ranker
         from groundling.retrieval.index import open_index
 
@@ -75,10 +79,11 @@ def search(
         index = open_index(scorer, data, detector)
         units: dict[Rank | None, ranker.Unit] = {Rank.SCENES: "scenes", Rank.REGIONS: "regions"}
         ranking = ranker.rank(scorer, index, query, top, units.get(rank))
+        hits = ranking.hits
         if staged is not None:
-            if not ranking.hits:
+            if not hits:
                 raise GroundlingError(f"{data} has no regions, so there is nothing to draw")
-            save_sheet(search_sheet(ranking.hits), staged)
+            save_sheet(search_sheet(hits), staged)
     if sheet is not None:
         logger.info(f"Wrote the contact sheet to {sheet}")
     counts = {"scenes": len(index.regions.counts), "regions": len(index.regions.events)}
@@ -86,18 +91,20 @@ def search(
         print_json(
             {"text": text, "ranked": ranking.unit, "measure": ranking.measure, **counts}
             | {"scenes_encoded": index.scenes_encoded, "unknown_words": query.unknown_words}
-            | {"results": [*map(_result, ranking.hits)]}
+            | {"results": [*map(_result, hits)]}
         )
         return
+    with_reasons = any(map(hit_reason, hits))
     print_table(
         f"The best of {counts[ranking.unit]:,} {ranking.unit}, by {_MEASURES[ranking.measure]}",
-        ["score", *_REGION_COLUMNS],
+        ["score", *_REGION_COLUMNS, *["why"] * with_reasons],
         (
             [
                 *(f"{hit.score:.3f}", hit.entry.row, _printable(hit.entry.id), hit.region),
                 _printable(describe_region(hit.entry.scene, hit.region)),
+                *[_printable(hit_reason(hit))] * with_reasons,
             ]
-            for hit in ranking.hits
+            for hit in hits
         ),
     )
 
@@ -216,7 +223,7 @@ def _result(hit: "Hit") -> dict[str, Any]:
         "box": of_region(scene.boxes),
         "object": of_region(scene.objects),
         "name": of_region(scene.names),
-    }
+    } | ({} if hit.explanation is None else {"explanation": hit.explanation.to_dict()})
 
 
 def _find_row(data: Path, row: int | None, row_id: str | None) -> Example:

@@ -2,6 +2,7 @@
 
 from groundling.errors import GroundlingError
 from groundling.inference.answer import Answer
+from groundling.runtime.explanation import Exists
 from groundling.worlds.microworld.intention import Predicate
 
 
@@ -14,6 +15,11 @@ def as_predicates(answer: Answer) -> list[Predicate]:
     explanation = answer.explanation
     if explanation is None:
         raise GroundlingError("this model does not explain its answers, so it has no predicates")
+    if not isinstance(explanation.tree, Exists):
+        raise GroundlingError(
+            f"the model reads this text as {explanation.logical_form!r}, which a list of "
+            "predicates cannot express; `groundling find` shows each of its steps"
+        )
     bindings = explanation.tree.bindings
     sets: dict[str, tuple[int, ...]] = {
         variable: () if index is None else (index,) for variable, index in bindings.items()

@@ -23,7 +23,7 @@ from groundling.models.card import ModelCard
 from groundling.models.registry import BUILT_IN
 from groundling.progress import progress_bars
 from groundling.runtime.batching import Corpus, Indices
-from groundling.runtime.explanation import Asked
+from groundling.runtime.explanation import Asked, Explanation
 from groundling.runtime.inputs import (
     Inputs,
     PreparedScene,
@@ -164,6 +164,23 @@ class Predictor:
         self, word_vectors: Tensor, events: Events, parents: Indices | None = None
     ) -> tuple[Scores, Scores]:
         """One text on scenes of equal size: that it fits each region, and is true of each scene."""
+        batch = self._in_every_scene(word_vectors, events, parents)
+        fits, truths = self._probabilities(self.network.run(batch))
+        return fits[:, : events.shape[1]], truths
+
+    @torch.no_grad()
+    def explanation(
+        self, word_vectors: Tensor, events: Events, parents: Indices | None, asked: Asked
+    ) -> Explanation | None:
+        """As `fits` on a single scene, but the model's reasons, if it gives any."""
+        if not isinstance(model := self.network.model, ExplainingModel):
+            return None
+        _, explain = model.explain(self._in_every_scene(word_vectors, events, parents))
+        return explain(asked)
+
+    def _in_every_scene(
+        self, word_vectors: Tensor, events: Events, parents: Indices | None
+    ) -> ModelInput:
         values, count = self._tensor(events), events.shape[1]
         if not count:  # As in every batch, an empty scene has one place of padding.
             values = values.new_zeros(len(events), 1, *self.event_shape)
@@ -171,9 +188,7 @@ class Predictor:
         cells = values[:, :, 1:] if self.network.encoder.cell_count else None
         holders = self._tensor(parents) if parents is not None and count else None
         wholes = values[:, :, 0].contiguous()
-        batch = self.network.in_every_scene(word_vectors, wholes, mask, cells, holders)
-        fits, truths = self._probabilities(self.network.run(batch))
-        return fits[:, :count], truths
+        return self.network.in_every_scene(word_vectors, wholes, mask, cells, holders)
 
     @cached_property
     def _precise_model(self) -> nn.Module:

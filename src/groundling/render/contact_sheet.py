@@ -2,13 +2,14 @@
 
 import colorsys
 import os
-from collections.abc import Iterable, Sequence
+import textwrap
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
+from PIL import Image, ImageColor, ImageDraw, ImageFont, PngImagePlugin
 
 from groundling.data.images import load_image
 from groundling.data.schema import Box, Example, ImageSource
@@ -20,6 +21,7 @@ _COLUMNS = 3
 _TILE_SIDE = 520
 _GAP = 8
 _CAPTION_HEIGHT = 20
+_LETTER_WIDTH = 7
 _SIGNATURE = "A contact sheet by Groundling"
 _PAPER = (255, 255, 255)
 _INK = (0, 0, 0)
@@ -35,6 +37,10 @@ class Tile:
     names: Sequence[str] = ()
     marked: int | None = None
     """The one box to draw, boldly."""
+    roles: Mapping[int, tuple[str, str]] = field(default_factory=dict)
+    """Boxes to draw besides, each with a label and a colour."""
+    note: str = ""
+    """More lines under the caption."""
 
 
 def sample_tiles(examples: Iterable[Example], count: int = MOST_TILES) -> list[Tile]:
@@ -104,15 +110,24 @@ def _draw_tile(tile: Tile, all_names: list[str], side: int) -> Image.Image:
     for index, box in enumerate(tile.boxes):
         name = tile.names[index] if tile.names else str(index)
         corners = [corner * scale for corner in box]
-        if tile.marked is None:
+        if tile.marked is None and not tile.roles and not tile.note:
             _draw_box(
                 picture, corners, name, _colour(all_names.index(name) if tile.names else index)
             )
         elif index == tile.marked:
             _mark(picture, corners)
-    framed = Image.new("RGB", (side, height + _CAPTION_HEIGHT), _PAPER)
+    for index, (role, colour) in tile.roles.items():
+        corners = [corner * scale for corner in tile.boxes[index]]
+        _draw_box(picture, corners, role, ImageColor.getrgb(colour))
+    lines = [
+        _one_line(tile.caption),
+        *textwrap.wrap(tile.note, side // _LETTER_WIDTH, break_on_hyphens=False),
+    ]
+    framed = Image.new("RGB", (side, height + _CAPTION_HEIGHT * len(lines)), _PAPER)
     framed.paste(picture)
-    ImageDraw.Draw(framed).text((0, height + 3), _one_line(tile.caption), _INK, sheet_font(12))
+    for number, line in enumerate(lines):
+        top = height + 3 + number * _CAPTION_HEIGHT
+        ImageDraw.Draw(framed).text((0, top), line, _INK, sheet_font(12))
     return framed
 
 
@@ -120,6 +135,8 @@ def _draw_box(picture: Image.Image, box: Box, name: str, colour: tuple[int, ...]
     draw = ImageDraw.Draw(picture)
     corners = [min(max(c, 0), side - 1) for c, side in zip(box, picture.size * 2, strict=True)]
     draw.rectangle(corners, outline=colour, width=2)
+    if not name:
+        return
     name, font, height = _one_line(name), sheet_font(10), 12
     width = draw.textlength(name, font) + 2
     left, top = max(0, min(corners[0], picture.width - width)), max(0, corners[1] - height)

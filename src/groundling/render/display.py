@@ -4,8 +4,8 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from groundling.inference.answer import Answer
+from groundling.inference.questions import Question
 from groundling.render.page import answer_fragment
-from groundling.render.summary import Question
 from groundling.render.terminal import answer_text
 from groundling.runtime.explanation import Explanation
 

@@ -1,10 +1,12 @@
 """An answer as HTML, with no scripts and nothing to fetch."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 from groundling.inference.answer import Answer
+from groundling.inference.questions import Question
+from groundling.render.marks import region_marks
 from groundling.render.scene_art import SceneArt
-from groundling.render.summary import Question
+from groundling.render.summary import chosen_regions
 from groundling.render.templating import fill, stylesheet
 
 
@@ -22,7 +24,15 @@ def answer_fragment(answer: Answer, question: Question) -> str:
 def answer_card(answer: Answer, question: Question, art: SceneArt) -> str:
     """For the playground, which has the styles and shows a picture's boxes itself."""
     answer, with_scene = replace(answer, box_source=None), art.scene.image is None
-    return fill("card.html", answer=answer, question=question, art=art, with_scene=with_scene)
+    marks = {region: asdict(mark) for region, mark in region_marks(answer.explanation).items()}
+    return fill(
+        "card.html",
+        answer=answer,
+        question=question,
+        art=art,
+        with_scene=with_scene,
+        for_script={"marks": marks, "chosen": chosen_regions(answer, question)},
+    )
 
 
 def scene_figure(art: SceneArt) -> str:

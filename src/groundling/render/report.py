@@ -1,23 +1,26 @@
 """An evaluation as one self-contained HTML page."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
 
 from groundling.data.schema import Example, Scene
+from groundling.data.splits import scene_keys
 from groundling.evaluation.report import Evaluation, Outcome
 from groundling.inference.answer import Answer
+from groundling.inference.questions import Question
 from groundling.models.card import ModelCard
 from groundling.render.charts import Chart, Series, chart, round_ticks
+from groundling.render.display import shown_as
 from groundling.render.lexicon import MAX_WORDS, PreparedT, error_words, lexicon
 from groundling.render.scene_art import SceneArt
-from groundling.render.summary import Question
 from groundling.render.templating import fill
 from groundling.training.validation import ValidationCheck
 
 _MISTAKES = 6
+_CONFUSIONS = 10
 
 
 class Reported(Protocol[PreparedT]):
@@ -31,6 +34,7 @@ class Reported(Protocol[PreparedT]):
     def prepare(self, scene: Scene, *, detector: str | None = None) -> PreparedT: ...
     def verify(self, scene: PreparedT, text: str) -> Answer: ...
     def find(self, scene: PreparedT, text: str) -> Answer: ...
+    def ask(self, scene: PreparedT, text: str) -> Answer: ...
     def word_scores(self, scene: PreparedT, word: str) -> list[float] | None: ...
 
 
@@ -79,6 +83,7 @@ def report_page(
         attempt_count=len({checkpoint.attempt for checkpoint in history}),
         error_words=wrong_words,
         error_scale=(0, _round_up(word.interval[1] for word in wrong_words)),
+        confusions=_confusions(outcomes),
         mistakes=[_explained(grounder, row, prepare(row.scene)) for row in _worst(outcomes)],
         lexicon=lexicon(sorted(commonest), scenes, prepare, grounder.word_scores),
         word_count=len(grounder.words),
@@ -115,16 +120,39 @@ def _curves(
 
 
 def _worst(outcomes: Iterable[Outcome]) -> list[Example]:
-    """The most confident mistakes, with no sentence twice."""
+    """The most confident mistakes, with no sentence twice and as many scenes as can be."""
+    ranked = sorted((o for o in outcomes if not o.correct), key=lambda o: -o.confidence)
+    wrong = [outcome.example for outcome in ranked]
+    scenes = scene_keys(wrong)
     by_text: dict[str | None, Example] = {}
-    for outcome in sorted((o for o in outcomes if not o.correct), key=lambda o: -o.confidence):
-        by_text.setdefault(outcome.example.text, outcome.example)
-    return list(by_text.values())[:_MISTAKES]
+    shown: Counter[Hashable] = Counter()
+    for most_of_a_scene in range(1, _MISTAKES + 1):
+        for example, scene in zip(wrong, scenes, strict=True):
+            if example.text not in by_text and shown[scene] < most_of_a_scene:
+                by_text[example.text] = example
+                shown[scene] += 1
+            if len(by_text) == _MISTAKES:
+                return list(by_text.values())
+    return list(by_text.values())
+
+
+def _confusions(outcomes: Iterable[Outcome]) -> list[tuple[tuple[object, object], int]]:
+    """The commonest pairs of a question's right answer and a wrong one, with their counts."""
+    wrong = (o for o in outcomes if o.example.answer is not None and not o.correct)
+    pairs: Counter[tuple[object, object]] = Counter(
+        (outcome.example.answer, outcome.answer.answer) for outcome in wrong
+    )
+    return pairs.most_common(_CONFUSIONS)
 
 
 def _explained(grounder: Reported[PreparedT], example: Example, prepared: PreparedT) -> _Mistake:
     text, target = example.text or "", example.target
     art = SceneArt(prepared.scene, side=720)
+    if example.answer is not None:
+        answer = grounder.ask(prepared, text)
+        return _Mistake(example, str(example.answer), shown_as(answer), answer, art)
+    if example.answer is not None:
+        return _Mistake(example, str(example.answer), "ask", grounder.ask(prepared, text), art)
     if target is None:
         truth = "true" if example.label else "false"
         return _Mistake(example, truth, "verify", grounder.verify(prepared, text), art)

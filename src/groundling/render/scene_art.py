@@ -3,6 +3,7 @@
 import base64
 import copy
 import io
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -24,6 +25,15 @@ class Place:
     top: float
     width: float = 0.0
     height: float = 0.0
+
+
+@dataclass(frozen=True)
+class Holder:
+    """A region and the things in it. `places` are on the holder's own map."""
+
+    region: int
+    things: list[int]
+    places: dict[int, Place]
 
 
 class SceneArt:
@@ -71,12 +81,37 @@ class SceneArt:
 
     @cached_property
     def positions(self) -> dict[int, Place]:
-        """Where the objects that have an `x` and a `y` go on a square map."""
+        """Where the objects that have an `x` and a `y`, and no holder, go on a square map."""
+        return self._places(self._held_by(None))
+
+    @cached_property
+    def holders(self) -> list[Holder]:
+        """Each has a map of its own, since its things' positions may be within it."""
+        parents = self.scene.parents or ()
+        places = self._places(index for index, parent in enumerate(parents) if parent is not None)
+        holders = []
+        for region in sorted({parent for parent in parents if parent is not None}):
+            things = self._held_by(region)
+            holders.append(Holder(region, things, {i: places[i] for i in things if i in places}))
+        return holders
+
+    @property
+    def loose(self) -> list[int]:
+        """The regions that neither hold nor are held."""
+        return [index for index in self._held_by(None) if index not in (self.scene.parents or ())]
+
+    def _held_by(self, holder: int | None) -> list[int]:
+        parents = self.scene.parents or [None] * (self.scene.region_count or 0)
+        return [index for index, parent in enumerate(parents) if parent == holder]
+
+    def _places(self, regions: Iterable[int]) -> dict[int, Place]:
+        objects = self.scene.objects or ()
         points = {
             index: (x, y)
-            for index, attributes in enumerate(self.scene.objects or ())
-            if isinstance(x := attributes.get("x"), float)
-            and isinstance(y := attributes.get("y"), float)
+            for index in regions
+            if objects
+            and isinstance(x := objects[index].get("x"), float)
+            and isinstance(y := objects[index].get("y"), float)
         }
         centre_x, centre_y, span = 0.5, 0.5, 1.0
         if any(not 0 <= value <= 1 for point in points.values() for value in point):

@@ -10,14 +10,19 @@ from PIL import Image, ImageDraw, ImageOps
 from groundling.data.images import load_image
 from groundling.data.schema import Attributes, Box, Scene
 from groundling.render.contact_sheet import Tile, contact_sheet, sheet_font
-from groundling.render.scene_art import SceneArt
+from groundling.render.marks import region_marks
+from groundling.render.scene_art import Place, SceneArt
+from groundling.render.steps import reason
 from groundling.retrieval.search import Hit
+from groundling.runtime.explanation import Step
 
 MOST_HITS = 100
 _COLUMNS = 4
 _SIDE = 320
 _GAP = 10
 _PIN_SIDE = 30
+_HELD_SIDE = 16
+_BAND = 120
 _BACKGROUND = (240, 240, 240)
 _BLANK = (255, 255, 255)
 _INK = (0, 0, 0)
@@ -44,6 +49,12 @@ def describe_region(scene: Scene, region: int | None) -> str:
     return " ".join(parts)
 
 
+def hit_reason(hit: Hit) -> str:
+    """What was counted or ranked in the hit's scene, if anything was."""
+    tree = hit.explanation and hit.explanation.tree
+    return reason(tree) if isinstance(tree, Step) else ""
+
+
 def _swatch(attributes: Attributes) -> tuple[int, ...] | None:
     """The colour in an attribute that is named as one and starts with red, green and blue."""
     for name, value in attributes.items():
@@ -58,11 +69,17 @@ def _swatch(attributes: Attributes) -> tuple[int, ...] | None:
 def _tile(place: int, hit: Hit) -> Tile:
     scene = hit.entry.scene
     caption = f"{place}. {hit.score:.3f}  row {hit.entry.row}  {describe_region(scene, hit.region)}"
+    # Held objects lie too close together for labels, and bear their numbers already.
+    parents = (scene.objects and scene.parents) or ()
+    held = {region for region, parent in enumerate(parents) if parent is not None}
+    roles = {
+        region: ("" if region in held else f"{mark.label} #{region}", mark.colour)
+        for region, mark in region_marks(hit.explanation).items()
+    }
     if scene.image is not None:
-        return Tile(scene.image, caption, scene.boxes or (), marked=hit.region)
-    draw_scene = _row_of_pictures if scene.images is not None else _objects
-    picture, boxes = draw_scene(scene)
-    return Tile(picture, caption, boxes, marked=hit.region)
+        return Tile(scene.image, caption, scene.boxes or (), (), hit.region, roles, hit_reason(hit))
+    picture, boxes = _row_of_pictures(scene) if scene.images is not None else _objects(scene)
+    return Tile(picture, caption, boxes, (), hit.region, roles, hit_reason(hit))
 
 
 def _grid(count: int) -> tuple[Image.Image, list[Box]]:
@@ -83,9 +100,39 @@ def _row_of_pictures(scene: Scene) -> tuple[Image.Image, list[Box]]:
     return canvas, boxes
 
 
+def _holders(art: SceneArt) -> tuple[Image.Image, list[Box]]:
+    """A band for each holder, with its things by their positions or else in a row."""
+    scene = art.scene
+    bands = [(holder.region, holder.things, holder.places) for holder in art.holders]
+    loose: list[tuple[int | None, list[int], dict[int, Place]]] = [(None, art.loose, art.positions)]
+    rows = [*bands, *loose[: bool(art.loose)]]
+    canvas = Image.new("RGB", (_SIDE, len(rows) * (_BAND + 2 * _GAP)), _BACKGROUND)
+    draw, font, half = ImageDraw.Draw(canvas), sheet_font(10), _HELD_SIDE / 2
+    boxes: dict[int, Box] = {}
+    for row, (holder, things, places) in enumerate(rows):
+        top = 1.5 * _GAP + row * (_BAND + 2 * _GAP)
+        if holder is not None:
+            boxes[holder] = (_GAP, top, _SIDE - _GAP, top + _BAND)
+            draw.rectangle(list(boxes[holder]), fill=_BLANK, outline=_INK)
+        for order, thing in enumerate(things):
+            place = places.get(thing, Place(100 * (order + 0.5) / len(things), 50))
+            x, y = _GAP + place.left * _BAND / 100, top + place.top * _BAND / 100
+            box = (x - half, y - half, x + half, y + half)
+            boxes.setdefault(thing, box)
+            swatch = _swatch((scene.objects or ())[thing])
+            draw.rectangle(list(box), fill=swatch or _BACKGROUND, outline=_INK)
+            draw.text((x, y), str(thing), _INK, font, anchor="mm")
+        names = [(index, " ".join(art.caption(index).split())[:24]) for index in things]
+        listed = [f"#{index} {name}" for index, name in names[: _BAND // 14]]
+        draw.text((_BAND + 2 * _GAP, top + 4), "\n".join(listed), _INK, font)
+    return canvas, [boxes[region] for region in range(len(boxes))]
+
+
 def _objects(scene: Scene) -> tuple[Image.Image, list[Box]]:
     """On a map if each has a position, and otherwise side by side."""
     art, objects = SceneArt(scene), scene.objects or ()
+    if art.holders:
+        return _holders(art)
     canvas, boxes = _grid(len(objects))
     on_map = 0 < len(art.positions) == len(objects)
     if on_map:

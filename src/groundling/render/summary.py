@@ -6,14 +6,14 @@ from typing import Literal, TypeAlias
 
 from groundling.data.schema import Scene
 from groundling.inference.answer import Answer
-from groundling.runtime.explanation import Explanation, Parts, Predicate
+from groundling.inference.questions import Question
+from groundling.runtime.explanation import Exists, Explanation, Parts, Predicate
 
-Question: TypeAlias = Literal["verify", "find"]
-Tone: TypeAlias = Literal["yes", "no", "several"]
+Tone: TypeAlias = Literal["yes", "no", "several", "answer"]
 
 # Light enough for dark lettering, and far apart in the common kinds of colour blindness.
 VARIABLE_COLOURS = ("#ffb020", "#b69cff", "#3ddbc4", "#ff8fb8")
-MARKS: dict[Tone, str] = {"yes": "✓", "no": "✗", "several": "≡"}
+MARKS: dict[Tone, str] = {"yes": "✓", "no": "✗", "several": "≡", "answer": "→"}
 _SHOWN_CANDIDATES = 5
 _BOX_SOURCES = {
     "given": "Boxes were given.",
@@ -58,6 +58,12 @@ class Candidate:
 
 
 def headline(answer: Answer, question: Question) -> Headline:
+    if question == "ask":
+        if answer.answer is None:
+            return Headline("several", "No answer", "this model gives none")
+        chance = answer.answer_probability
+        detail = "" if chance is None else f", with probability {chance:.2f}"
+        return Headline("answer", str(answer.answer), f"the answer{detail}")
     if question == "verify":
         if answer.verdict is None or answer.probability is None:
             return Headline("several", "No verdict", "this model gives none")
@@ -84,7 +90,7 @@ def headline(answer: Answer, question: Question) -> Headline:
 
 def chosen_regions(answer: Answer, question: Question) -> list[int]:
     """The regions that answer a `find`."""
-    if question == "verify":
+    if question != "find":
         return []
     if answer.referents is not None:
         return answer.referents
@@ -94,7 +100,7 @@ def chosen_regions(answer: Answer, question: Question) -> list[int]:
 def leading_candidates(answer: Answer, question: Question) -> list[Candidate]:
     chances, fits = answer.candidate_probabilities, answer.candidate_fits
     ranking = chances or fits
-    if question == "verify" or not ranking:
+    if question != "find" or not ranking:
         return []
     chosen = chosen_regions(answer, question)
     regions = sorted(range(len(ranking)), key=lambda region: -ranking[region])
@@ -110,6 +116,8 @@ def failing_word(explanation: Explanation) -> Predicate | None:
 
 def failure(explanation: Explanation, word: Predicate) -> str:
     """Why `word` is to blame: the rest of a sentence that starts with the word."""
+    if not isinstance(explanation.tree, Exists):
+        return f"fails: its best score on any region is {word.score:.2f}."
     regions = [explanation.tree.bindings.get(variable) for variable in word.arguments]
     if None in regions:
         return f"fails: no region is left for {word.arguments[regions.index(None)]}."
@@ -122,6 +130,8 @@ def failure(explanation: Explanation, word: Predicate) -> str:
 def assignments(explanation: Explanation) -> list[Assignment]:
     """The best assignment, then the nearest others."""
     words, tree = explanation.words, explanation.tree
+    if not isinstance(tree, Exists):
+        return []
     rows = [(tree.bindings, tree.score, tuple(word.score for word in words), tree.parts)]
     rows += [(o.bindings, o.score, o.word_scores, o.parts) for o in explanation.alternatives]
     ranked = []
@@ -134,7 +144,7 @@ def assignments(explanation: Explanation) -> list[Assignment]:
 
 def variable_indices(explanation: Explanation) -> dict[str, int]:
     """Each variable's place in `VARIABLE_COLOURS`."""
-    names = explanation.tree.bindings
+    names = explanation.tree.bindings if isinstance(explanation.tree, Exists) else {}
     return {name: index % len(VARIABLE_COLOURS) for index, name in enumerate(names)}
 
 

@@ -6,7 +6,7 @@ from importlib import resources
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from groundling.render import summary
+from groundling.render import marks, steps, summary
 
 
 def fill(template: str, **values: object) -> str:
@@ -29,7 +29,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         finalize=_printable,
     )
-    environment.globals.update(summary=summary, stylesheet=stylesheet)
+    environment.globals.update(marks=marks, steps=steps, summary=summary, stylesheet=stylesheet)
     environment.filters["score"] = "{:.2f}".format
     environment.filters["percent"] = "{:.1%}".format
     environment.filters["thousands"] = "{:,}".format

@@ -13,12 +13,14 @@ from rich.text import Text
 from groundling.data.images import load_image
 from groundling.data.schema import Box, Scene
 from groundling.inference.answer import Answer
-from groundling.render import summary
+from groundling.inference.questions import Question
+from groundling.render import steps, summary
 from groundling.render.half_blocks import Outline, half_block_picture
-from groundling.render.summary import Question, printable
-from groundling.runtime.explanation import Explanation, Predicate
+from groundling.render.marks import region_marks
+from groundling.render.summary import printable
+from groundling.runtime.explanation import Exists, Explanation, Predicate, Step
 
-_TONES = {"yes": "bold green", "no": "bold red", "several": "bold yellow"}
+_TONES = {"yes": "bold green", "no": "bold red", "several": "bold yellow", "answer": "bold cyan"}
 _PICTURE_COLUMNS = 36
 _BAR_CELLS = 10
 _ASCII = str.maketrans("✓✗≡∃∧¬⊤━─←→★“”…", 'vx=E&~T#.<>*"".')
@@ -60,8 +62,12 @@ class _AnswerView:
             chosen = summary.chosen_regions(answer, self.question)
             if picture_columns and (picture := _picture(explanation, chosen, picture_columns)):
                 yield picture
-            yield Group(_logical_form(explanation), *_bindings(explanation))
-            yield _word_table(explanation)
+            if isinstance(tree := explanation.tree, Exists):
+                yield Group(_logical_form(explanation), *_bindings(explanation, tree))
+                yield _word_table(explanation, tree)
+            else:
+                yield _step_table(tree)
+                yield Group(*_marked_regions(explanation), _logical_form(explanation))
         if candidates := summary.leading_candidates(answer, self.question):
             yield _candidate_table(candidates)
         if explanation is not None and explanation.alternatives:
@@ -71,10 +77,12 @@ class _AnswerView:
 
     def _opening(self) -> Iterator[Text]:
         headline = summary.headline(self.answer, self.question)
-        title = f"{summary.MARKS[headline.tone]} {headline.title}"
+        title = f"{summary.MARKS[headline.tone]} {printable(headline.title)}"
         yield Text.assemble((title, _TONES[headline.tone]), "  ", (headline.detail, "dim"))
         if (explanation := self.answer.explanation) is not None:
             yield Text(printable(explanation.text))
+            if isinstance(explanation.tree, Step) and (reason := steps.reason(explanation.tree)):
+                yield Text(printable(reason))
             if (word := summary.failing_word(explanation)) is not None:
                 blame = f"“{printable(word.word)}” {summary.failure(explanation, word)}"
                 yield Text(blame, "red")
@@ -94,13 +102,28 @@ def _logical_form(explanation: Explanation) -> Text:
     return Text(printable(explanation.logical_form), "bold")
 
 
-def _bindings(explanation: Explanation) -> Iterator[Text]:
+def _bindings(explanation: Explanation, tree: Exists) -> Iterator[Text]:
     scene = explanation.scene
-    for name, region in explanation.tree.bindings.items():
+    for name, region in tree.bindings.items():
         label = printable(summary.region_label(scene, region))
-        label += summary.part_label(explanation.tree.parts, name)
+        label += summary.part_label(tree.parts, name)
         detail = "" if region is None else printable(_region_detail(scene, region))
         yield Text.assemble(_variable(explanation, name), f" = {label}  ", (detail, "dim"))
+
+
+def _marked_regions(explanation: Explanation) -> Iterator[Text]:
+    scene, marks = explanation.scene, list(region_marks(explanation).items())
+    for region, mark in marks[: steps.SHOWN_REGIONS]:
+        label = summary.region_label(scene, region)
+        if scene.parents and (holder := scene.parents[region]) is not None:
+            label += f", held by {holder}"
+        yield Text.assemble(
+            (mark.label, f"#000000 on {mark.colour}"),
+            f": {printable(label)}  ",
+            (printable(_region_detail(scene, region)), "dim"),
+        )
+    if rest := marks[steps.SHOWN_REGIONS :]:
+        yield Text(f"and {len(rest)} more", "dim")
 
 
 def _region_detail(scene: Scene, region: int) -> str:
@@ -128,12 +151,12 @@ def _bar(score: float | None, style: str = "") -> Text:
     )
 
 
-def _word_table(explanation: Explanation) -> Table:
+def _word_table(explanation: Explanation, tree: Exists) -> Table:
     table = _table("word", "score", "reads", "regions", "")
     for word in explanation.words:
         fails = word.position == explanation.failing_word
         style = "bold red" if fails else "" if word.arguments else "dim"
-        regions = (explanation.tree.bindings.get(name) for name in word.arguments)
+        regions = (tree.bindings.get(name) for name in word.arguments)
         table.add_row(
             Text(printable(word.word), style),
             _bar(word.score, style),
@@ -142,6 +165,27 @@ def _word_table(explanation: Explanation) -> Table:
             _remarks(word, fails),
         )
     return table
+
+
+def _step_table(tree: Step) -> Table:
+    table = _table("", "step", "gives")
+    for line in steps.lines(tree):
+        wording = Text()
+        for piece in line.wording:
+            text = f"“{printable(piece.text)}”" if piece.kind == "word" else piece.text
+            wording.append(text, "" if piece.kind == "plain" else "bold")
+        table.add_row(Text(line.letter, "bold"), wording, Text("; ").join(_outcomes(line)))
+    return table
+
+
+def _outcomes(line: steps.Line) -> Iterator[Text]:
+    if line.result:
+        style = "bold" if line.truth is None else _TONES["yes" if line.truth else "no"]
+        score = "" if line.step.score is None else f" {line.step.score:.2f}"
+        yield Text.assemble((printable(line.result), style), (score, "dim"))
+    for group in line.groups:
+        regions = [steps.regions_text(group.regions)] if group.regions else []
+        yield Text(": ".join(filter(None, [group.title, *regions])) or "nothing")
 
 
 def _remarks(word: Predicate, fails: bool) -> Text:
@@ -166,7 +210,7 @@ def _candidate_table(candidates: list[summary.Candidate]) -> Table:
 
 
 def _alternatives(explanation: Explanation) -> Table:
-    variables = list(explanation.tree.bindings)
+    variables = list(summary.variable_indices(explanation))
     table = _table(*variables, "score", "weakest word")
     for other in summary.assignments(explanation)[1:]:
         table.add_row(
@@ -186,9 +230,10 @@ def _bound(assignment: summary.Assignment, variable: str) -> Text:
 def _picture(explanation: Explanation, chosen: list[int], columns: int) -> Text | None:
     scene = explanation.scene
     outlines = {region: Outline(f"★{region}", "#ffffff") for region in chosen}
-    for name, region in explanation.tree.bindings.items():
-        if region is not None and name not in explanation.tree.parts:
-            outlines[region] = Outline(name + "★" * (region in chosen), _colour(explanation, name))
+    for region, mark in region_marks(explanation).items():
+        # A role's name is too long for so small a picture: the list below it has the same colours.
+        label = mark.label if isinstance(explanation.tree, Exists) else str(region)
+        outlines[region] = Outline(label + "★" * (region in chosen), mark.colour)
     if scene.image is not None:
         return half_block_picture(load_image(scene.image), scene.boxes or (), outlines, columns)
     if scene.images:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
+from math import isqrt
 from typing import Literal, Protocol
 
 import numpy as np
@@ -14,6 +15,7 @@ from torch import Tensor
 from groundling.data.schema import Scene
 from groundling.errors import GroundlingError
 from groundling.inference.predictor import Events, Predictor, Scores
+from groundling.runtime.explanation import Asked, Explanation
 from groundling.runtime.holders import flat_parents
 from groundling.runtime.inputs import PreparedScene, check_size
 
@@ -57,6 +59,7 @@ class Query:
     vectors: Tensor  # [word, word_feature]
     unknown_words: list[str]
     source: Source
+    text: str
 
 
 @dataclass(frozen=True)
@@ -106,7 +109,7 @@ class Scorer:
         vectors, unknown = predictor.word_vectors(words), predictor.vocabulary.unknown(words)
         nothing = predictor.events([])
         stands_alone = len(words) == 1 and predictor.word_scores(vectors[0], nothing) is not None
-        return Query(words, vectors, unknown, "word" if stands_alone else "text")
+        return Query(words, vectors, unknown, "word" if stands_alone else "text", text)
 
     def can_score(self, query: Query) -> bool:
         return query.source == "word" or (self.card.has_referents and not self.network.model.needs)
@@ -136,6 +139,14 @@ class Scorer:
             parents = None if regions.parents is None else regions.parents[places]
             fits[places], truths[scenes] = self.predictor.fits(query.vectors, events, parents)
         return Scored(fits, truths if self.card.has_verdicts else None)
+
+    def explanation(self, query: Query, regions: Regions, scene: Scene) -> Explanation | None:
+        """Of one scene, from its `regions` alone: no picture is read."""
+        grid = isqrt(self.network.encoder.cell_count)
+        asked = Asked(query.text, query.words, query.unknown_words, scene, grid=grid)
+        events = np.array(regions.events[None])
+        parents = None if regions.parents is None else regions.parents[None]
+        return self.predictor.explanation(query.vectors, events, parents, asked)
 
     def _batches(self, query: Query, regions: Regions) -> Iterator[tuple[int, NDArray[np.int64]]]:
         """Scenes with equally many regions, so that none is padded."""

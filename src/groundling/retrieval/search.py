@@ -8,18 +8,26 @@ import numpy as np
 from groundling.errors import GroundlingError
 from groundling.retrieval.index import Entry, Index
 from groundling.retrieval.scoring import Query, Scorer
+from groundling.runtime.explanation import Explanation, Step
 
 Unit = Literal["scenes", "regions"]
 Measure = Literal["word_score", "probability", "fit", "uncalibrated_fit"]
 
+_MOST_EXPLAINED = 100
+
 
 @dataclass(frozen=True)
 class Hit:
-    """When scenes are ranked, `region` is the scene's best, and None in an empty one."""
+    """When scenes are ranked, `region` is the scene's best, and None in an empty one.
+
+    Only a text that is read as steps has an `explanation`. If it is a sentence, such as a denial,
+    it is about no one region of a ranked scene.
+    """
 
     score: float
     entry: Entry
     region: int | None
+    explanation: Explanation | None = None
 
 
 @dataclass(frozen=True)
@@ -54,7 +62,8 @@ def rank(scorer: Scorer, index: Index, query: Query, count: int, unit: Unit | No
     else:
         scores, filled = np.zeros(len(starts) - 1), index.regions.counts > 0
         scores[filled] = np.maximum.reduceat(scored.regions, starts[:-1][filled])
-    hits = []
+    hits: list[Hit] = []
+    in_steps = query.source == "text"
     for place in np.argsort(-scores, kind="stable")[:count].tolist():
         region: int | None
         if unit == "regions":
@@ -63,5 +72,14 @@ def rank(scorer: Scorer, index: Index, query: Query, count: int, unit: Unit | No
         else:
             scene, own = place, scored.regions[starts[place] : starts[place + 1]]
             region = int(own.argmax()) if len(own) else None
-        hits.append(Hit(float(scores[place]), index.entry(scene), region))
+        entry, explanation = index.entry(scene), None
+        if in_steps and len(hits) < _MOST_EXPLAINED:
+            found = scorer.explanation(
+                query, index.regions.of_scenes(scene, scene + 1), entry.scene
+            )
+            if found is not None and isinstance(found.tree, Step):
+                explanation = found
+                region = None if unit == "scenes" and found.tree.scores is None else region
+            in_steps = explanation is not None
+        hits.append(Hit(float(scores[place]), entry, region, explanation))
     return Ranking(unit, measure, hits)

@@ -8,10 +8,11 @@ from statistics import fmean
 import numpy as np
 
 from groundling.data.schema import Scene
+from groundling.errors import GroundlingError
 from groundling.experiments.figures.runs import Run
 from groundling.experiments.routing.readings import explanation_of, routing_agreement
 from groundling.experiments.routing.tasks import examples_of, reported_fold
-from groundling.runtime.explanation import Alternative, Predicate
+from groundling.runtime.explanation import Alternative, Exists, Predicate
 from groundling.worlds.shapeworld import ShapeWorldOptions
 from groundling.worlds.shapeworld.geometry import HEIGHT_OVER_WIDTH
 from groundling.worlds.shapeworld.vocabulary import COLORS
@@ -48,6 +49,11 @@ def assignment_scores(run: Run) -> dict[str, list[float]]:
     """Each word's score, then the sentence's, with the subject bound to each circle in turn."""
     explanation = explanation_of(run.grounder(), _two_circles(), SENTENCE)
     tree, scores = explanation.tree, tuple(word.score for word in explanation.words)
+    if not isinstance(tree, Exists):
+        raise GroundlingError(
+            f"seed {run.seed} reads {SENTENCE!r} as {explanation.logical_form}, which has no "
+            "assignments to plot; try another seed"
+        )
     found: dict[str, list[float]] = {}
     for one in (Alternative(tree.score, tree.bindings, scores), *explanation.alternatives):
         if (subject := one.bindings["e1"]) is not None:
