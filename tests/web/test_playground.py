@@ -4,12 +4,18 @@ import json
 import shutil
 from dataclasses import replace
 
+import numpy as np
 import pytest
+from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 from groundling.data.schema import Scene
-from tests.render.answers import picture
+from groundling.grounder import Grounder
+from groundling.render.display import displayable
+from tests.inference.trays import HOLDING, mixed_rows, trays
+from tests.render.answers import BOXES, picture
 from tests.render.choices import choice_model
+from tests.render.worked import EVERY_TEXT, worked_answer
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
@@ -114,16 +120,105 @@ def test_boxes_move_resize_and_go_by_mouse_and_keyboard(visit, serve, grounder, 
     assert boxes_after(page, lambda: page.click("#delete")) == proposed[:2]
 
 
-def test_a_finger_draws_a_box_on_a_phone(visit, serve, grounder, tmp_path):
-    phone = {"viewport": {"width": 375, "height": 740}, "has_touch": True, "is_mobile": True}
-    page = visit(serve(grounder), **phone)
-    upload(page, tmp_path)
+def phone(width):
+    return {"viewport": {"width": width, "height": 640}, "has_touch": True, "is_mobile": True}
+
+
+def swipe(page, start, end):
     screen = page.context.new_cdp_session(page)
-    for kind, points in [("Start", [(4, 40)]), ("Move", [(20, 58)]), ("End", [])]:
-        touches = [dict(zip("xy", on_screen(page, *point), strict=True)) for point in points]
+    middle = [(a + b) / 2 for a, b in zip(start, end, strict=True)]
+    path = [dict(zip("xy", on_screen(page, *point), strict=True)) for point in (start, middle, end)]
+    for kind, touches in [
+        ("Start", path[:1]),
+        ("Move", path[1:2]),
+        ("Move", path[2:]),
+        ("End", []),
+    ]:
         screen.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": touches})
-    assert boxes_after(page, lambda: page.fill("#text", TEXT))[3:] == [[4, 40, 20, 58]]
-    assert page.evaluate("document.documentElement.scrollWidth") == 375
+
+
+def test_a_finger_scrolls_unless_it_means_to_draw_or_move(visit, serve, grounder, tmp_path):
+    page = visit(serve(grounder), **phone(375))
+    upload(page, tmp_path)
+    proposed = boxes_after(page, lambda: page.fill("#text", TEXT))
+    page.click("#draw")
+    assert boxes_after(page, lambda: swipe(page, (4, 40), (20, 58)))[3:] == [[4, 40, 20, 58]]
+    assert boxes_after(page, lambda: page.click("#undo")) == proposed
+    page.touchscreen.tap(*on_screen(page, 44, 48))
+    expect(page.locator(".selected")).to_have_count(1)
+    moved = boxes_after(page, lambda: swipe(page, (44, 48), (34, 48)))
+    assert sorted(new[0] - old[0] for new, old in zip(moved, proposed, strict=True)) == [-10, 0, 0]
+
+    page.evaluate("scrollTo(0, 0)")
+    swipe(page, (14, 20), (14, 1))
+    page.wait_for_function("() => scrollY > 0")
+    swipe(page, (10, 60), (10, 30))
+    assert boxes_after(page, lambda: page.fill("#text", "red")) == moved
+
+
+@pytest.mark.parametrize("width", [320, 360])
+def test_nothing_overflows_a_small_phone(visit, serve, grounder, examples, tmp_path, width):
+    page = visit(serve(grounder, examples), **phone(width))
+    upload(page, tmp_path)
+    page.click("#next")
+    expect(page.locator("#set-aside")).to_be_visible()
+    boxes_after(page, lambda: page.fill("#text", f"{TEXT} {'x' * 60}"))
+    page.evaluate("document.querySelectorAll('details').forEach((one) => (one.open = true))")
+    assert page.evaluate("document.documentElement.scrollWidth") == width
+
+
+def test_an_upload_and_its_boxes_come_back_and_edits_are_undone(
+    visit, serve, grounder, examples, tmp_path
+):
+    page = visit(serve(grounder, examples))
+    upload(page, tmp_path)
+    expect(page.locator("#number")).to_have_value("")
+    proposed = boxes_after(page, lambda: page.fill("#text", TEXT))
+    drawn = boxes_after(page, lambda: drag(page, (4, 40), (20, 58)))
+    boxes_after(page, lambda: page.press("#number", "ArrowUp"))
+    boxes_after(page, lambda: page.click("#next"))
+    expect(page.locator("#set-aside")).to_contain_text("Your upload is set aside")
+    assert boxes_after(page, lambda: page.click("#bring-back")) == drawn
+    expect(page.locator("#set-aside")).to_be_hidden()
+    assert boxes_after(page, lambda: page.keyboard.press("Control+z")) == proposed
+    expect(page.locator("#undo")).to_be_disabled()
+
+
+def test_a_scene_number_out_of_range_is_named_and_the_verdict_goes(
+    visit, serve, grounder, examples
+):
+    page = visit(serve(grounder, examples))
+    expect(page.locator("#verdict")).not_to_be_empty()
+    last = len({example.scene for example in examples}) - 1
+    page.fill("#number", str(last + 1))
+    page.press("#number", "Enter")
+    expect(page.get_by_role("alert")).to_contain_text(f"from 0 to {last}")
+    expect(page.locator("#verdict")).to_be_empty()
+    page.click("#previous")
+    expect(page.locator("#number")).to_have_value(str(last))
+    expect(page.locator("#verdict")).not_to_be_empty()
+
+
+@pytest.mark.parametrize("kind", ["photograph", "blank"])
+def test_a_picture_without_boxes_gets_no_verdict(visit, serve, grounder, tmp_path, kind):
+    noise = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
+    Image.fromarray(noise * (kind == "photograph")).save(tmp_path / "a.png")
+    page = visit(serve(grounder))
+    page.set_input_files("#file", tmp_path / "a.png")
+    page.locator("#utterances button").first.click()
+    assert page.input_value("#text") in grounder.info.utterances
+    expect(page.locator("#answer")).to_contain_text("Can't tell: this picture has no boxes")
+    expect(page.locator("#verdict")).to_be_empty()
+    assert boxes_after(page, lambda: drag(page, (4, 40), (20, 58))) == [[4, 40, 20, 58]]
+
+
+def test_steps_mark_the_pictures_boxes(visit, serve, grounder, tmp_path, monkeypatch):
+    monkeypatch.setattr(Grounder, "verify", lambda *_: displayable(worked_answer(), "verify"))
+    page = visit(serve(grounder))
+    upload(page, tmp_path)
+    page.fill("#text", EVERY_TEXT)
+    expect(page.locator(".gl-box")).to_have_text(["counted #0", "counter-example #1", "counted #2"])
+    expect(page.locator(".gl-reason")).to_contain_text("Counted 2 of 3")
 
 
 def test_a_script_in_a_sentence_is_text_and_unknown_words_are_marked(
@@ -167,8 +262,10 @@ def test_a_scene_that_left_the_cache_is_sent_again(visit, serve, grounder, tmp_p
 def test_a_file_that_is_no_picture_is_named_and_the_scene_stays(visit, serve, grounder, tmp_path):
     page = visit(serve(grounder), expected_error="422")
     upload(page, tmp_path)
+    boxes_after(page, lambda: page.fill("#text", TEXT))
     page.set_input_files("#file", {"name": "a.png", "mimeType": "image/png", "buffer": b"text"})
-    expect(page.get_by_role("alert")).to_contain_text("cannot read the picture")
+    expect(page.get_by_role("alert")).to_contain_text("a.png: This is not a picture")
+    expect(page.locator("#verdict")).to_be_empty()
     expect(page.locator(".gl-box")).to_have_count(3)
 
 
@@ -182,3 +279,24 @@ def test_a_model_of_objects_and_forced_choices_offers_only_find(visit, serve):
     page.set_input_files("#file", {"name": "a.json", "mimeType": "text/json", "buffer": scene})
     expect(page.locator("#stage .gl-tile")).to_have_count(1)
     expect(page.locator("#stage .gl-chosen")).to_contain_text("kase")
+
+
+def test_questions_about_uploaded_holders(visit, serve):
+    rows, scene = list(mixed_rows(12)), trays(1, 2)
+    page = visit(serve(Grounder.train(rows, model=HOLDING, config={"steps": 2}), rows))
+    page.locator("#sentences button", has_text="how many").click()
+    expect(page.get_by_label("Ask")).to_be_checked()
+    content = json.dumps({"objects": scene.objects, "parents": scene.parents}).encode()
+    page.set_input_files("#file", {"name": "a.json", "mimeType": "text/json", "buffer": content})
+    expect(page.locator("#number")).to_have_value("")
+    expect(page.locator("#verdict")).to_have_text("→ 3")
+    expect(page.locator("#stage .gl-holder")).to_contain_text(["holds 1", "holds 2"])
+
+
+def test_holders_survive_an_edit_of_the_boxes(visit, serve, grounder, examples):
+    scene = Scene(image=picture(), boxes=BOXES, parents=[None, 2, None])
+    page = visit(serve(grounder, [replace(examples[0], scene=scene)]))
+    page.locator(".gl-box").first.click()
+    with page.expect_request("**/verify*") as request:
+        page.click("#delete")
+    assert request.value.post_data_json["parents"] == [1, None]

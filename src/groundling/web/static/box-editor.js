@@ -10,19 +10,26 @@ const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 export class BoxEditor {
   #picture;
   #size;
+  #beforeChange;
   #onChange;
+  #onDrawing;
   #onSelect;
   #items = [];
   #selected = null;
 
-  constructor(picture, size, boxes, { onChange, onSelect }) {
+  constructor(picture, size, { boxes, parents }, { beforeChange, onChange, onSelect, onDrawing }) {
     this.#picture = picture;
     this.#size = size;
+    this.#beforeChange = beforeChange;
     this.#onChange = onChange;
+    this.#onDrawing = onDrawing;
     this.#onSelect = onSelect;
     picture.querySelectorAll(".gl-box").forEach((element) => element.remove());
     boxes.forEach((box) => this.#append(box));
+    parents?.forEach((parent, index) => (this.#items[index].holder = this.#items[parent]));
     picture.addEventListener("pointerdown", (event) => this.#drag(event));
+    picture.addEventListener("click", (event) => this.#under(event)?.element.focus({ preventScroll: true }));
+    this.drawing = false;
     this.mark();
   }
 
@@ -30,16 +37,32 @@ export class BoxEditor {
     return this.#items.map((item) => item.box);
   }
 
-  // Shows which boxes the variables are bound to, and which are referents.
-  mark(bindings = {}, referents = []) {
-    const variables = Object.keys(bindings);
+  // For each box, the index of the one that holds it. Undefined if none is held.
+  get parents() {
+    const indices = this.#items.map(({ holder }) => this.#items.indexOf(holder));
+    return indices.some((index) => index >= 0) ? indices.map((index) => (index < 0 ? null : index)) : undefined;
+  }
+
+  // While this is on, the next drag draws a box, even by a finger or inside another box.
+  get drawing() {
+    return this.#picture.classList.contains("drawing");
+  }
+
+  set drawing(isOn) {
+    this.#picture.classList.toggle("drawing", isOn);
+    this.#onDrawing(isOn);
+  }
+
+  // Shows each box's part in the explanation, and which boxes are referents.
+  mark({ marks = {}, chosen: referents = [] } = {}) {
     this.#items.forEach(({ element }, index) => {
-      const variable = variables.findIndex((name) => bindings[name] === index);
-      const label = [variables[variable], `#${index}`, referents.includes(index) && "★"];
-      element.classList.toggle("gl-bound", variable >= 0);
+      const mark = marks[index];
+      const label = [mark?.label, `#${index}`, referents.includes(index) && "★"];
+      element.classList.toggle("gl-bound", mark !== undefined);
+      element.classList.toggle("worded", mark?.label.length > 2);
       element.classList.toggle("gl-chosen", referents.includes(index));
       for (let colour = 0; colour < VARIABLE_COLOURS; colour++) {
-        element.classList.toggle(`gl-v${colour}`, variable % VARIABLE_COLOURS === colour);
+        element.classList.toggle(`gl-v${colour}`, mark?.colour_index === colour);
       }
       element.firstChild.textContent = label.filter(Boolean).join(" ");
       element.setAttribute("aria-label", `Box ${element.firstChild.textContent}`);
@@ -49,12 +72,14 @@ export class BoxEditor {
   add() {
     const [width, height] = this.#size;
     const box = [0.4 * width, 0.4 * height, 0.6 * width, 0.6 * height];
+    this.#beforeChange();
     this.#append(box.map((corner, i) => (i < 2 ? Math.floor : Math.ceil)(corner))).element.focus();
     this.#onChange();
   }
 
   deleteSelected() {
     if (!this.#selected) return;
+    this.#beforeChange();
     this.#remove(this.#selected);
     this.mark();
     this.#onChange();
@@ -99,6 +124,7 @@ export class BoxEditor {
     for (const [side, percent] of Object.entries(place)) item.element.style[side] = `${percent}%`;
     item.element.classList.toggle("gl-high", top < 8);
     item.element.classList.toggle("gl-far", left > 80);
+    item.element.classList.toggle("right-half", left > 45);
   }
 
   #moved([x0, y0, x1, y1], dx, dy) {
@@ -126,6 +152,7 @@ export class BoxEditor {
     if (event.key in STEPS) {
       const step = Math.ceil(Math.max(...this.#size) / 100);
       const [dx, dy] = STEPS[event.key].map((sign) => sign * step);
+      if (!event.repeat) this.#beforeChange();
       this.#place(item, event.shiftKey ? this.#resized(item.box, dx, dy) : this.#moved(item.box, dx, dy));
       this.#onChange();
     } else if (event.key === "Delete" || event.key === "Backspace") {
@@ -138,11 +165,20 @@ export class BoxEditor {
     event.preventDefault();
   }
 
+  #under(event) {
+    return this.#items.find(({ element }) => element.contains(event.target));
+  }
+
   #drag(down) {
     if (!down.isPrimary || down.button !== 0) return;
-    down.preventDefault();
     // With Shift, a new box can start inside another.
-    const grabbed = !down.shiftKey && this.#items.find(({ element }) => element.contains(down.target));
+    const grabbed = !down.shiftKey && !this.drawing && this.#under(down);
+    if (down.pointerType === "touch" && !this.drawing && grabbed !== this.#selected) {
+      // It may be a swipe, which scrolls.
+      document.activeElement?.closest(".gl-box")?.blur();
+      return this.#select(null);
+    }
+    down.preventDefault();
     const [start, original] = [this.#point(down), grabbed?.box];
     const listening = new AbortController();
     let item = grabbed;
@@ -152,8 +188,11 @@ export class BoxEditor {
     this.#select(grabbed || null);
 
     const move = (event) => {
-      dragging ||= Math.hypot(event.clientX - down.clientX, event.clientY - down.clientY) >= SMALLEST_DRAG;
-      if (!dragging) return;
+      if (!dragging) {
+        if (Math.hypot(event.clientX - down.clientX, event.clientY - down.clientY) < SMALLEST_DRAG) return;
+        this.#beforeChange();
+        dragging = true;
+      }
       const point = this.#point(event);
       const [dx, dy] = [point[0] - start[0], point[1] - start[1]];
       item ||= this.#append(this.#spanning(start, point));
@@ -164,7 +203,9 @@ export class BoxEditor {
     };
     const finish = () => {
       listening.abort();
-      if (dragging) item.element.focus({ preventScroll: true });
+      if (!dragging) return;
+      this.drawing = false;
+      item.element.focus({ preventScroll: true });
     };
     this.#picture.setPointerCapture(down.pointerId);
     for (const [name, handler] of [["pointermove", move], ["pointerup", finish], ["pointercancel", finish]]) {

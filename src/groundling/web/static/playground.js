@@ -3,7 +3,16 @@
 import { BoxEditor } from "./box-editor.js";
 
 const PAUSE_MS = 90;
-const PROMPTS = { verify: "Type a sentence to check", find: "Type a phrase to look for" };
+const PROMPTS = { verify: "Type a sentence to check", find: "Type a phrase to look for", ask: "Type a question" };
+const UNLEARNED = {
+  verify: "This model learned from no true or false sentences, so it has no verdicts.",
+  find: "This model learned only from questions, so it has no referents.",
+};
+const MOST_UNDOS = 200;
+const WORDS_SHOWN_AT_ONCE = 60;
+// The server takes 32 MiB, and a file grows by a third on its way.
+const MOST_MEGABYTES = 25;
+const NO_BOXES = "Can't tell: this picture has no boxes, so the model sees nothing in it. Draw a box round each thing.";
 const BOX_SOURCES = { given: "Boxes were given.", proposed: "Boxes were proposed.", detected: "Boxes were detected." };
 
 const $ = (id) => document.getElementById(id);
@@ -11,7 +20,9 @@ const radio = (question) => document.querySelector(`[name=question][value=${ques
 const question = () => document.querySelector("[name=question]:checked").value;
 
 let health;
-let current = null; // The scene's reply, with its `upload`, its `editor` and whether it is `edited`.
+let current = null; // The scene's reply, with its `number` or `upload`, its `editor` and whether it is `edited`.
+let lastNumber = -1;
+const past = []; // What Undo goes back to: scenes with their boxes as they were.
 // Each request takes a ticket, and only the holder of the newest may change the page.
 let sceneTicket = 0;
 let answerTicket = 0;
@@ -35,16 +46,55 @@ async function openScene(fetchScene) {
   const ticket = ++sceneTicket;
   try {
     const scene = await fetchScene();
-    if (ticket === sceneTicket) showScene(scene);
+    if (ticket !== sceneTicket) return;
+    if (current?.upload || current?.edited) remember();
+    showScene(scene);
   } catch (error) {
-    if (ticket === sceneTicket) Object.assign($("scene-problem"), { textContent: error.message, hidden: false });
+    if (ticket !== sceneTicket) return;
+    Object.assign($("scene-problem"), { textContent: error.message, hidden: false });
+    // The last verdict would pass for the answer about the scene that failed to open.
+    answerTicket++;
+    const stays = " The earlier one is still here: type to ask about it.";
+    showMessage("gl-empty", `The scene did not open, so there is no answer.${current ? stays : ""}`);
   }
 }
 
 function pick(number) {
-  const wrapped = (((Math.trunc(number) || 0) % health.scenes) + health.scenes) % health.scenes;
-  $("number").value = wrapped;
-  return openScene(() => call(`scenes/${wrapped}`));
+  return openScene(async () => {
+    if (!Number.isInteger(number) || number < 0 || number >= health.scenes) {
+      throw new Error(`There is no such scene. Give a whole number from 0 to ${health.scenes - 1}.`);
+    }
+    $("number").value = lastNumber = number;
+    return { ...(await call(`scenes/${number}`)), number };
+  });
+}
+
+function remember() {
+  const regions = current.editor && { boxes: current.editor.boxes, parents: current.editor.parents };
+  past.push({ scene: current, regions, edited: current.edited });
+  if (past.length > MOST_UNDOS) past.shift();
+  showHistory();
+}
+
+function undo() {
+  if (!past.length) return;
+  const { scene, regions, edited } = past.pop();
+  sceneTicket++;
+  showScene(Object.assign(scene, { edited }), regions);
+}
+
+function bringBack() {
+  const [kept] = past.splice(past.findLastIndex(({ scene }) => scene !== current), 1);
+  if (current.upload || current.edited) remember();
+  past.push(kept);
+  undo();
+}
+
+function showHistory() {
+  const aside = past.findLast(({ scene }) => scene !== current)?.scene;
+  $("undo").disabled = !past.length;
+  $("set-aside").hidden = !aside;
+  $("set-aside-text").textContent = `Your ${aside?.upload ? "upload" : `edit of scene ${aside?.number}`} is set aside.`;
 }
 
 function dataUrl(file) {
@@ -57,31 +107,46 @@ function dataUrl(file) {
 }
 
 async function sceneFrom(files) {
+  if (files.reduce((sum, file) => sum + file.size, 0) > MOST_MEGABYTES * 1e6) {
+    throw new Error(`An upload may have at most ${MOST_MEGABYTES} MB. Save it at a smaller size.`);
+  }
   if (health.input_kind === "images") return { images: await Promise.all(files.map(dataUrl)) };
   if (health.input_kind === "image") return { image: await dataUrl(files[0]) };
-  const objects = await new Response(files[0]).json().then((scene) => scene?.objects, () => null);
-  if (!objects) throw new Error("This model reads objects. Upload a .json scene that has `objects`.");
-  return { objects };
+  const scene = await new Response(files[0]).json().catch(() => null);
+  if (!scene?.objects) throw new Error("This model reads objects. Upload a .json scene that has `objects`.");
+  return { objects: scene.objects, parents: scene.parents };
 }
 
 function upload(files) {
   if (!files.length) return;
   openScene(async () => {
-    const body = await sceneFrom(files);
-    return { ...(await call("scenes", body)), upload: body };
+    try {
+      const body = await sceneFrom(files);
+      return { ...(await call("scenes", body)), upload: body };
+    } catch (error) {
+      const names = (health.input_kind === "images" ? files : [files[0]]).map((file) => file.name);
+      // The server's remedy is for programs, which encode the file themselves.
+      const cause = error.message.startsWith("cannot read the picture")
+        ? `${names.length > 1 ? "One of these" : "This"} is not a picture, or it is damaged. Choose a PNG, JPEG, WebP, GIF, BMP, TIFF, AVIF or HEIC file.`
+        : error.message;
+      throw new Error(`${names.join(", ")}: ${cause}`);
+    }
   });
 }
 
-function showScene(scene) {
+function showScene(scene, regions) {
   current = scene;
   $("stage").innerHTML = scene.html;
-  $("scene-problem").hidden = true;
+  regions ??= { boxes: scene.boxes ?? [], parents: JSON.parse($("stage").querySelector("data")?.value ?? null) };
   $("editing").hidden = !scene.size;
   $("delete").disabled = true;
-  $("box-source").textContent = BOX_SOURCES[scene.box_source] ?? "Draw a box round each thing.";
-  if (scene.upload) $("number").value = "";
+  $("box-source").textContent = scene.edited ? "Boxes were edited." : regions.boxes.length ? BOX_SOURCES[scene.box_source] : "No boxes yet.";
+  lastNumber = scene.number ?? lastNumber;
+  showHistory();
   if (scene.size) {
-    scene.editor = new BoxEditor($("stage").querySelector(".gl-picture"), scene.size, scene.boxes ?? [], {
+    scene.editor = new BoxEditor($("stage").querySelector(".gl-picture"), scene.size, regions, {
+      beforeChange: remember,
+      onDrawing: (isOn) => $("draw").setAttribute("aria-pressed", isOn),
       onSelect: (selected) => ($("delete").disabled = !selected),
       onChange: () => {
         scene.edited = true;
@@ -107,6 +172,8 @@ function suggestion(sentence) {
 
 function askSoon() {
   const ticket = ++answerTicket;
+  $("scene-problem").hidden = true;
+  $("number").value = current?.number ?? "";
   $("text").placeholder = PROMPTS[question()];
   $("answer").setAttribute("aria-busy", "true");
   clearTimeout(pause);
@@ -117,15 +184,18 @@ async function ask(ticket) {
   const [scene, text, route] = [current, $("text").value, question()];
   if (!scene) return showMessage("gl-empty", "Upload a scene to begin.");
   if (!text.trim()) return showMessage("gl-empty", `${PROMPTS[route]}, and the reasons appear here.`);
-  const boxes = scene.edited || !scene.boxes ? scene.editor?.boxes : undefined;
-  const send = () => call(route, { scene: scene.scene, text, boxes });
+  // Only the data can say that a picture is empty.
+  const isGiven = scene.box_source === "given" && !scene.edited;
+  if (scene.editor?.boxes.length === 0 && !isGiven) return showMessage("notice", NO_BOXES);
+  const { boxes, parents } = scene.edited ? scene.editor : {};
+  const send = () => call(route, { scene: scene.scene, text, boxes, parents });
   try {
     const answer = await send().catch((error) => {
       // The scene has left the server's cache.
       if (error.status === 404 && scene.upload) return call("scenes", scene.upload).then(send);
       throw error;
     });
-    if (ticket === answerTicket) showAnswer(answer, route);
+    if (ticket === answerTicket) showAnswer(answer);
   } catch (error) {
     if (ticket === answerTicket) showMessage("problem", error.message);
   }
@@ -139,8 +209,8 @@ function showMessage(className, message) {
   else if (current) $("stage").innerHTML = current.html;
 }
 
-function showAnswer(answer, route) {
-  const opened = [...$("answer").querySelectorAll("[open] > summary")].map((summary) => summary.textContent);
+function showAnswer(answer) {
+  const opened = [...document.querySelectorAll("[open] > summary")].map((summary) => summary.textContent);
   $("answer").innerHTML = answer.html;
   $("answer").setAttribute("aria-busy", "false");
   for (const summary of $("answer").querySelectorAll("summary")) {
@@ -153,15 +223,26 @@ function showAnswer(answer, route) {
   const figure = $("answer").querySelector(".gl-scene");
   figure?.remove();
   if (figure) $("stage").replaceChildren(...figure.children);
-  const referents = route === "find" ? (answer.referents ?? [answer.referent]) : [];
-  current.editor?.mark(answer.explanation?.tree.bindings, referents);
+  current.editor?.mark(JSON.parse($("answer").querySelector(".gl-card").dataset.regions));
 }
 
 function listen() {
   document.querySelector(".ask").addEventListener("input", askSoon);
-  $("previous").addEventListener("click", () => pick(Number($("number").value) - 1));
-  $("next").addEventListener("click", () => pick(Number($("number").value || -1) + 1));
-  $("number").addEventListener("change", () => pick(Number($("number").value)));
+  $("previous").addEventListener("click", () => pick((lastNumber > 0 ? lastNumber : health.scenes) - 1));
+  $("next").addEventListener("click", () => pick((lastNumber + 1) % health.scenes));
+  $("number").addEventListener("change", () => pick($("number").valueAsNumber));
+  $("undo").addEventListener("click", undo);
+  $("bring-back").addEventListener("click", bringBack);
+  $("draw").addEventListener("click", () => (current.editor.drawing = !current.editor.drawing));
+  document.addEventListener("keydown", (event) => {
+    const isUndo = (event.ctrlKey || event.metaKey) && !event.shiftKey && event.key === "z";
+    if (!isUndo || event.target.matches("#text, #number")) return;
+    event.preventDefault();
+    undo();
+  });
+  window.addEventListener("beforeunload", (event) => {
+    if (current?.edited || past.some(({ edited }) => edited)) event.preventDefault();
+  });
   $("add").addEventListener("click", () => current.editor.add());
   $("delete").addEventListener("click", () => current.editor.deleteSelected());
   $("upload").addEventListener("click", () => $("file").click());
@@ -183,18 +264,23 @@ async function start() {
   health = await call("health");
   $("model").textContent = `${health.model} · ${health.words.length.toLocaleString("en")} words`;
   $("words").append(...health.words.toSorted().flatMap((word) => [element("bdi", "", word), " "]));
+  $("vocabulary").open = health.words.length <= WORDS_SHOWN_AT_ONCE;
+  $("examples").hidden = !health.utterances.length;
+  $("utterances").append(...health.utterances.map((text) => suggestion({ text })));
+  radio("ask").parentElement.hidden = !health.questions.includes("ask");
   $("file").accept = health.input_kind === "objects" ? ".json" : "image/*,.heic,.heif";
   $("file").multiple = health.input_kind === "images";
   $("picker").hidden = !health.scenes;
   $("count").textContent = `${health.scenes.toLocaleString("en")} ${health.scenes === 1 ? "scene" : "scenes"}`;
-  if (!health.questions.includes("verify")) {
-    radio("find").checked = radio("verify").disabled = true;
-    radio("verify").parentElement.title = "This model learned only from forced choices, so it has no verdicts.";
+  for (const name of Object.keys(UNLEARNED).filter((name) => !health.questions.includes(name))) {
+    radio(name).disabled = true;
+    radio(name).parentElement.title = UNLEARNED[name];
   }
+  radio(health.questions[0]).checked = true;
   listen();
   if (health.scenes) await pick(0);
+  else askSoon();
   if (!$("text").value) $("sentences").firstChild?.click();
-  askSoon();
 }
 
 start().catch((error) => showMessage("problem", error.message));
