@@ -1,0 +1,1 @@
+"""Counts, quantifiers, superlatives and questions, learned from answers alone."""
