@@ -1,6 +1,6 @@
-"""Exact search against enumeration: python -m benchmarks.crowds [speed] [agreement] [memory]
+"""Crowded scenes: python -m benchmarks.crowds [speed] [agreement] [memory] [training]
 
-Times are CPU time on one thread, from a batch's events and word vectors to its logits.
+Times are CPU time on one thread. Those of `speed` run from events and word vectors to logits.
 """
 
 import resource
@@ -12,17 +12,25 @@ import numpy as np
 import torch
 
 from groundling import Example, Grounder, Scene
+from groundling.models.building import build_network
+from groundling.models.card import MOST_NUMERALS
+from groundling.models.config import Config
 from groundling.models.nes.conjunctive.model import Nes
 from groundling.models.nes.conjunctive.paper import PaperNes
+from groundling.models.nes.conjunctive.training.objective import NesObjective
+from groundling.models.nes.logic.training.objective import LogicObjective
 from groundling.models.nes.settings import Settings
+from groundling.models.preparation import prepare_task
 from groundling.progress import progress_bars
 from groundling.runtime.batching import Corpus
 from groundling.runtime.inputs import read_inputs
 from groundling.runtime.interface import Facet, ModelInput, Sizes
+from groundling.training.loop import Run
 from groundling.worlds.shapeworld import ShapeWorldOptions, generate
 
 SIZES = Sizes(word=64, facets=(Facet("position", 2), Facet("look", 62)))
 REGIONS, VARIABLES, SCENES, SENTENCES = 50, 4, 8, 64
+CROWD, TRAINING_ROWS = 100, 32
 CHAIN = [(0,), (0,), (0, 1), (1,), (1,), (1, 2), (2,), (2,), (2, 3), (3,), (3,), (0,)]
 """The variables of each word, as in "red cup left-of blue bowl above ..."."""
 
@@ -93,16 +101,17 @@ def speed():
 def agreement():
     """A model trained on chains of three things, then asked about fuller scenes."""
     world = {"input": "objects", "kinds": "chain", "seed": 100}
-    training = list(
+    taught = list(
         generate(ShapeWorldOptions(**world, scenes=10_000, validation_scenes=300, test_scenes=0))
     )
     fuller = {"min_objects": 6, "max_objects": 10, "scenes": 0, "validation_scenes": 0}
     rows = list(generate(ShapeWorldOptions(**world, **fuller, test_scenes=1250)))
     labels = torch.tensor([row.label for row in rows])
     config = {"variables": 3, "attempts": 1}
-    grounder = Grounder.train(training, seed=100, config=config)
+    grounder = Grounder.train(taught, seed=100, config=config)
     network, calibration = grounder._predictor.network, grounder.info.calibration
-    inputs = read_inputs(rows, grounder.prepare, type(network.model), network.cost, progress_bars())
+    with progress_bars() as bars:
+        inputs = read_inputs(rows, grounder.prepare, type(network.model), network.cost, bars)
     corpus, verdicts = Corpus(inputs, grounder._predictor.vocabulary), []
     for part in np.array_split(np.arange(len(rows)), 200):
         batch = network.embed(corpus.batch(part))
@@ -115,6 +124,36 @@ def agreement():
         f"Verdicts agree on {int((searched == soft).sum()):,} of {len(rows):,} "
         f"sentences; {(soft == labels).double().mean():.1%} are right"
     )
+
+
+def training():
+    """A step's loss and gradient on the same rows, with each semantics as it starts out."""
+    world = {"input": "objects", "kinds": "chain", "validation_scenes": 0, "test_scenes": 0}
+    chains = list(generate(ShapeWorldOptions(**world, min_objects=8, scenes=40)))
+    things = [thing for row in chains for thing in row.scene.objects]
+    random = np.random.default_rng(0)
+    crowds = [
+        Scene(objects=[things[i] for i in random.choice(len(things), CROWD)]) for _ in range(12)
+    ]
+    rows = [Example(crowds[i // 4], row.text, row.label) for i, row in enumerate(chains[:48])]
+    with progress_bars() as bars:
+        task, card = prepare_task(rows, "nes", 0, Config(variables=3), torch.device("cpu"), bars)
+    run = Run(task, None, torch.device("cpu"), None, None, None)
+    steps = []
+    for semantics, objective in (
+        ("conjunctive", NesObjective(run, contrasts=True, corrections=None)),
+        ("logic", LogicObjective(task, seed=0, steps=1)),
+    ):
+        torch.manual_seed(0)
+        network = build_network(card.updated(semantics=semantics, numerals=MOST_NUMERALS)).train()
+        network.model.progress = 0.5
+        steps.append(lambda some, o=objective, n=network: o(n, some).total.backward())
+    print(f"A training step with {CROWD} regions and three things a sentence; milliseconds a row")
+    batch = task.training_rows[:TRAINING_ROWS]
+    # Enumeration takes its rows one at a time here, as training must, to fit in memory.
+    rounds = [(seconds(steps[0], batch[[row]]), seconds(steps[1], batch)) for row in range(5)]
+    slow, fast = np.median(rounds, axis=0) / (1, len(batch))
+    print(f"conjunctive {1e3 * slow:,.0f}, logic {1e3 * fast:.1f}, {slow / fast:,.1f}x")
 
 
 def memory():
@@ -143,6 +182,6 @@ def peak_gibibytes():
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
-    for part in (memory, speed, agreement):
+    for part in (memory, speed, agreement, training):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()

@@ -38,7 +38,10 @@ def test_every_ablation_runs(cli, tmp_path):
         for name in ("plasticity", "plasticity-restarts")
     }
     assert configs["plasticity"]["config"]["attempts"] == 1
-    assert configs["plasticity-restarts"]["config"] == {"ablate": ["plasticity"]}
+    assert configs["plasticity-restarts"]["config"] == {
+        "semantics": "conjunctive",
+        "ablate": ["plasticity"],
+    }
 
 
 def test_one_word_repairs():

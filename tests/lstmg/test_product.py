@@ -203,7 +203,7 @@ def test_a_damaged_or_newer_model_is_refused(memorised, tmp_path, name, change, 
 
 
 def test_parse_gives_an_nes_models_referents_as_predicates(cli, data, tmp_path):
-    grounder = Grounder.train(data, config={"steps": 10})
+    grounder = Grounder.train(data, config={"steps": 10, "semantics": "conjunctive"})
     grounder.save(tmp_path / "nes")
     scene, text = "small red pyramid 0.5 0.2, large blue block 0.5 0.4", "the red teapot is small"
     finished = cli("parse", tmp_path / "nes", "--scene", scene, text, "--json")

@@ -59,7 +59,8 @@ def test_a_recipe_sets_the_start_the_objective_and_each_groups_rate_and_decay(mo
 
 
 def test_a_pass_with_one_scene_is_contrasted_with_another_training_scene():
-    task, card = prepare_task(list(statements(20)), "nes", 0, Config(), CPU, progress_bars())
+    with progress_bars() as bars:
+        task, card = prepare_task(list(statements(20)), "nes", 0, Config(), CPU, bars)
     network, run = build_network(card), Run(task, None, CPU, None, None, None)
     network.model.progress = 0.1
     true_rows = task.training_rows[task.supervision[task.training_rows].holds().numpy()]

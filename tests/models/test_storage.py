@@ -48,7 +48,7 @@ def test_a_failed_save_leaves_the_earlier_model_whole(copy, monkeypatch):
         raise OSError(28, "No space left on device")
 
     monkeypatch.setattr(storage, "write_model", fill_the_disk)
-    with pytest.raises(OSError, match="No space"):
+    with pytest.raises(GroundlingError, match="the disk is full"):
         grounder.save(copy, force=True)
     assert {path: path.read_bytes() for path in copy.iterdir()} == before
     assert list(copy.parent.iterdir()) == [copy]

@@ -15,4 +15,4 @@ def choice_model():
         )
         for n in range(60)
     ]
-    return Grounder.train(examples, config={"steps": 40}), examples
+    return Grounder.train(examples, config={"steps": 40, "semantics": "conjunctive"}), examples

@@ -12,7 +12,7 @@ from groundling.data.writing import write_dataset
 from groundling.training.optimiser import Optimiser
 from tests.small_world import statements
 
-CONFIG = {"steps": 8, "attempts": 2, "batch_size": 16}
+CONFIG = {"steps": 8, "attempts": 2, "batch_size": 16, "semantics": "conjunctive"}
 
 
 @contextmanager

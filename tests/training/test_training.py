@@ -26,6 +26,11 @@ from tests.small_world import references, scene_of, statements
 BRIEF = {"steps": 6, "attempts": 1}
 
 
+def task_of(rows):
+    with progress_bars() as bars:
+        return prepare_task(list(rows), "nes", 0, Config(), torch.device("cpu"), bars)
+
+
 def test_unseen_pairs_and_negation_are_learned_from_labels():
     options = ShapeWorldOptions(
         task="b",
@@ -84,9 +89,7 @@ def test_calibration_finds_how_often_a_choice_is_a_guess():
 
 
 def test_an_epoch_has_each_row_once_and_keeps_a_scenes_sentences_together():
-    task, _ = prepare_task(
-        list(statements(100)), "nes", 0, Config(), torch.device("cpu"), progress_bars()
-    )
+    task, _ = task_of(statements(100))
     batches = shuffled_batches(task.corpus, task.training_rows, 54, np.random.default_rng(0))
     epoch = [next(batches) for _ in range(10)]
     assert sorted(np.concatenate(epoch)) == sorted(task.training_rows)
@@ -129,7 +132,7 @@ def test_an_overfitted_attempt_is_followed_by_more_weight_decay(monkeypatch):
         for index, row in enumerate(references(60, forced=True))
     ]
     config = {"steps": 60, "attempts": 2, "learning_rate": 0.02, "ablate": ["open-text"]}
-    Grounder.train(rows, config=config)
+    Grounder.train(rows, config=config | {"semantics": "conjunctive"})
     assert decays == [0.5, 4.0]
 
 
@@ -151,7 +154,7 @@ def test_a_word_met_once_is_not_memorised_and_a_choices_target_keeps_a_high_scor
 def test_a_stuck_run_redraws_idle_words_and_those_that_go_with_errors(cups_model):
     grounder = Grounder.load(cups_model)
     rows = [replace(row, label=row.label != ("left" in row.text)) for row in statements(300)]
-    task, card = prepare_task(rows, "nes", 0, Config(), torch.device("cpu"), progress_bars())
+    task, card = task_of(rows)
     assert card.words == grounder.info.words
     earlier = grounder._predictor.network
     network = restarts.restarted(card, earlier, restarts.stuck_words(earlier, task))
@@ -168,7 +171,7 @@ def test_a_non_finite_loss_stops_training():
 
 def test_an_unsolved_task_gets_further_attempts_and_a_third_variable(caplog):
     with caplog.at_level(logging.INFO, "groundling"):
-        info = Grounder.train(statements(20), config={"steps": 3}).info
+        info = Grounder.train(statements(20), config={"steps": 3, "semantics": "conjunctive"}).info
     assert {check.attempt for check in info.history} == {1, 2, 3}
     assert "Attempt 2, with 3 variables" in caplog.text
 

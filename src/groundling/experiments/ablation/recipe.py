@@ -35,10 +35,11 @@ class _Row(NamedTuple):
     restarts: bool = False
 
     def config(self, task: str) -> dict[str, Any]:
+        config = {"semantics": "conjunctive", "ablate": self.without}
         if self.restarts:
-            return {"ablate": self.without}
+            return config
         # One attempt, so that a restart cannot cover for what is missing.
-        return {"attempts": 1, "ablate": self.without, **_TASK_CONFIGS[task]}
+        return {**config, "attempts": 1, **_TASK_CONFIGS[task]}
 
     def labels(self, name: str, task: str) -> list[str]:
         title = ALL_TASKS[task].title + ", with restarts" * self.restarts

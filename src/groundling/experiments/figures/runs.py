@@ -79,9 +79,11 @@ def _name(model: str, task: str, seed: int) -> str:
 def _config(model: str, quick: bool) -> dict[str, Any]:
     """Defaults are spelt out, so that a run recorded under others is not reused."""
     kind = model_class(model)
+    # The paper's figures are about conjunctions.
+    pinned: dict[str, Any] = {"semantics": "conjunctive"} if model == "nes" else {}
     if quick:
-        return {"steps": 1, "attempts": 1, "batch_size": 16}
-    return {"steps": kind.steps, "learning_rate": kind.learning_rate}
+        return pinned | {"steps": 1, "attempts": 1, "batch_size": 16}
+    return pinned | {"steps": kind.steps, "learning_rate": kind.learning_rate}
 
 
 def _train_and_keep(

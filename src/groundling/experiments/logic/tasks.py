@@ -52,11 +52,11 @@ class Task:
 
 
 _COUNTING = ("count", "how-many")
-TASKS = {
-    **{
-        kind: Task(_ONE_KIND | {"kinds": kind}, 5, 0.99, (kind,) * (kind in _COUNTING))
-        for kind in LOGICAL_KINDS
-    },
+TASKS: dict[str, Task] = {
+    kind: Task(_ONE_KIND | {"kinds": kind}, 5, 0.99, (kind,) * (kind in _COUNTING))
+    for kind in LOGICAL_KINDS
+}
+TASKS |= {
     "all": Task(_ALL_KINDS, 3, 0.98, _COUNTING),
     "invented": Task(_ALL_KINDS | {"language": "invented"}, 3, 0.98),
     "pixels": Task(_ALL_KINDS | {"input": "pixels"}, 3, 0.95),

@@ -159,7 +159,7 @@ def _measure(table: Mapping[str, Row], part: str, settings: Settings) -> _Measur
                 "data": str(data),
                 "model": row.model,
                 "seed": seed,
-                "config": config | {"encoder": encoders[row.features]},
+                "config": config | {"encoder": encoders[row.features], "semantics": "conjunctive"},
                 "out": str(folder / key),
                 "zero_shot": bool(imported.zero_shot_trials) and row.features != _VGG_SN,
                 "pragmatic": (row.model, row.features) in pragmatic,

@@ -1,0 +1,130 @@
+"""Counts and a question in invented words, learned from answers alone."""
+
+import json
+import logging
+from random import Random
+
+import pytest
+import torch
+
+from groundling import Example, Grounder, GroundlingError, Scene
+from groundling.data.writing import write_dataset
+from tests.small_world import references, scene_of
+from tests.training.test_resuming import interrupted_after
+
+KINDS, HUES = ("tavo", "miru", "seke"), ("lun", "pog", "dar")
+NUMERALS = {1: "ika", 2: "bem", 3: "sul"}
+CONFIG = {"steps": 400, "batch_size": 64}
+SCENE = scene_of((0, 0), (1, 1), (0, 2), (2, 1))
+
+
+def rows(scene_count, seed=0, questions=True):
+    """`tavo bem zo` says that there are exactly two, and `tavo ka` asks how many."""
+    random = Random(seed)
+    for _ in range(scene_count):
+        things = [(random.randrange(3), random.randrange(3)) for _ in range(random.randint(1, 5))]
+        scene, kinds = scene_of(*things), [kind for kind, _ in things]
+        for kind, hue in (random.choice(things), (random.randrange(3), random.randrange(3))):
+            count = kinds.count(kind)
+            yield Example(scene, f"{HUES[hue]} {KINDS[kind]} ve", label=(kind, hue) in things)
+            number = random.choice([min(max(count, 1), 3), random.randint(1, 3)])
+            yield Example(scene, f"{KINDS[kind]} {NUMERALS[number]} zo", label=count == number)
+            if questions:
+                yield Example(scene, f"{KINDS[kind]} ka", answer=count)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("logic") / "model"
+    trained = Grounder.train(rows(600), config=CONFIG)
+    trained.save(folder)
+    test = list(rows(10, seed=1))
+    assert list(Grounder.load(folder).predict(test)) == list(trained.predict(test))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def grounder(folder):
+    return Grounder.load(folder)
+
+
+def test_counts_and_questions_are_learned(grounder):
+    by_kind = grounder.evaluate(rows(100, seed=1)).by_kind
+    assert grounder.info.semantics == "logic" and len(by_kind) == 2
+    assert min(score.accuracy for score in by_kind.values()) > 0.95
+
+
+def test_it_counts_further_than_it_was_taught(grounder):
+    crowd = Scene(objects=[*SCENE.objects] * 6)
+    assert [grounder.ask(crowd, f"{kind} ka").answer for kind in KINDS] == [12, 6, 6]
+
+
+def test_an_explanation_shows_what_was_counted(grounder):
+    asked, said = grounder.ask(SCENE, "tavo ka"), grounder.ask(SCENE, "tavo bem zo")
+    assert (asked.answer, asked.explanation.tree.members) == (2, (0, 2))
+    assert asked.explanation.logical_form.startswith("#(tavo")
+    assert said.verdict and said.explanation.logical_form.startswith("[=2](*, tavo")
+    assert json.loads(json.dumps(said.to_dict()))["explanation"]["version"] == 2
+    assert "[=2](*, tavo" in said.explanation._repr_html_()
+
+
+def test_find_word_scores_and_search(grounder, folder, cli, tmp_path):
+    assert grounder.find(SCENE, "tavo").referents == [0, 2]
+    assert [score > 0.5 for score in grounder.word_scores(SCENE, "pog")] == [0, 1, 0, 1]
+    scenes = [scene_of(*[(0, 0)] * count) for count in (1, 3, 2)]
+    write_dataset(map(Example, scenes), tmp_path / "data")
+    found = json.loads(cli("search", folder, tmp_path / "data", "tavo bem zo", "--json").out)
+    assert [one["row"] for one in found["results"] if one["score"] > 0.5] == [3]
+
+
+def test_scenes_of_nothing_and_of_one_thing(grounder):
+    for scene, count in ((Scene(objects=[]), 0), (scene_of((0, 0)), 1)):
+        assert grounder.ask(scene, "tavo ka").answer == count
+        assert grounder.find(scene, "tavo").referents == [0] * count
+        for text in ("tavo ika zo", "lun tavo ve"):
+            answer = grounder.verify(scene, text)
+            assert answer.verdict is bool(count) and answer.explanation._repr_html_()
+
+
+@pytest.mark.parametrize(
+    ("text", "unknown"),
+    [("zo", []), ("tavo bem zo lun miru ve " * 10, []), ("qq", ["qq"]), ("tavo qq zo", ["qq"])],
+)
+def test_odd_sentences_get_an_answer_and_an_explanation(grounder, text, unknown):
+    answer = grounder.verify(SCENE, text)
+    assert 0 <= answer.probability <= 1 and answer.unknown_words == unknown
+    assert [word.word for word in answer.explanation.words] == text.split()
+    (batched,) = grounder.predict([Example(SCENE, text, label=True)])
+    assert batched.probability == pytest.approx(answer.probability, abs=1e-4)
+
+
+@pytest.mark.parametrize(("semantics", "breaks"), [("logic", (3, 2)), ("auto", (11,))])
+def test_a_resumed_run_ends_with_the_same_weights(tmp_path, semantics, breaks):
+    """With `auto`, the break is in the logic's attempt, which lies between two others."""
+    data, checkpoint = list(rows(20, questions=False)), tmp_path / "checkpoint"
+    config = {"steps": 8, "batch_size": 16, "attempts": 2, "semantics": semantics}
+    unbroken = Grounder.train(data, config=config)
+    for steps in breaks:
+        with interrupted_after(steps), pytest.raises(KeyboardInterrupt):
+            Grounder.train(data, config=config, checkpoint=checkpoint)
+    resumed = Grounder.train(data, config=config, checkpoint=checkpoint)
+    weights = (one._predictor.network.state_dict() for one in (resumed, unbroken))
+    torch.testing.assert_close(*weights, atol=0, rtol=0)
+    assert resumed.info == unbroken.info
+
+
+def test_the_logic_is_kept_where_conjunctions_fall_short():
+    exactly_one = [row for row in rows(600, questions=False) if NUMERALS[1] in row.text]
+    info = Grounder.train(exactly_one, config={"steps": 100, "batch_size": 32, "attempts": 2}).info
+    assert info.semantics == "logic" and info.validation.accuracy > 0.9
+
+
+def test_the_logic_is_not_tried_where_conjunctions_suffice(caplog):
+    with caplog.at_level(logging.INFO, "groundling"):
+        info = Grounder.train(references(300, forced=True), config=CONFIG | {"steps": 90}).info
+    assert info.semantics == "conjunctive" and "logic" not in caplog.text
+
+
+def test_conjunctions_are_refused_questions():
+    with pytest.raises(GroundlingError, match="leave `semantics` out"):
+        Grounder.train(rows(20), config={"semantics": "conjunctive"})
