@@ -21,6 +21,9 @@ from groundling.progress import duration, tracked
 
 logger = logging.getLogger(__name__)
 
+CONJUNCTIVE: dict[str, Any] = {"semantics": "conjunctive"}
+"""For the experiments that are about conjunctions, whatever `nes` would choose."""
+
 
 @dataclass(frozen=True)
 class Settings:

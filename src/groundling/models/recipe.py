@@ -16,6 +16,7 @@ from groundling.training.optimiser import ParameterGroup, Schedule
 from groundling.training.task import Task
 
 _STEPS_FOR_A_NEW_CNN = 3000
+_SOLVED = 0.995
 _FIRST_DELAY, _LATER_DELAY = 0.1, 0.03
 
 
@@ -27,6 +28,10 @@ class Attempt:
     network: Network
     schedule: Schedule
     fit: Fit
+
+
+def is_solved(attempt: Attempt) -> bool:
+    return attempt.fit.best.validation_accuracy >= _SOLVED
 
 
 class Recipe:

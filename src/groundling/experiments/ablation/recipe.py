@@ -12,7 +12,7 @@ from groundling.experiments.routing.tasks import (
     run_examples,
     scores_of,
 )
-from groundling.experiments.runs import Result, Settings, Table, run_all
+from groundling.experiments.runs import CONJUNCTIVE, Result, Settings, Table, run_all
 from groundling.grounder import Grounder
 
 SEEDS = 3
@@ -35,7 +35,7 @@ class _Row(NamedTuple):
     restarts: bool = False
 
     def config(self, task: str) -> dict[str, Any]:
-        config = {"semantics": "conjunctive", "ablate": self.without}
+        config = CONJUNCTIVE | {"ablate": self.without}
         if self.restarts:
             return config
         # One attempt, so that a restart cannot cover for what is missing.

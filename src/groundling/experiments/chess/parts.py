@@ -15,6 +15,7 @@ from groundling.data.writing import write_dataset
 from groundling.experiments.chess.detection import with_detected_boxes, zero_shot
 from groundling.experiments.chess.probe import linear_probe
 from groundling.experiments.chess.scores import Reply, mark
+from groundling.experiments.runs import CONJUNCTIVE
 from groundling.formats.boxes.coco import import_coco
 from groundling.grounder import Grounder
 from groundling.worlds.describe import describe
@@ -54,7 +55,9 @@ def _train(
             )
             write_dataset(sentences, folder / "sentences")
             described = time.perf_counter()
-            grounder = Grounder.train(folder / "sentences", seed=seed, config=config)
+            grounder = Grounder.train(
+                folder / "sentences", seed=seed, config={**config, **CONJUNCTIVE}
+            )
             grounder.save(Path(model), force=True)
             trained = time.perf_counter()
     rows = read_examples(test)

@@ -14,7 +14,7 @@ from groundling.errors import GroundlingError, require
 from groundling.evaluation.report import Evaluation
 from groundling.experiments.routing.recipe import percentages
 from groundling.experiments.routing.tasks import FIRST_SEED
-from groundling.experiments.runs import Result, Settings, Table, run_all
+from groundling.experiments.runs import CONJUNCTIVE, Result, Settings, Table, run_all
 from groundling.formats.corpora.colors import read_colors
 from groundling.grounder import Grounder
 
@@ -81,7 +81,7 @@ def _train_and_score(data: str, model: str, seed: int, quick: bool, out: str) ->
         examples, config = [replace(row, text="?") for row in examples], config | {"attempts": 1}
     start = time.process_time()
     name = "nes" if model == NO_TEXT else model
-    grounder = Grounder.train(examples, model=name, seed=seed, config=config)
+    grounder = Grounder.train(examples, model=name, seed=seed, config=config | CONJUNCTIVE)
     seconds = time.process_time() - start
     grounder.save(out, force=True)
     evaluation = grounder.evaluate(examples, split="test")

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from groundling.experiments.routing.tasks import FIRST_SEED, reported_fold, run_examples, scores_of
-from groundling.experiments.runs import Settings, run_all
+from groundling.experiments.runs import CONJUNCTIVE, Settings, run_all
 from groundling.files.reading import read_json
 from groundling.grounder import Grounder
 from groundling.models.registry import model_class
@@ -80,7 +80,7 @@ def _config(model: str, quick: bool) -> dict[str, Any]:
     """Defaults are spelt out, so that a run recorded under others is not reused."""
     kind = model_class(model)
     # The paper's figures are about conjunctions.
-    pinned: dict[str, Any] = {"semantics": "conjunctive"} if model == "nes" else {}
+    pinned = CONJUNCTIVE if model == "nes" else {}
     if quick:
         return pinned | {"steps": 1, "attempts": 1, "batch_size": 16}
     return pinned | {"steps": kind.steps, "learning_rate": kind.learning_rate}

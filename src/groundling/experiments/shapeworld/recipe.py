@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from groundling.errors import GroundlingError
-from groundling.experiments.runs import Result, Settings, Table, run_all
+from groundling.experiments.runs import CONJUNCTIVE, Result, Settings, Table, run_all
 from groundling.formats.corpora.shapeworld import read_shapeworld
 from groundling.grounder import Grounder
 from groundling.worlds.shapeworld import ShapeWorldOptions, generate
@@ -64,7 +64,8 @@ def _train_and_score(
     sizes: dict[str, Any] = {"scenes": 40, "validation_scenes": 10} if quick else {}
     examples = list(generate(ShapeWorldOptions(seed=seed, **options, **sizes, test_scenes=0)))
     start = time.process_time()
-    grounder = Grounder.train(examples, seed=seed, config={"steps": 4} if quick else {})
+    config = CONJUNCTIVE | ({"steps": 4} if quick else {})
+    grounder = Grounder.train(examples, seed=seed, config=config)
     seconds = time.process_time() - start
     grounder.save(out, force=True)
     scores = {

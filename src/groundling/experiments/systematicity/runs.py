@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from groundling.experiments.provenance import code_digest
+from groundling.experiments.runs import CONJUNCTIVE
 from groundling.files.outputs import staged_folder
 from groundling.lstmg.config import configure
 from groundling.lstmg.listener import Listener
@@ -65,7 +66,7 @@ def _nes(world: World, config: dict[str, Any], test_trials: int, out: Path) -> d
     counts = {"train": _TRAINING_ROWS_PER_TEST_TRIAL * test_trials, "validation": test_trials}
     started = time.process_time()
     examples = list(generate(world, counts))
-    grounder = Grounder.train(examples, model="nes", seed=world.seed, config=config)
+    grounder = Grounder.train(examples, seed=world.seed, config=config | CONJUNCTIVE)
     cpu_seconds = round(time.process_time() - started, 1)
     grounder.save(out, force=True)
     test = list(generate(world, {"test": test_trials}))

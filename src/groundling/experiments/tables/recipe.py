@@ -13,7 +13,7 @@ from groundling.encoders.regions.pretrained import RESNET
 from groundling.errors import GroundlingError
 from groundling.experiments.furniture.games import TOPICS_FILE, write_furniture
 from groundling.experiments.routing.tasks import FIRST_SEED
-from groundling.experiments.runs import Result, Settings, Table, run_all
+from groundling.experiments.runs import CONJUNCTIVE, Result, Settings, Table, run_all
 from groundling.experiments.tables.runs import (
     QUICK_CONFIG,
     QUICK_SIZES,
@@ -159,7 +159,7 @@ def _measure(table: Mapping[str, Row], part: str, settings: Settings) -> _Measur
                 "data": str(data),
                 "model": row.model,
                 "seed": seed,
-                "config": config | {"encoder": encoders[row.features], "semantics": "conjunctive"},
+                "config": config | CONJUNCTIVE | {"encoder": encoders[row.features]},
                 "out": str(folder / key),
                 "zero_shot": bool(imported.zero_shot_trials) and row.features != _VGG_SN,
                 "pragmatic": (row.model, row.features) in pragmatic,

@@ -1,25 +1,23 @@
 """The default model, `nes`: the simpler of two semantics that fits the validation rows."""
 
-import logging
-
 import torch
 
 from groundling.encoders.regions.base import Facet
 from groundling.errors import GroundlingError
 from groundling.models.building import build_network
 from groundling.models.card import MOST_NUMERALS, ModelCard
-from groundling.models.nes.conjunctive.training.recipe import NesRecipe, is_solved
+from groundling.models.nes.conjunctive.training.recipe import NesRecipe
 from groundling.models.nes.logic.training.recipe import LogicRecipe
-from groundling.models.recipe import Attempt, Recipe
+from groundling.models.recipe import Attempt, Recipe, is_solved
 from groundling.runtime.cost import Cost
 from groundling.runtime.interface import Model, Sizes
 from groundling.runtime.network import Network
 from groundling.training.loop import Run
 
-logger = logging.getLogger(__name__)
-
 _CLEAR_LEAD, _NEARLY_SOLVED = 0.1, 0.97
 """Conjunctions get their restarts unless the logic is this far ahead, and this good."""
+_FAIR = 0.85
+"""Where conjunctions do this well, the logic must match them in its short attempt."""
 _FEWEST_NUMERALS = 7
 
 
@@ -47,20 +45,19 @@ class DefaultRecipe(NesRecipe):
         if needs_logic or config.semantics == "logic":
             return _with_logic(run, card, word_vectors)
         first = self.first_attempt(run, card, network)
-        tunes_conjunctions = config.variables or config.slots or config.ablate
+        accuracy = first.fit.best.validation_accuracy
+        asks_for_conjunctions = config.semantics == "conjunctive" or config.attempts == 1
         if (
-            is_solved(first)
-            or config.semantics == "conjunctive"
-            or tunes_conjunctions
-            or config.attempts == 1
+            accuracy >= _NEARLY_SOLVED
+            or asks_for_conjunctions
+            or any((config.variables, config.slots, config.ablate))
             or not run.clock.allows_another_attempt()
         ):
             return self.improved(run, first)
-        # The restarts then draw the same numbers as if this attempt had not been made.
+        # The restarts then draw the same numbers as if the logic had not been tried.
         with torch.random.fork_rng(devices=[]):
-            logic = _with_logic(run, card, word_vectors)
-        to_beat = max(first.fit.best.validation_accuracy + _CLEAR_LEAD, _NEARLY_SOLVED)
-        if logic.fit.best.validation_accuracy > to_beat:
+            logic = _with_logic(run, card, word_vectors, accuracy if accuracy > _FAIR else 0)
+        if logic.fit.best.validation_accuracy >= max(accuracy + _CLEAR_LEAD, _NEARLY_SOLVED):
             return logic
         best = self.improved(run, first)
         better = logic.fit.best.validation_loss < best.fit.best.validation_loss
@@ -70,11 +67,12 @@ class DefaultRecipe(NesRecipe):
         return LogicRecipe() if card.semantics == "logic" else NesRecipe(self.model)
 
 
-def _with_logic(run: Run, card: ModelCard, word_vectors: torch.Tensor) -> Attempt:
-    logger.info(f"Attempt {len(run.fits) + 1}, with the whole logic")
+def _with_logic(
+    run: Run, card: ModelCard, word_vectors: torch.Tensor, promising: float = 0
+) -> Attempt:
     largest = int(run.task.corpus.region_counts[run.task.training_scenes].max())
     numerals = min(max(largest + 1, _FEWEST_NUMERALS), MOST_NUMERALS)
-    card, recipe = card.updated(semantics="logic", numerals=numerals), LogicRecipe()
+    card, recipe = card.updated(semantics="logic", numerals=numerals), LogicRecipe(promising)
     network = build_network(card)
     with torch.no_grad():
         network.embedding.table.weight[:, : word_vectors.shape[1]] = word_vectors

@@ -34,7 +34,8 @@ class Decisions:
         chances = logits.softmax(-1)
         if trial is None or self.trials is None:
             return chances
-        draw = self.trials[trial]
+        # The draw's later digits decide, so that this is independent of `any_of`. Half stay open.
+        draw = torch.where(self.trials[trial] < 0, -1, 2 * (64 * self.trials[trial]).frac() - 1)
         option = (draw.clamp(min=0) * len(prior)).long().clamp(max=len(prior) - 1)
         loss = functional.cross_entropy(logits, option, reduction="none")
         self.trial_losses.append((trial[0], loss * (draw >= 0)))

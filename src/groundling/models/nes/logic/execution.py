@@ -24,8 +24,8 @@ from groundling.runtime.batching import Indices
 # Each operator has cues of its own, so that one in favour does not spoil the others.
 _CUE_SIZES = {
     Operator.COUNT: 3,
-    Operator.SHARE: 3,
-    Operator.SHARE_BACK: 3,
+    Operator.SHARE: 7,
+    Operator.SHARE_BACK: 7,
     Operator.COMPARE: 3,
     Operator.RELATE: 10,
     Operator.HOLDS: 10,
@@ -36,8 +36,8 @@ _CUE_STARTS = dict(zip(_CUE_SIZES, np.cumsum([0, *_CUE_SIZES.values()]).tolist()
 
 # Before any learning a quantifier leans to "at least one", a share to "all", a clause to "and".
 _AT_LEAST = (-2.0, 2.0, 2.0)
-_SHARE_SIDES = (-2.0, 2.0, 1.0)
-_FRACTIONS = (0.0, 0.0, 0.5, 0.0, 0.0, 1.5)
+_SHARE_SIDES = (-1.0, 1.0, 1.0)
+_FRACTIONS = (0.0, 0.0, 0.5, 0.0, 0.0, 0.5)
 _PLACES = (0.0, -1.0, -1.5, -2.0, -2.5, -3.0, -1.0, -1.5, -2.0, -2.5)
 _CONNECTIVE = (-1.5, -0.3, -0.3, 1.5)
 _NO_EXCEPTIONS = (1.0, -1.0, 1.0, -1.0)
@@ -153,7 +153,8 @@ class Execution:
         """
         decide, trial = self._decide, (run.reading, run.operator)
         sides, counted, exceptions = run.cues(run.operator).split([3, 3, 4], dim=1)
-        counted = run.found["counted"] = decide.one_of(counted, _COUNTED[run.operator])
+        may_try = trial if run.operator == Operator.RELATE else None
+        counted = run.found["counted"] = decide.one_of(counted, _COUNTED[run.operator], may_try)
         exceptions = run.found["exceptions"] = decide.any_of(exceptions, _NO_EXCEPTIONS, trial)
         verdicts = [
             count_is_accepted(both, self._accepted(run, sides)),
@@ -201,10 +202,19 @@ class Execution:
             return (sides_of_fractions(first, second)[:, _HALF] * sides).sum(1)
         restrictor = first if run.operator == Operator.SHARE else second
         run.found["referents"] = inside = first * second
-        run.found["sides"] = sides = decide.any_of(cues, _SHARE_SIDES)
+        return self._shared(run, inside, restrictor - inside)
+
+    def _shared(self, run: Run, inside: Tensor, outside: Tensor) -> Tensor:
+        """[node]: the share that is inside against a fraction, or else whether any is outside."""
+        decide, trial = self._decide, (run.reading, run.operator)
+        sides, counted, exceptions = run.cues(run.operator).split([3, 2, 2], dim=1)
+        run.found["sides"] = sides = decide.any_of(sides, _SHARE_SIDES)
         run.found["fraction"] = fraction = decide.one_of(run.terms.fraction, _FRACTIONS)
-        outcomes = sides_of_fractions(inside, restrictor - inside)
-        return (outcomes * fraction[:, :, None] * sides[:, None]).sum((1, 2))
+        run.found["counted"] = counted = decide.one_of(counted, (0.0, 0.0), trial)
+        run.found["exceptions"] = exceptions = decide.any_of(exceptions, _NO_EXCEPTIONS[:2], trial)
+        outcomes = sides_of_fractions(inside, outside) * fraction[:, :, None] * sides[:, None]
+        without = torch.lerp(exceptions[:, 0], exceptions[:, 1], outside.max(-1).values)
+        return counted[:, 0] * outcomes.sum((1, 2)) + counted[:, 1] * without
 
     def _connected(self, readings: int) -> tuple[Tensor, Tensor]:
         """Join each reading's clauses from left to right, by a learned truth table."""
@@ -231,7 +241,7 @@ class Execution:
     def _accepted(self, run: Run, sides: Tensor) -> Tensor:
         """[node, count]. Context says which sides are allowed, and the words give the numeral."""
         values = range(run.terms.numeral.shape[1])
-        prior = [{0: -1.0, 1: 2.0}.get(value, -1.5 * (value > 5)) for value in values]
+        prior = [{0: -1.0, 1: 2.0}.get(value, -0.5 * max(value - 5, 0)) for value in values]
         run.found["sides"] = self._decide.any_of(sides, _AT_LEAST, (run.reading, run.operator))
         run.found["numeral"] = self._decide.one_of(run.terms.numeral, prior)
         return accepted_counts(run.found["sides"], run.found["numeral"])

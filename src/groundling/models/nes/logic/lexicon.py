@@ -86,6 +86,10 @@ class Lexicon(nn.Module):
         lowered[:, sum(self.sizes[:2])] -= logit / (_SCALE * _THRESHOLD_SCALE)
         return lowered
 
+    def forget_classifiers(self, word_vectors: Tensor, words: Tensor) -> None:
+        """Make these words true of everything again, in place."""
+        word_vectors[words, self.sizes[0] : sum(self.sizes[:3])] = 0
+
     def features(self, events: Tensor) -> Features:
         facets = zip(self.layers, events.split(self.facet_sizes, dim=-1), strict=True)
         hidden = torch.stack([layer(facet) for layer, facet in facets], dim=2).relu()
@@ -94,14 +98,14 @@ class Lexicon(nn.Module):
     def classify(self, meanings: Meanings, features: Features) -> Tensor:
         """[scene, word, region]: the logit that the word is true of the region."""
         weights = meanings.classifier * _CLASSIFIER_SCALE
-        evidence = weights @ features.hidden.flatten(2).transpose(1, 2)
-        return evidence + _THRESHOLD_SCALE * meanings.threshold + _INITIAL_LOGIT
+        evidence = functional.linear(features.hidden.flatten(2), weights).transpose(1, 2)
+        return torch.add(evidence, _THRESHOLD_SCALE * meanings.threshold + _INITIAL_LOGIT)
 
     def keys(self, weights: Tensor, features: Features) -> Tensor:
         """[scene, word, region], from the words' `relation_key` or `order_key`."""
         hidden = features.hidden.flatten(2) * _HIDDEN_KEY_SCALE
         plain = features.events[..., self.plain_columns] * _PLAIN_KEY_SCALE
-        return weights @ torch.cat([hidden, plain], dim=-1).transpose(1, 2)
+        return functional.linear(torch.cat([hidden, plain], dim=-1), weights).transpose(1, 2)
 
     def likenesses(self, features: Features) -> Tensor:
         """[scene, facet * measure, region * region]: distance, sameness and a learned likeness."""

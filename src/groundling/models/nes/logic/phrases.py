@@ -75,8 +75,8 @@ def _with_word_moves(log_fits: Tensor, logits: Tensor, forest: Forest, rows: Ind
     reading, word = forest.negated.nonzero()
     if len(reading):
         # log σ(-x) is log σ(x) - x.
-        nodes = _on(logits, forest.node_of(reading, word))
-        log_fits = log_fits.index_add(0, nodes, -logits_of(reading, word))
+        nodes = forest.node_of(reading, word)
+        log_fits = log_fits.index_add(0, _on(logits, nodes), -logits_of(reading, word))
     reading, word, starts_list = forest.alternatives
     if len(reading):
         signs = _on(logits, np.where(forest.negated[reading, word], -1, 1))

@@ -49,12 +49,14 @@ class Steps:
         return reduce(self._connected, others, self._clause(first))
 
     def quantifier(self, node: int) -> tuple[Quantifier, bool]:
-        """A link's or a count's quantifier, and whether it counts the things that do not fit."""
+        """The node's quantifier, and whether it counts the things that do not fit."""
         trace = self._trace
         counted = trace.operator(node) != Operator.COUNT and self._choice(node, "counted")
+        if not counted and trace.operator(node) in (Operator.SHARE, Operator.SHARE_BACK):
+            return Quantifier(self._sides(node), *FRACTIONS[self._choice(node, "fraction")]), False
         if not counted:
             return Quantifier(self._sides(node), self._choice(node, "numeral")), False
-        if_none, if_some = map(bool, trace.found(node, "exceptions").view(2, 2)[counted - 1])
+        if_none, if_some = map(bool, trace.found(node, "exceptions").view(-1, 2)[counted - 1])
         if counted == 1:
             return Quantifier(Sides(if_some, if_none, False), 1, 1), False
         return Quantifier(Sides(False, if_none, if_some), 0), True
@@ -75,10 +77,11 @@ class Steps:
         trace, first = self._trace, self._things(node)
         operator, score = trace.operator(node), float(trace.found(node, "truth").clamp(0, 1))
         counted = self._members(trace.found(node, "referents"))
+        words = tuple(sorted(trace.numeral_words(node)))
         if operator == Operator.COUNT:
             quantifier = self.quantifier(node)[0]
             label, operands = _label(quantifier), (first.step,)
-            step = Step("quantified", label, score=score, members=counted, operands=operands)
+            step = Step("quantified", label, words, score, members=counted, operands=operands)
             return Shown(formulas.Quantified(quantifier, formulas.ANYTHING, first.formula), step)
         second, sides = self._things(trace.argument(node)), self._sides(node)
         if operator == Operator.COMPARE:
@@ -86,11 +89,12 @@ class Steps:
             step = Step("counts-compared", _sign(sides), score=score, operands=both)
             return Shown(formulas.CountsCompared(sides, first.formula, second.formula), step)
         restrictor, scope = (first, second) if operator == Operator.SHARE else (second, first)
-        quantifier = Quantifier(sides, *FRACTIONS[self._choice(node, "fraction")])
+        quantifier = self.quantifier(node)[0]
         step = Step(
             "quantified",
             _label(quantifier),
-            score=score,
+            words,
+            score,
             members=counted,
             counterexamples=tuple(one for one in restrictor.step.members if one not in counted),
             operands=(restrictor.step, scope.step),

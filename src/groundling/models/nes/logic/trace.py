@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from groundling.models.nes.logic.execution import Execution
+from groundling.models.nes.logic.forest import Flags
 from groundling.models.nes.logic.lexicon import Meanings, norms
 from groundling.models.nes.logic.moves import Operator
 from groundling.models.nes.logic.phrases import Words
@@ -92,6 +93,15 @@ class Trace:
             above = forest.governor[forest.parent[node]]
             lends = self.operator(node) != Operator.RANK_FROM and above in self.clauses
             own = np.isin(forest.governor[nodes], [node, above] if lends else [node])
+        return self._weightiest(weights, own)
+
+    def numeral_words(self, node: int) -> list[int]:
+        """The words that give the node's quantifier its number or its fraction."""
+        is_share = self.operator(node) in (Operator.SHARE, Operator.SHARE_BACK)
+        own = self.execution.forest.governor[self.node_of_word] == node
+        return self._weightiest(self.meanings.fraction if is_share else self.meanings.numeral, own)
+
+    def _weightiest(self, weights: Tensor, own: Flags) -> list[int]:
         sizes = norms(weights)[:, 0].cpu().numpy() * own
         least = max(_NAMING_SHARE * sizes.max(), self.thresholds.least_reliance)
         return [word for word in np.argsort(-sizes, kind="stable").tolist() if sizes[word] > least]

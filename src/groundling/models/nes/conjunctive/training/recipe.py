@@ -15,7 +15,7 @@ from groundling.models.nes.conjunctive.training.corrections import Corrections
 from groundling.models.nes.conjunctive.training.objective import NesObjective
 from groundling.models.nes.conjunctive.training.restarts import harms, restarted, stuck_words
 from groundling.models.nes.settings import Settings
-from groundling.models.recipe import Attempt, Recipe
+from groundling.models.recipe import Attempt, Recipe, is_solved
 from groundling.runtime.cost import Cost
 from groundling.runtime.interface import Model, Sizes
 from groundling.runtime.network import Network
@@ -26,7 +26,6 @@ from groundling.training.task import Task
 
 logger = logging.getLogger(__name__)
 
-_SOLVED = 0.995
 _STUCK = 0.97
 _WORTH_A_VARIABLE = 0.9
 """A third variable is kept only if it brings the validation loss down to this share."""
@@ -141,10 +140,6 @@ class NesRecipe(PaperRecipe):
                 break
             kept = latest
         return kept
-
-
-def is_solved(attempt: Attempt) -> bool:
-    return attempt.fit.best.validation_accuracy >= _SOLVED
 
 
 def _beats(one: Attempt, other: Attempt) -> bool:

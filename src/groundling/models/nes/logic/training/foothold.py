@@ -4,6 +4,8 @@ Words have no use until a sentence's structure is known, and the structure none 
 But the things that a true sentence names are mostly present, whatever it says of them.
 """
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -56,7 +58,7 @@ def find_foothold(network: Network, task: Task, steps: int, random: np.random.Ge
     rows = task.training_rows[(truth.label | (truth.kind != LABEL))[task.training_rows].numpy()]
     table = network.embedding.table.weight
     topic = _Topic(len(table), sum(model.lexicon.facet_sizes)).to(network.device)
-    groups = [
+    groups: list[dict[str, Any]] = [
         {"params": [table], "lr": _WORD_RATE},
         {"params": [*model.lexicon.parameters(), *network.encoder.parameters()]},
         {"params": topic.parameters(), "lr": _TOPIC_RATE},

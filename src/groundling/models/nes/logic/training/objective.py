@@ -19,9 +19,10 @@ from groundling.models.nes.logic.execution import Execution, the_one
 from groundling.models.nes.logic.model import Heard, LogicNes
 from groundling.models.nes.logic.moves import HOLDING_MOVES, Move, Operator
 from groundling.models.nes.logic.phrases import Phrases, Terms
-from groundling.models.nes.logic.training.penalties import meaning_costs
+from groundling.models.nes.logic.training.penalties import meaning_costs, word_frequencies
 from groundling.models.nes.logic.training.proposals import propose
-from groundling.models.nes.logic.training.sampling import Patterns
+from groundling.models.nes.logic.training.sampling import GROUP_SIZE, Patterns
+from groundling.models.nes.logic.training.search import Search
 from groundling.models.nes.settings import ramp
 from groundling.runtime.batching import Indices
 from groundling.runtime.network import Network
@@ -29,16 +30,13 @@ from groundling.training.objective import Loss, Objective, TrainingBatch
 from groundling.training.supervision import ANSWER, CHOICE, LABEL, SET
 from groundling.training.task import Task
 
-_DRAWN, _PROPOSED, _RETRIED = 4, 14, 3
 _TRIAL_SHARE = 0.1
-_MOVE_COST = 0.3
 _EXPLORATION = 0.3
 _ROUTER, _TRIALS, _KINDS = 0.1, 0.3, 0.2
-_SPARSITY, _CUE_SIZE, _SHARPNESS = 0.01, 1e-3, 5e-4
+_CUE_SIZE, _SHARPNESS = 1e-3, 5e-4
 _TARGET_FITS = 0.1
 _ROWS_SCORED_PER_STEP, _MOST_ROWS_SCORED = 3, 8000
-_DOUBT = 7
-_SHIELD = 0.12
+_COMMON = 0.03
 
 
 @dataclass(frozen=True)
@@ -48,19 +46,18 @@ class _Candidates:
     moves: Indices  # [group, candidate, gap]
     trials: np.ndarray  # [group, candidate, operator]: see `Decisions`
     distinct: np.ndarray  # [group, candidate]: false for a repeat of an earlier one
-
-    @property
-    def costs(self) -> np.ndarray:
-        """[group, candidate]: the simplest reading is preferred, with the subject first."""
-        backwards = np.isin(self.moves, (Move.RELATE_BACK, Move.HOLDS_BACK))
-        return np.asarray(_MOVE_COST * ((self.moves > 0).sum(-1) + backwards.sum(-1)))
+    costs: np.ndarray  # [group, candidate]
 
 
 class LogicObjective(Objective):
-    def __init__(self, task: Task, seed: int, steps: int) -> None:
+    def __init__(self, task: Task, seed: int, steps: int, table_size: int, search: Search) -> None:
         super().__init__(task, open_text=None)
+        self._search = search
         self._seed, self._rows_scored = seed, min(_ROWS_SCORED_PER_STEP * steps, _MOST_ROWS_SCORED)
         self._patterns: Patterns | None = None
+        # A rare word's gradient is mostly noise, so it pays more than its share for a meaning.
+        frequencies = word_frequencies(task, table_size)
+        self._word_costs = frequencies.maximum((_COMMON * frequencies).sqrt())
 
     def after_check(self) -> None:
         self._patterns = None
@@ -71,7 +68,9 @@ class LogicObjective(Objective):
         for step in count(start):
             own = np.random.default_rng([self._seed, step])
             if self._patterns is None:
-                self._patterns = Patterns(network, self.task, self._rows_scored, own)
+                self._patterns = Patterns(
+                    network, self.task, self._rows_scored, self._search.least_priority, own
+                )
                 network.train()
             yield self._patterns.draw(batch_size, own)
 
@@ -79,7 +78,7 @@ class LogicObjective(Objective):
         model, inputs = network.model, batch.inputs
         assert isinstance(model, LogicNes)
         progress, heard = model.progress, model.hear(inputs, by_pattern=True)
-        candidates = _candidates(model, heard)
+        candidates = _candidates(model, heard, self._search)
         rows, candidate = candidates.distinct[heard.group].nonzero()
         group = heard.group[rows]
         like = heard.words.logits
@@ -95,18 +94,21 @@ class LogicObjective(Objective):
         with torch.no_grad():
             sizes = like.new_tensor(np.bincount(heard.group))[:, None]
             targets, earned, extra = _weights(totals, routed, candidates, sizes, progress)
-            trust = earned / (earned + extra + 1e-9) * ramp(progress, _SHIELD / 4, _SHIELD)
+            trust = earned / (earned + extra + 1e-9)
         _shield(phrases, trust[cell][inputs.scene_index.new_tensor(forest.reading)])
+
+        _hold_back(heard, model.is_content(inputs.word_vectors), progress, self._search.wait)
 
         size, fading = len(heard.group), max(0.1, 1 - progress / 0.7)
         tried = sum((targets[cell][own] * loss).sum() for own, loss in decisions.trial_losses)
         uses = inputs.word_mask.sum()
-        costs = meaning_costs(model.lexicon, heard.meanings, ramp(progress, 0.12, 0.35))
+        everyone = model.lexicon.meanings(network.embedding.table.weight[1:])
+        costs = meaning_costs(model.lexicon, everyone, ramp(progress, 0.12, 0.35))
         total = (
             (((earned + extra) * totals).sum() + _TRIALS * tried) / size
             - _ROUTER * (targets * routed).sum(1).mean()
             + _KINDS * _kind_loss(heard, batch)
-            + _SPARSITY * (costs[inputs.word_index] * inputs.word_mask).sum() / size
+            + self._search.sparsity * costs @ self._word_costs[1:].to(like)
             + _CUE_SIZE * heard.cues.quantifiers.square().sum() / (uses * len(sizes) / size)
             # A saturated choice has no gradient, and could never change.
             + _SHARPNESS * fading * decisions.sharpness / len(rows)
@@ -114,25 +116,32 @@ class LogicObjective(Objective):
         return Loss(total.cpu(), float((targets * totals.detach()).sum()) / size)
 
 
-def _candidates(model: LogicNes, heard: Heard) -> _Candidates:
+def _candidates(model: LogicNes, heard: Heard, search: Search) -> _Candidates:
     """The router's own readings, others near and far, and its own again as trials."""
     random = np.random.default_rng(int(torch.randint(2**62, ())))
     first = np.unique(heard.group, return_index=True)[1]
-    drawn = model.router.draw(heard.gaps, _DRAWN)
+    drawn = model.router.draw(heard.gaps, search.drawn)
     holds = (heard.scenes.parents >= 0).any(1)[heard.scenes.index].cpu().numpy()
     shares = np.tile(model.router.prior.cpu().double().numpy(), (len(first), 1))
     # Where nothing is held, those moves could only stand in for something else.
     without_holders = np.bincount(heard.group, holds) == 0
     shares[np.ix_(without_holders, HOLDING_MOVES)] = 0
     drawn[np.isin(drawn, HOLDING_MOVES) & without_holders[:, None, None]] = Move.RELATE
-    proposed = propose(drawn, heard.content[first], heard.lengths[first], shares, _PROPOSED, random)
-    moves = np.concatenate([drawn, proposed, drawn[:, :_RETRIED]], axis=1)
+    proposed = propose(
+        drawn, heard.content[first], heard.lengths[first], shares, search.proposed, random
+    )
+    moves = np.concatenate([drawn, proposed, drawn[:, : search.trials]], axis=1)
 
-    is_trial = random.random(moves.shape[:2]) < _TRIAL_SHARE
-    is_trial[:, :_DRAWN], is_trial[:, -_RETRIED:] = False, True
+    is_trial = random.random(moves.shape[:2]) < _TRIAL_SHARE * bool(search.trials)
+    is_trial[:, : search.drawn], is_trial[:, search.drawn + search.proposed :] = False, True
+    # A few rows would favour some trial or other by luck.
+    is_trial &= np.bincount(heard.group)[:, None] >= GROUP_SIZE
     trials = np.where(is_trial[..., None], random.random((*is_trial.shape, len(Operator))), -1)
     same = (moves[:, :, None] == moves[:, None]).all(-1) & ~is_trial[:, None]
-    return _Candidates(moves, trials, is_trial | ~np.tril(same, -1).any(-1))
+    # The simplest reading is preferred, and one that has its subject first.
+    backwards = np.isin(moves, (Move.RELATE_BACK, Move.HOLDS_BACK))
+    costs = search.move_cost * ((moves > 0).sum(-1) + backwards.sum(-1))
+    return _Candidates(moves, trials, is_trial | ~np.tril(same, -1).any(-1), costs)
 
 
 def _weights(
@@ -145,12 +154,8 @@ def _weights(
     settled, costs = ramp(progress, 0.5, 0.9), totals.new_tensor(candidates.costs)
     distinct = totals.new_tensor(candidates.distinct)
     prior = distinct.log() - totals.new_tensor(candidates.trials[..., 0] >= 0)
-    # Among twenty readings some fit a few rows by luck, so a small group leans on the router.
-    opinion = (1 - (sizes - 1) / _DOUBT).clamp(min=settled)
-    targets = (
-        prior - (2 - opinion + settled) * totals - costs + (0.1 + 0.9 * opinion) * routed
-    ).softmax(1)
-    earned = (prior - (1 + settled) * totals + opinion * (routed - costs)).softmax(1)
+    targets = (prior - 2 * totals - costs + (0.1 + 0.9 * settled) * routed).softmax(1)
+    earned = (prior - (1 + settled) * totals + settled * (routed - costs)).softmax(1)
     # An operator cannot win before its words have meanings, so unsolved groups teach them all.
     unsolved = (2 * (targets * totals).sum(1, keepdim=True) / sizes - 0.3).clamp(0, 1)
     exploration = _EXPLORATION * (1 - ramp(progress, 0.75, 0.9)) * unsolved
@@ -166,6 +171,17 @@ def _shield(phrases: Phrases, trust: Tensor) -> None:
     columns = trust.new_tensor(np.repeat(shared, phrases.term_sizes)).bool()
     phrases.log_fits.register_hook(lambda gradient: gradient * trust[:, None])
     phrases.terms.register_hook(lambda gradient: gradient * trust[:, None].where(columns, 1.0))
+
+
+def _hold_back(heard: Heard, content: Tensor, progress: float, wait: float) -> None:
+    """Classifiers wait for the first readings, and new ones until the operators have had a turn.
+
+    Otherwise "leftmost" settles for "somewhere on the left", and never becomes a ranking.
+    """
+    if content.any():
+        learns = torch.where(content, progress > wait / 5, progress > wait)
+        for weights in (heard.meanings.classifier, heard.meanings.threshold):
+            weights.register_hook(lambda gradient: gradient * learns[:, None])
 
 
 def _losses(

@@ -1,5 +1,7 @@
-"""A foothold for the words, then one run of the training loop."""
+"""A foothold for the words, a short attempt, and a long one if validation is not yet solved."""
 
+import logging
+from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
@@ -10,22 +12,29 @@ from groundling.models.nes.logic.lexicon import meaning_sizes
 from groundling.models.nes.logic.model import LogicNes
 from groundling.models.nes.logic.training.foothold import find_foothold
 from groundling.models.nes.logic.training.objective import LogicObjective
-from groundling.models.recipe import Attempt, Recipe
+from groundling.models.nes.logic.training.resets import forget_idle_classifiers
+from groundling.models.nes.logic.training.search import search_for
+from groundling.models.recipe import Attempt, Recipe, is_solved
 from groundling.runtime.cost import Cost
 from groundling.runtime.interface import Model, Sizes
 from groundling.runtime.network import Network
 from groundling.training.loop import Run
-from groundling.training.objective import Objective
 from groundling.training.optimiser import ParameterGroup, Schedule
 
+logger = logging.getLogger(__name__)
+
 _FOOTHOLD_STEPS = 400
+_SHORT_STEPS = 600
 _EPOCHS = 40
 _FEWEST_STEPS = 400
 
 
 class LogicRecipe(Recipe):
-    def __init__(self) -> None:
+    """The long attempt is made only if the short one reaches the `promising` accuracy."""
+
+    def __init__(self, promising: float = 0.0) -> None:
         super().__init__(LogicNes)
+        self._promising = promising
 
     def meaning_size(self, card: ModelCard, facets: tuple[Facet, ...]) -> int:
         return sum(meaning_sizes(facets, card.numerals))
@@ -39,7 +48,25 @@ class LogicRecipe(Recipe):
     def train(self, run: Run, card: ModelCard, network: Network) -> Attempt:
         steps = min(_FOOTHOLD_STEPS, self.schedule(run, card).steps)
         find_foothold(network.move(run.device), run.task, steps, np.random.default_rng(card.seed))
-        return self.attempt(run, card, network)
+        schedule, kept = self.schedule(run, card), None
+        if not card.config.steps and schedule.steps > 2 * _SHORT_STEPS:
+            kept = self._attempt(
+                run, card, deepcopy(network), replace(schedule, steps=_SHORT_STEPS)
+            )
+            hopeless = kept.fit.best.validation_accuracy < self._promising
+            if is_solved(kept) or hopeless or not run.clock.allows_another_attempt():
+                return kept
+        latest = self._attempt(run, card, network, schedule)
+        attempts = [latest] if kept is None else [kept, latest]
+        return min(attempts, key=lambda attempt: attempt.fit.best.validation_loss)
+
+    def _attempt(self, run: Run, card: ModelCard, network: Network, schedule: Schedule) -> Attempt:
+        logger.info(f"Attempt {len(run.fits) + 1}, with the whole logic")
+        search = search_for(run.task)
+        objective = LogicObjective(run.task, card.seed, schedule.steps, card.table_size, search)
+        attempt = self.attempt(run, card, network, schedule, objective)
+        forget_idle_classifiers(network, run.task)
+        return attempt
 
     def schedule(self, run: Run, card: ModelCard) -> Schedule:
         """A batch has three quarters of the usual rows, since each is read some twenty ways."""
@@ -56,6 +83,3 @@ class LogicRecipe(Recipe):
             ParameterGroup([*network.embedding.parameters()], weight_decay=0.03),
             ParameterGroup(features, rate_factor=0.5, weight_decay=0.01),
         ]
-
-    def objective(self, run: Run, card: ModelCard) -> Objective:
-        return LogicObjective(run.task, card.seed, self.schedule(run, card).steps)

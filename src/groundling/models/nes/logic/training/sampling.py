@@ -12,9 +12,7 @@ from groundling.runtime.network import Network
 from groundling.runtime.probabilities import UNCALIBRATED
 from groundling.training.task import Task
 
-_GROUP_SIZE = 8
-_LEAST_PRIORITY = 0.1
-"""Added to a pattern's share of errors, so that solved patterns still come up."""
+GROUP_SIZE = 8
 _UNSCORED_ERRORS = 0.2
 
 
@@ -23,13 +21,18 @@ class Patterns:
 
     @torch.no_grad()
     def __init__(
-        self, network: Network, task: Task, rows_scored: int, random: np.random.Generator
+        self,
+        network: Network,
+        task: Task,
+        rows_scored: int,
+        least_priority: float,
+        random: np.random.Generator,
     ) -> None:
         pattern = _pattern_of_rows(network, task)
         self._rows = task.training_rows[np.argsort(pattern, kind="stable")]
         self._sizes = np.bincount(pattern)
         self._starts = self._sizes.cumsum() - self._sizes
-        weights = self._sizes / np.sqrt(np.minimum(self._sizes, _GROUP_SIZE))
+        weights = self._sizes / np.sqrt(np.minimum(self._sizes, GROUP_SIZE))
 
         # Rare patterns get more than their share of the rows that are scored.
         draws = random.exponential(size=len(pattern)) * np.sqrt(self._sizes[pattern])
@@ -37,18 +40,18 @@ class Patterns:
         own = pattern[np.searchsorted(task.training_rows, scored.rows)]
         wrong = ~scored.metrics(UNCALIBRATED).correct.numpy()
         errors, seen = (np.bincount(own, one, len(weights)) for one in (wrong, None))
-        weights *= _LEAST_PRIORITY + (errors + _UNSCORED_ERRORS) / (seen + 1)
+        weights *= least_priority + (errors + _UNSCORED_ERRORS) / (seen + 1)
         self._bounds = weights.cumsum() / weights.sum()
 
     def draw(self, batch_size: int, random: np.random.Generator) -> Indices:
         chosen = np.searchsorted(self._bounds[:-1], random.random(batch_size))
-        sizes = np.minimum(self._sizes[chosen], _GROUP_SIZE)
+        sizes = np.minimum(self._sizes[chosen], GROUP_SIZE)
         needed = np.searchsorted(sizes.cumsum(), batch_size) + 1
         groups = [
             self._starts[pattern] + random.choice(self._sizes[pattern], size, replace=False)
             for pattern, size in zip(chosen[:needed], sizes, strict=False)
         ]
-        return self._rows[np.unique(np.concatenate(groups))]
+        return self._rows.take(np.unique(np.concatenate(groups)))
 
 
 def _pattern_of_rows(network: Network, task: Task) -> Indices:
