@@ -21,6 +21,7 @@ class Decisions:
 
     outright: bool
     trials: Tensor | None = None  # [reading, operator]: uniform draws, or negative if no trial
+    empty_holders: float = 1.0  # how far a thing that holds nothing may pass for a holder
     sharpness: Tensor | float = 0.0  # the squared size of all the logits
     trial_losses: list[tuple[Tensor, Tensor]] = field(default_factory=list)  # readings, losses
 

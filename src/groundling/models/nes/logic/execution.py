@@ -143,7 +143,8 @@ class Execution:
         held = (items >= 0).to(run.things)
         both = held * run.things.gather(1, items.clamp(min=0).flatten(1)).view_as(held)
         others = (held - both).amax(-1)
-        return self._quantified(run, both, torch.zeros_like(others), others).gather(1, row)
+        fits = self._quantified(run, both, torch.zeros_like(others), others).gather(1, row)
+        return torch.where(row > 0, fits, self._decide.empty_holders * fits)
 
     def _quantified(self, run: Run, both: Tensor, unrelated: Tensor, others: Tensor) -> Tensor:
         """[node, subject]. A link's quantifier looks at one of three sets.

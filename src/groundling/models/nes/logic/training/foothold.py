@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from groundling.encoders.regions.held import CONTACT, PLACE
 from groundling.models.nes.logic.model import LogicNes
 from groundling.models.nes.logic.training.penalties import word_frequencies
 from groundling.models.nes.settings import ramp
@@ -20,6 +21,7 @@ from groundling.runtime.network import Network
 from groundling.training.supervision import LABEL
 from groundling.training.task import Task
 
+_SPATIAL = ("x, y", "position", CONTACT.name, PLACE.name)
 _ROWS = 128
 _BATCHES_SORTED_TOGETHER = 4
 _WORD_RATE, _FEATURE_RATE, _TOPIC_RATE = 0.01, 0.003, 0.03
@@ -70,14 +72,20 @@ def find_foothold(network: Network, task: Task, steps: int, random: np.random.Ge
     # A rare word's gradient is mostly noise, so its penalty falls more slowly than its frequency.
     costs = (word_frequencies(task, len(table)) ** 0.4 * 0.1**0.6).to(table)
 
+    # That some place is taken says more about a scene's layout than about what is named.
+    lexicon, facets = model.lexicon, network.encoder.facets
+    counted = table.new_tensor(
+        [[facet.name not in _SPATIAL or len(facets) == 1] for facet in facets]
+    )
+
     def read() -> tuple[ModelInput, Tensor, Tensor, Tensor]:
         """A batch, [batch, spelling] its words, their table rows, and their logits."""
         plain = corpus.batch(_like_sized(task, rows, random))
         batch = network.embed(plain)
         uses = batch.events.new_zeros(len(batch.word_mask), len(batch.word_vectors))
         uses = uses.scatter_add(1, batch.word_index, batch.word_mask.to(uses)).clamp(max=1)
-        meanings = model.lexicon.meanings(batch.word_vectors)
-        logits = model.lexicon.classify(meanings, model.lexicon.features(batch.events))
+        meanings, features = lexicon.meanings(batch.word_vectors), lexicon.features(batch.events)
+        logits = lexicon.classify(meanings, features._replace(hidden=features.hidden * counted))
         return batch, uses, plain.spellings[:, 0].to(network.device), logits - _START_LOWER
 
     network.train()

@@ -21,7 +21,7 @@ from groundling.models.nes.logic.moves import HOLDING_MOVES, Move, Operator
 from groundling.models.nes.logic.phrases import Phrases, Terms
 from groundling.models.nes.logic.training.penalties import meaning_costs, word_frequencies
 from groundling.models.nes.logic.training.proposals import propose
-from groundling.models.nes.logic.training.sampling import GROUP_SIZE, Patterns
+from groundling.models.nes.logic.training.sampling import Patterns
 from groundling.models.nes.logic.training.search import Search
 from groundling.models.nes.settings import ramp
 from groundling.runtime.batching import Indices
@@ -31,9 +31,7 @@ from groundling.training.supervision import ANSWER, CHOICE, LABEL, SET
 from groundling.training.task import Task
 
 _TRIAL_SHARE = 0.1
-_EXPLORATION = 0.3
-_ROUTER, _TRIALS, _KINDS = 0.1, 0.3, 0.2
-_CUE_SIZE, _SHARPNESS = 1e-3, 5e-4
+_TRIALS, _KINDS = 0.3, 0.2
 _TARGET_FITS = 0.1
 _ROWS_SCORED_PER_STEP, _MOST_ROWS_SCORED = 3, 8000
 _COMMON = 0.03
@@ -68,24 +66,25 @@ class LogicObjective(Objective):
         for step in count(start):
             own = np.random.default_rng([self._seed, step])
             if self._patterns is None:
-                self._patterns = Patterns(
-                    network, self.task, self._rows_scored, self._search.least_priority, own
-                )
+                self._patterns = Patterns(network, self.task, self._rows_scored, self._search, own)
                 network.train()
             yield self._patterns.draw(batch_size, own)
 
     def loss(self, network: Network, batch: TrainingBatch) -> Loss:
-        model, inputs = network.model, batch.inputs
+        model, inputs, search = network.model, batch.inputs, self._search
         assert isinstance(model, LogicNes)
         progress, heard = model.progress, model.hear(inputs, by_pattern=True)
-        candidates = _candidates(model, heard, self._search)
+        candidates = _candidates(model, heard, search)
         rows, candidate = candidates.distinct[heard.group].nonzero()
         group = heard.group[rows]
         like = heard.words.logits
         cell = inputs.scene_index.new_tensor(group), inputs.scene_index.new_tensor(candidate)
 
         forest, phrases = heard.phrases(rows, candidates.moves[group, candidate])
-        decisions = Decisions(False, like.new_tensor(candidates.trials[group, candidate]))
+        # "Holds no circle" is true of every circle too, until "box" has a meaning to rule them out.
+        empty_holders = ramp(progress, search.wait, search.wait + 0.3)
+        trials = like.new_tensor(candidates.trials[group, candidate])
+        decisions = Decisions(False, trials, empty_holders)
         execution = Execution(forest, rows, phrases, heard.scenes, decisions)
         losses = _losses(model, batch, heard, execution, inputs.scene_index.new_tensor(rows))
         totals = like.new_zeros(candidates.distinct.shape).index_put(cell, losses, accumulate=True)
@@ -93,11 +92,11 @@ class LogicObjective(Objective):
 
         with torch.no_grad():
             sizes = like.new_tensor(np.bincount(heard.group))[:, None]
-            targets, earned, extra = _weights(totals, routed, candidates, sizes, progress)
+            targets, earned, extra = _weights(totals, routed, candidates, sizes, search, progress)
             trust = earned / (earned + extra + 1e-9)
         _shield(phrases, trust[cell][inputs.scene_index.new_tensor(forest.reading)])
 
-        _hold_back(heard, model.is_content(inputs.word_vectors), progress, self._search.wait)
+        _hold_back(heard, model.is_content(inputs.word_vectors), progress, search.wait)
 
         size, fading = len(heard.group), max(0.1, 1 - progress / 0.7)
         tried = sum((targets[cell][own] * loss).sum() for own, loss in decisions.trial_losses)
@@ -106,12 +105,15 @@ class LogicObjective(Objective):
         costs = meaning_costs(model.lexicon, everyone, ramp(progress, 0.12, 0.35))
         total = (
             (((earned + extra) * totals).sum() + _TRIALS * tried) / size
-            - _ROUTER * (targets * routed).sum(1).mean()
+            - search.router_weight * (targets * routed).sum(1).mean()
             + _KINDS * _kind_loss(heard, batch)
-            + self._search.sparsity * costs @ self._word_costs[1:].to(like)
-            + _CUE_SIZE * heard.cues.quantifiers.square().sum() / (uses * len(sizes) / size)
+            + search.sparsity * costs @ self._word_costs[1:].to(like)
+            + 2
+            * search.plasticity
+            * heard.cues.quantifiers.square().sum()
+            / (uses * len(sizes) / size)
             # A saturated choice has no gradient, and could never change.
-            + _SHARPNESS * fading * decisions.sharpness / len(rows)
+            + search.plasticity * fading * decisions.sharpness / len(rows)
         )
         return Loss(total.cpu(), float((targets * totals.detach()).sum()) / size)
 
@@ -135,7 +137,7 @@ def _candidates(model: LogicNes, heard: Heard, search: Search) -> _Candidates:
     is_trial = random.random(moves.shape[:2]) < _TRIAL_SHARE * bool(search.trials)
     is_trial[:, : search.drawn], is_trial[:, search.drawn + search.proposed :] = False, True
     # A few rows would favour some trial or other by luck.
-    is_trial &= np.bincount(heard.group)[:, None] >= GROUP_SIZE
+    is_trial &= np.bincount(heard.group)[:, None] >= search.group_size
     trials = np.where(is_trial[..., None], random.random((*is_trial.shape, len(Operator))), -1)
     same = (moves[:, :, None] == moves[:, None]).all(-1) & ~is_trial[:, None]
     # The simplest reading is preferred, and one that has its subject first.
@@ -145,7 +147,12 @@ def _candidates(model: LogicNes, heard: Heard, search: Search) -> _Candidates:
 
 
 def _weights(
-    totals: Tensor, routed: Tensor, candidates: _Candidates, sizes: Tensor, progress: float
+    totals: Tensor,
+    routed: Tensor,
+    candidates: _Candidates,
+    sizes: Tensor,
+    search: Search,
+    progress: float,
 ) -> tuple[Tensor, Tensor, Tensor]:
     """[group, candidate]: the router's targets, the words' weights, and extra weight to explore.
 
@@ -158,7 +165,7 @@ def _weights(
     earned = (prior - (1 + settled) * totals + settled * (routed - costs)).softmax(1)
     # An operator cannot win before its words have meanings, so unsolved groups teach them all.
     unsolved = (2 * (targets * totals).sum(1, keepdim=True) / sizes - 0.3).clamp(0, 1)
-    exploration = _EXPLORATION * (1 - ramp(progress, 0.75, 0.9)) * unsolved
+    exploration = search.exploration * (1 - ramp(progress, 0.75, 0.9)) * unsolved
     return targets, earned, exploration * distinct / distinct.sum(1, keepdim=True)
 
 

@@ -10,6 +10,7 @@ from groundling.runtime.batching import Indices
 _FRESH, _ADD, _REPLACE, _SHIFT, _DELETE = range(5)
 _CHANGE_SHARES = (0.4, 0.25, 0.15, 0.15, 0.05)
 _OPENS_WITH_HOLDER = 0.5
+_OPEN_FOR_A_LINK = (Move.SHARE, Move.SHARE_BACK, Move.WITHIN)
 _SHIFTS = (-3, -2, -1, -1, 1, 1, 2, 3)
 # The chance of a move between two content words, by whether other words part them, and outside.
 _APART, _ADJACENT, _OUTSIDE = 0.85, 0.12, 0.35
@@ -48,8 +49,16 @@ def propose(
     # Where things are held, a sentence often starts with a holder, which is no content word yet.
     opening = gaps((stretch == 0)[:, None] & (np.arange(gap_count) > 0))
     holds = (random.random(shape[:2]) < _OPENS_WITH_HOLDER) & (move_shares[:, Move.HOLDS, None] > 0)
+    lists = holds & (random.random(shape[:2]) < 0.5)
+    fresh[lists[..., None] & (fresh > 0)] = Move.ALSO
     fresh[holds[..., None] & (stretch == 0)[:, None]] = Move.NONE
     fresh[sentence[holds], reading[holds], opening[holds]] = Move.HOLDS
+    # "Every square is above a circle" has two moves in a row, and neither helps alone.
+    link = np.where(move_shares[:, Move.HOLDS] > 0, Move.HOLDS, Move.RELATE)[:, None, None]
+    link = np.where(random.random(shape) < 0.5, link, Move.RELATE)
+    follows = np.roll(np.isin(fresh, _OPEN_FOR_A_LINK), 1, axis=2) & (random.random(shape) < 0.4)
+    inner = (np.arange(gap_count) > 0) & (np.arange(gap_count) < lengths[:, None, None])
+    fresh = np.where(follows & inner & (fresh == Move.NONE), link, fresh)
 
     changed = drawn[:, np.arange(count) % drawn.shape[1]]
     change = random.choice(len(_CHANGE_SHARES), shape[:2], p=_CHANGE_SHARES)

@@ -7,12 +7,12 @@ import numpy as np
 import torch
 
 from groundling.models.nes.logic.model import LogicNes
+from groundling.models.nes.logic.training.search import Search
 from groundling.runtime.batching import Indices
 from groundling.runtime.network import Network
 from groundling.runtime.probabilities import UNCALIBRATED
 from groundling.training.task import Task
 
-GROUP_SIZE = 8
 _UNSCORED_ERRORS = 0.2
 
 
@@ -25,14 +25,15 @@ class Patterns:
         network: Network,
         task: Task,
         rows_scored: int,
-        least_priority: float,
+        search: Search,
         random: np.random.Generator,
     ) -> None:
+        self._group_size = search.group_size
         pattern = _pattern_of_rows(network, task)
         self._rows = task.training_rows[np.argsort(pattern, kind="stable")]
         self._sizes = np.bincount(pattern)
         self._starts = self._sizes.cumsum() - self._sizes
-        weights = self._sizes / np.sqrt(np.minimum(self._sizes, GROUP_SIZE))
+        weights = self._sizes / np.sqrt(np.minimum(self._sizes, self._group_size))
 
         # Rare patterns get more than their share of the rows that are scored.
         draws = random.exponential(size=len(pattern)) * np.sqrt(self._sizes[pattern])
@@ -40,12 +41,12 @@ class Patterns:
         own = pattern[np.searchsorted(task.training_rows, scored.rows)]
         wrong = ~scored.metrics(UNCALIBRATED).correct.numpy()
         errors, seen = (np.bincount(own, one, len(weights)) for one in (wrong, None))
-        weights *= least_priority + (errors + _UNSCORED_ERRORS) / (seen + 1)
+        weights *= search.least_priority + (errors + _UNSCORED_ERRORS) / (seen + 1)
         self._bounds = weights.cumsum() / weights.sum()
 
     def draw(self, batch_size: int, random: np.random.Generator) -> Indices:
         chosen = np.searchsorted(self._bounds[:-1], random.random(batch_size))
-        sizes = np.minimum(self._sizes[chosen], GROUP_SIZE)
+        sizes = np.minimum(self._sizes[chosen], self._group_size)
         needed = np.searchsorted(sizes.cumsum(), batch_size) + 1
         groups = [
             self._starts[pattern] + random.choice(self._sizes[pattern], size, replace=False)

@@ -10,18 +10,34 @@ _SHARE_MET_ONCE = 0.2
 
 @dataclass(frozen=True)
 class Search:
-    drawn: int  # readings of each pattern from the router
-    proposed: int  # others
-    trials: int  # of the router's, tried again with their choices turned
-    move_cost: float  # in nats
-    sparsity: float
-    wait: float  # the share of training before a word may become a new classifier
-    least_priority: float  # added to a pattern's share of errors, so solved ones still come up
+    """The defaults suit text in which every pattern can be solved, and press on those not yet."""
+
+    group_size: int = 8  # rows of one pattern that are read together
+    drawn: int = 5  # readings of each group from the router
+    proposed: int = 13  # others
+    trials: int = 3  # of the router's, tried again with their choices turned
+    exploration: float = 0.3  # what an unsolved group gives to readings that did not earn it
+    least_priority: float = 0.1  # added to a pattern's errors, so that solved ones still come up
+    wait: float = 0.3  # the share of training before a word may become a new classifier
+    move_cost: float = 0.3  # in nats
+    router_weight: float = 0.1
+    sparsity: float = 0.007
+    plasticity: float = 5e-4  # the penalty on the logits of choices
 
 
-CLOSED_TEXT = Search(5, 13, 3, move_cost=0.3, sparsity=0.007, wait=0.3, least_priority=0.1)
-"""Every pattern can be solved, so training presses on those that are not yet."""
-OPEN_TEXT = Search(8, 10, 0, move_cost=0.1, sparsity=0.001, wait=0.0, least_priority=1.0)
+_FOR_OPEN_TEXT = Search(
+    group_size=4,
+    drawn=8,
+    proposed=10,
+    trials=0,
+    exploration=0.1,
+    least_priority=1.0,
+    wait=0.12,
+    move_cost=0.1,
+    router_weight=0.3,
+    sparsity=0.002,
+    plasticity=1e-4,
+)
 """People also say what no reading can express, and pressing on that would only teach noise."""
 
 
@@ -32,4 +48,4 @@ def search_for(task: Task) -> Search:
     sentences = {tuple(corpus.words[at : at + size].tolist()) for at, size in spans}
     uses = Counter(word for sentence in sentences for word in set(sentence))
     met_once = sum(count == 1 for count in uses.values())
-    return OPEN_TEXT if met_once >= _SHARE_MET_ONCE * len(uses) else CLOSED_TEXT
+    return _FOR_OPEN_TEXT if met_once >= _SHARE_MET_ONCE * len(uses) else Search()
