@@ -14,7 +14,7 @@ demo: $(VENV)/.installed
 	$(BIN)/groundling demo
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 test-quick: $(VENV)/.installed-dev
 	$(BIN)/pytest --quiet @tests/quick.txt

@@ -18,6 +18,8 @@ FIELDS = {
     "referents",
     "unknown_words",
     "box_source",
+    "answer",
+    "answer_probability",
 }
 
 

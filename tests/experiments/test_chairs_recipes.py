@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from groundling.experiments import runs
-from groundling.experiments.tables import recipe as tables
 from groundling.experiments.furniture.games import TOPICS_FILE, write_furniture
 from groundling.experiments.furniture.recipe import compare
+from groundling.experiments.tables import recipe as tables
 from groundling.experiments.tables.runs import prefix
 
 

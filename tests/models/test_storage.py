@@ -25,7 +25,7 @@ def test_a_cut_off_file_is_named(copy, name, share):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 2}, "format version 2.*upgrade"),
+        ({"format_version": 3}, "format version 3.*upgrade"),
         ({"format_version": None}, "no format_version"),
         ({"model": "os:system"}, "trust-code"),
         ({"words": ["one"]}, "does not describe the network"),

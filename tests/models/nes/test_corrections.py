@@ -1,11 +1,11 @@
 import pytest
 import torch
+from rich.progress import Progress
 
 from groundling import Grounder
 from groundling.models.config import Config
 from groundling.models.nes.conjunctive.training.corrections import Corrections
 from groundling.models.preparation import prepare_task
-from groundling.progress import progress_bars
 from tests.models.nes.model_name import CONJUNCTIVE
 from tests.small_world import statements
 
@@ -45,7 +45,9 @@ def rows():
 
 def test_a_well_trained_model_has_none_and_a_relation_would_pay(cups_model, rows):
     network = Grounder.load(cups_model)._predictor.network
-    task, card = prepare_task(rows, CONJUNCTIVE, 0, Config(), torch.device("cpu"), progress_bars())
+    task, card = prepare_task(
+        rows, CONJUNCTIVE, 0, Config(), torch.device("cpu"), Progress(disable=True)
+    )
     found = Corrections.of(network, task)
     assert not found.misread
     assert {card.words[row - 1] for row in found.one_place} >= {"red", "green", "cup", "plate"}

@@ -11,13 +11,13 @@ from random import Random
 import numpy as np
 import pytest
 import torch
+from rich.progress import Progress
 
 from groundling import Example, Grounder, Scene
 from groundling.models.nes.conjunctive.training.corrections import Corrections
 from groundling.models.nes.conjunctive.training.restarts import harms, restarted
 from groundling.models.preparation import prepare_task
 from groundling.models.registry import recipe_of
-from groundling.progress import progress_bars
 from groundling.runtime.processes import current_group
 from groundling.training.checkpoints import Checkpoint
 from groundling.training.loop import Run
@@ -65,7 +65,7 @@ def places_of_bigger(grounder):
 
 
 def run_on(grounder, rows):
-    config, bars = grounder.info.config, progress_bars()
+    config, bars = grounder.info.config, Progress(disable=True)
     task, _ = prepare_task(list(rows), CONJUNCTIVE, 0, config, CPU, bars)
     checkpoint = Checkpoint(None, "", current_group())
     return Run(task, None, CPU, np.random.default_rng(0), checkpoint, bars)

@@ -95,12 +95,11 @@ class LogicObjective(Objective):
             targets, earned, extra = _weights(totals, routed, candidates, sizes, search, progress)
             trust = earned / (earned + extra + 1e-9)
         _shield(phrases, trust[cell][inputs.scene_index.new_tensor(forest.reading)])
-
         _hold_back(heard, model.is_content(inputs.word_vectors), progress, search.wait)
 
         size, fading = len(heard.group), max(0.1, 1 - progress / 0.7)
         tried = sum((targets[cell][own] * loss).sum() for own, loss in decisions.trial_losses)
-        uses = inputs.word_mask.sum()
+        words_heard = inputs.word_mask.sum() * len(sizes) / size
         everyone = model.lexicon.meanings(network.embedding.table.weight[1:])
         costs = meaning_costs(model.lexicon, everyone, ramp(progress, 0.12, 0.35))
         total = (
@@ -108,11 +107,8 @@ class LogicObjective(Objective):
             - search.router_weight * (targets * routed).sum(1).mean()
             + _KINDS * _kind_loss(heard, batch)
             + search.sparsity * costs @ self._word_costs[1:].to(like)
-            + 2
-            * search.plasticity
-            * heard.cues.quantifiers.square().sum()
-            / (uses * len(sizes) / size)
             # A saturated choice has no gradient, and could never change.
+            + 2 * search.plasticity * heard.cues.quantifiers.square().sum() / words_heard
             + search.plasticity * fading * decisions.sharpness / len(rows)
         )
         return Loss(total.cpu(), float((targets * totals.detach()).sum()) / size)
