@@ -50,6 +50,13 @@ CLOSER = things("compared", "closer", [2], RED, CIRCLES)
         (things("and", "∧", [], RED, CIRCLES), "in A and B"),
         (things("or", "∨", [0, 1], RED, CIRCLES), "in A or B"),
         (things("related", "left of ≥ 2", [], RED), "related by left of to at least 2 of A"),
+        (things("related", "? ≥ 2", [], RED), "related in an unnamed way to at least 2 of A"),
+        (things("related", "? ≥ 2", [], RED, words=(0,)), "related by ? to at least 2 of A"),
+        (things("ranked", "?⁻¹ #2", [], RED), "2nd of A, ranked in an unnamed order"),
+        (
+            things("compared", "?", [], RED, CIRCLES),
+            "further on an unnamed scale than one of B, measured from one of A",
+        ),
         (things("related", "holds = 0", [], RED), "holding none of A"),
         (CLOSER, "closer than one of B, measured from one of A"),
         (SECOND, "2nd of A, ranked by leftmost"),

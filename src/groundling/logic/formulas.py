@@ -11,6 +11,10 @@ from typing import NamedTuple, TypeAlias, get_args
 HOLDS = "holds"
 HELD_BY = "held-by"
 """The two relations that come from a scene's `parents`."""
+UNNAMED = "?"
+"""Labels a learned relation or order that no word stands out for."""
+REVERSED = "⁻¹"
+"""Follows the name of an order that is counted from its far end."""
 
 
 class Sides(NamedTuple):

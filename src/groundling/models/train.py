@@ -42,6 +42,10 @@ def train(
     group, recipe = current_group(), recipe_of(model)
     if (config.passes or group.size) % group.size:
         raise GroundlingError(f"`passes` must be a multiple of the {group.size} processes")
+    if config.semantics == "logic" and model != "nes":
+        raise GroundlingError(
+            f"only the model nes has the logic, and {model} does not; leave `semantics` out"
+        )
     config = config.updated(passes=config.passes or group.size)
     with progress_bars() as bars, torch.random.fork_rng(devices=[]), torch.enable_grad():
         task, card = prepare_task(examples, model, seed, config, device, bars)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from string import ascii_uppercase
 from typing import Literal
 
-from groundling.logic.formulas import HELD_BY, HOLDS
+from groundling.logic.formulas import HELD_BY, HOLDS, REVERSED, UNNAMED
 from groundling.runtime.explanation import Step
 
 SHOWN_REGIONS = 12
@@ -211,6 +211,8 @@ def _wording(step: Step) -> tuple[str, str]:
     label, operands = step.label, [f"{{{index}}}" for index in range(len(step.operands))]
     amount = _amount(label)
     verb = "is" if amount and re.search(r"\s1$", amount) else "are"
+    # A question mark in the sentence can itself be the word that names a step.
+    is_unnamed = not step.words and label.partition(" ")[0].removesuffix(REVERSED) == UNNAMED
     match step.operator:
         case "anything":
             return "everything", ""
@@ -223,14 +225,17 @@ def _wording(step: Step) -> tuple[str, str]:
         case "or" if operands:
             return "in " + " or ".join(operands), ""
         case "related" if (found := _QUANTIFIER.fullmatch(label)) and found["name"]:
-            link = _HOLDING.get(found["name"], "related by {word} to")
+            how = "in an unnamed way" if is_unnamed else "by {word}"
+            link = _HOLDING.get(found["name"], f"related {how} to")
             return f"{link} {amount} of {{0}}", found["name"]
         case "compared":
-            return "{word} than one of {1}, measured from one of {0}", label
+            how = "further on an unnamed scale" if is_unnamed else "{word}"
+            return how + " than one of {1}, measured from one of {0}", label
         case "ranked":
             order = found["order"] if (found := _RANK.fullmatch(label)) else label
             origin = ", measured from one of {1}" * (len(operands) > 1)
-            return f"{place_of(step)} of {{0}}, ranked by {{word}}{origin}", order
+            how = "in an unnamed order" if is_unnamed else "by {word}"
+            return f"{place_of(step)} of {{0}}, ranked {how}{origin}", order
         case "quantified" if amount and len(operands) == 1:
             return f"there {verb} {amount} in {{0}}", ""
         case "quantified" if amount:

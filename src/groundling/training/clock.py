@@ -1,6 +1,7 @@
 """How long training will take, and how it keeps within a budget of time."""
 
 import math
+from collections.abc import Callable
 from numbers import Real
 from time import monotonic
 
@@ -55,6 +56,12 @@ class Clock:
             return self._seconds_left() > (monotonic() - self._attempt_began) / 2
 
         return not self.is_limited or bool(current_group().agree(has_room))
+
+    def timer(self, share: float) -> Callable[[], bool]:
+        """For work outside an attempt: whether this share of the time now left has gone."""
+        now = monotonic()
+        end = now + share * (self._deadline - now)
+        return lambda: self.is_limited and bool(current_group().agree(lambda: monotonic() > end))
 
     def _stride(self, steps_left: float) -> float:
         if (seconds := self._seconds_left()) <= 0:

@@ -6,8 +6,7 @@ from functools import reduce
 from typing import Any, get_args
 
 from groundling.logic import formulas
-from groundling.logic.formulas import ANYTHING, SOME, Formula, Is, Things, all_of
-from groundling.models.nes.logic.steps import REVERSED
+from groundling.logic.formulas import ANYTHING, REVERSED, SOME, Formula, Is, Things, all_of
 from groundling.runtime.explanation import Explanation, Predicate
 from groundling.worlds.shapeworld.vocabulary import (
     ANY_SHAPE,

@@ -14,6 +14,7 @@ from groundling import Grounder, Scene
 from groundling.experiments.logic.grounding import rewritten
 from groundling.logic import formulas
 from groundling.logic.evaluation import Evaluator, SymbolicScene
+from groundling.logic.formulas import REVERSED, UNNAMED
 from groundling.logic.notation import to_text
 from groundling.models.nes.logic import counting
 from groundling.models.nes.logic.decisions import Decisions
@@ -24,7 +25,7 @@ from groundling.models.nes.logic.lexicon import PLACES, Features, Meanings
 from groundling.models.nes.logic.moves import Move, Operator
 from groundling.models.nes.logic.phrases import Phrases, Terms, Words
 from groundling.models.nes.logic.scenes import Scenes
-from groundling.models.nes.logic.steps import REVERSED, UNNAMED, Steps
+from groundling.models.nes.logic.steps import Steps
 from groundling.models.nes.logic.trace import Trace
 from groundling.models.nes.settings import Thresholds
 from groundling.runtime.explanation import Asked

@@ -7,7 +7,15 @@ from typing import Generic, NamedTuple, TypeVar
 from torch import Tensor
 
 from groundling.logic import formulas
-from groundling.logic.formulas import Quantifier, Sentence, Sides, Things, TruthTable
+from groundling.logic.formulas import (
+    REVERSED,
+    UNNAMED,
+    Quantifier,
+    Sentence,
+    Sides,
+    Things,
+    TruthTable,
+)
 from groundling.logic.notation import connective_sign, sides_sign
 from groundling.models.nes.logic.counting import FRACTIONS
 from groundling.models.nes.logic.lexicon import PLACES
@@ -16,10 +24,6 @@ from groundling.models.nes.logic.trace import Trace
 from groundling.runtime.explanation import Asked, Step
 from groundling.runtime.explanation import Operator as StepOperator
 
-REVERSED = "⁻¹"
-"""Follows the name of an order that is counted from its far end."""
-UNNAMED = "?"
-"""Labels a relation or an order that no word stands out for."""
 _SYMBOLS = {"<=": "≤", ">=": "≥", "!=": "≠", "&": "∧", "|": "∨", "<->": "↔", "->": "→", "<-": "←"}
 
 F = TypeVar("F", covariant=True)

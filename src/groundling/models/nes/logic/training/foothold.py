@@ -4,6 +4,7 @@ Words have no use until a sentence's structure is known, and the structure none 
 But the things that a true sentence names are mostly present, whatever it says of them.
 """
 
+import logging
 from typing import Any
 
 import numpy as np
@@ -18,9 +19,13 @@ from groundling.models.nes.settings import ramp
 from groundling.runtime.batching import Indices
 from groundling.runtime.interface import ModelInput
 from groundling.runtime.network import Network
+from groundling.training.clock import Clock
 from groundling.training.supervision import LABEL
 from groundling.training.task import Task
 
+logger = logging.getLogger(__name__)
+
+_SHARE_OF_BUDGET = 1 / 3
 _SPATIAL = ("x, y", "position", CONTACT.name, PLACE.name)
 _ROWS = 128
 _BATCHES_SORTED_TOGETHER = 4
@@ -53,7 +58,9 @@ class _Topic(nn.Module):
         return (uses @ self.of_word[table_rows])[:, None] * scenes.T
 
 
-def find_foothold(network: Network, task: Task, steps: int, random: np.random.Generator) -> None:
+def find_foothold(
+    network: Network, task: Task, steps: int, random: np.random.Generator, clock: Clock
+) -> None:
     """Teach the classifiers to tell a sentence's own scene from others, and keep the sure ones."""
     model, truth, corpus = network.model, task.supervision, task.corpus
     assert isinstance(model, LogicNes)
@@ -89,7 +96,11 @@ def find_foothold(network: Network, task: Task, steps: int, random: np.random.Ge
         return batch, uses, plain.spellings[:, 0].to(network.device), logits - _START_LOWER
 
     network.train()
+    is_late = clock.timer(_SHARE_OF_BUDGET)
     for step in range(steps):
+        if is_late():
+            logger.warning(f"the time allowed {step} of the {steps} steps that find first meanings")
+            break
         batch, uses, table_rows, logits = read()
         hazard = (functional.softplus(logits) * batch.region_mask[:, None]).sum(-1)
         present = (1e-3 - torch.expm1(-hazard)).log()  # [scene, spelling]

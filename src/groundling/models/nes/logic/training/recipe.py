@@ -47,7 +47,8 @@ class LogicRecipe(Recipe):
 
     def train(self, run: Run, card: ModelCard, network: Network) -> Attempt:
         steps = min(_FOOTHOLD_STEPS, self.schedule(run, card).steps)
-        find_foothold(network.move(run.device), run.task, steps, np.random.default_rng(card.seed))
+        random = np.random.default_rng(card.seed)
+        find_foothold(network.move(run.device), run.task, steps, random, run.clock)
         schedule, kept = self.schedule(run, card), None
         if not card.config.steps and schedule.steps > 2 * _SHORT_STEPS:
             kept = self._attempt(
