@@ -67,6 +67,14 @@ def test_the_rule_learns_and_the_saved_model_is_scored(memorised):
         evaluate_lstmg(*memorised, "test")
 
 
+def test_a_spent_budget_ends_training_at_a_checkpoint(data, tmp_path, caplog):
+    train_lstmg(data, tmp_path / "spent", config=BRIEF, minutes=1e-9)
+    assert [check["trials"] for check in card(tmp_path / "spent")["history"]] == [64]
+    assert "the time allowed 64 of the 192 trials" in caplog.text
+    train_lstmg(data, tmp_path / "ample", config=BRIEF, minutes=1000)
+    assert card(tmp_path / "ample")["history"][-1]["trials"] == 192
+
+
 def test_backpropagation_through_time_learns(memorised, tmp_path):
     config = {"trainer": "bptt", "trials": 1200, "batch_size": 8, "learning_rate": 0.03}
     train_lstmg(memorised[1], tmp_path / "model", config=config)

@@ -42,11 +42,11 @@ def train(
     if model == "lstmg":
         if device not in ("cpu", "auto") or os.environ.get("WORLD_SIZE", "1") != "1":
             raise GroundlingError("LSTM-g learns online, in one process on the CPU")
-        if minutes is not None:
-            raise GroundlingError("LSTM-g takes no --minutes; set `trials` in --config instead")
         from groundling.lstmg.training.run import train_lstmg
 
-        train_lstmg(data, out, seed=seed, config=settings, force=force, resume=resume)
+        train_lstmg(
+            data, out, seed=seed, config=settings, force=force, resume=resume, minutes=minutes
+        )
         print(f"Saved the model to {out}")
         return
 

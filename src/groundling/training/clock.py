@@ -49,11 +49,11 @@ class Clock:
         """How many of the schedule's steps the next one must stand for, to end in time."""
         return float(current_group().agree(self._stride, steps_left)) if self.is_limited else 1
 
-    def allows_another_attempt(self) -> bool:
-        """Whether the budget has room for at least half of what the last attempt took."""
+    def allows_another_attempt(self, share: float = 0.5) -> bool:
+        """Whether the budget has room for this share of what the last attempt took."""
 
         def has_room() -> bool:
-            return self._seconds_left() > (monotonic() - self._attempt_began) / 2
+            return self._seconds_left() > share * (monotonic() - self._attempt_began)
 
         return not self.is_limited or bool(current_group().agree(has_room))
 

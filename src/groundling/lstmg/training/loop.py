@@ -18,6 +18,7 @@ from groundling.lstmg.trainers import TrialSource, make_trainer, train_span
 from groundling.lstmg.training.scores import score
 from groundling.progress import duration, progress_bars
 from groundling.training.checkpoint_file import read_run, run_metadata
+from groundling.training.clock import Clock
 from groundling.worlds.microworld.sampling import Trials
 
 logger = logging.getLogger(__name__)
@@ -63,11 +64,12 @@ def fit(
     validation: Trials,
     checkpoint: Path,
     identity: Mapping[str, Any],
+    clock: Clock | None = None,
 ) -> list[Progress]:
     """Train in place, going on from `checkpoint` if it exists, and return the learning curve.
 
     `identity` holds whatever else decides the run, such as the seed, so that a checkpoint of
-    another run is refused.
+    another run is refused. With a limited `clock`, it ends at the last checkpoint that fits.
     """
     started = time.process_time()
     config, trainer = listener.config, make_trainer(listener)
@@ -88,6 +90,11 @@ def fit(
     done = history[-1]["trials"] if history else 0
     timed = _Timed(source, done, config.trials)
     for first in range(done, config.trials, config.checkpoint_trials):
+        if clock and first > done and not clock.allows_another_attempt(share=1):
+            logger.warning(f"the time allowed {first:,} of the {config.trials:,} trials")
+            break
+        if clock:
+            clock.begin_attempt()
         last = min(first + config.checkpoint_trials, config.trials)
         with progress_bars() as bars:
             bar = bars.add_task("Training", total=config.trials, completed=first)

@@ -19,6 +19,7 @@ from groundling.lstmg.trainers import TrialSource
 from groundling.lstmg.training.evaluation import evaluate_listener
 from groundling.lstmg.training.loop import fit
 from groundling.training.checkpoint_file import training_output
+from groundling.training.clock import Clock
 from groundling.worlds.microworld.reading import read_trials, read_world
 from groundling.worlds.microworld.sampling import Trials, sample
 from groundling.worlds.microworld.world import World
@@ -34,9 +35,10 @@ def train_lstmg(
     config: Mapping[str, Any] | None = None,
     force: bool = False,
     resume: bool = False,
+    minutes: float | None = None,
 ) -> None:
     """Train on DATA and save the model. Until then, a checkpoint is kept beside `out`."""
-    settings = configure(config)
+    settings, clock = configure(config), Clock(minutes)
     checkpoint = out.resolve().with_name(f"{out.resolve().name}.checkpoint.safetensors")
     with training_output(out, checkpoint, resume=resume, force=force) as folder:
         examples, declared = read_examples(data), read_world(data)
@@ -53,7 +55,7 @@ def train_lstmg(
             + ("fresh trials from the dataset's world" if fresh else f"{len(train.order):,} rows")
         )
         identity = {"seed": seed, "data": [digest.hexdigest(), fresh]}
-        history = fit(listener, source, validation, checkpoint, identity)
+        history = fit(listener, source, validation, checkpoint, identity, clock)
         write_lstmg(listener, folder, {"seed": seed, "fresh_trials": fresh, "history": history})
     if history[-1]["accuracy"] < 0.5:
         logger.warning(
