@@ -8,14 +8,13 @@ from groundling.models.building import build_network
 from groundling.models.card import MOST_NUMERALS, ModelCard
 from groundling.models.nes.conjunctive.training.recipe import NesRecipe
 from groundling.models.nes.logic.training.recipe import LogicRecipe
-from groundling.models.recipe import Attempt, Recipe, is_solved
+from groundling.models.recipe import Attempt, Recipe
 from groundling.runtime.cost import Cost
 from groundling.runtime.interface import Model, Sizes
 from groundling.runtime.network import Network
 from groundling.training.loop import Run
 
-_CLEAR_LEAD, _NEARLY_SOLVED = 0.1, 0.97
-"""Conjunctions get their restarts unless the logic is this far ahead, and this good."""
+_NEARLY_SOLVED = 0.97
 _FAIR = 0.85
 """Where conjunctions do this well, the logic must match them in its short attempt."""
 _FEWEST_NUMERALS = 7
@@ -45,7 +44,10 @@ class DefaultRecipe(NesRecipe):
         if needs_logic or config.semantics == "logic":
             return _with_logic(run, card, word_vectors)
         first = self.first_attempt(run, card, network)
-        accuracy = first.fit.best.validation_accuracy
+        # The logic then starts alike however many restarts there were.
+        with torch.random.fork_rng(devices=[]):
+            best = self.improved(run, first)
+        accuracy = best.fit.best.validation_accuracy
         asks_for_conjunctions = config.semantics == "conjunctive" or config.attempts == 1
         if (
             accuracy >= _NEARLY_SOLVED
@@ -53,15 +55,9 @@ class DefaultRecipe(NesRecipe):
             or any((config.variables, config.slots, config.ablate))
             or not run.clock.allows_another_attempt()
         ):
-            return self.improved(run, first)
-        # The restarts then draw the same numbers as if the logic had not been tried.
-        with torch.random.fork_rng(devices=[]):
-            logic = _with_logic(run, card, word_vectors, accuracy if accuracy > _FAIR else 0)
-        if logic.fit.best.validation_accuracy >= max(accuracy + _CLEAR_LEAD, _NEARLY_SOLVED):
-            return logic
-        best = self.improved(run, first)
-        better = logic.fit.best.validation_loss < best.fit.best.validation_loss
-        return logic if better and not is_solved(best) else best
+            return best
+        logic = _with_logic(run, card, word_vectors, accuracy if accuracy > _FAIR else 0)
+        return min(best, logic, key=lambda attempt: attempt.fit.best.validation_loss)
 
     def _of(self, card: ModelCard) -> Recipe:
         return LogicRecipe() if card.semantics == "logic" else NesRecipe(self.model)
