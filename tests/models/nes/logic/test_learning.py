@@ -98,9 +98,9 @@ def test_odd_sentences_get_an_answer_and_an_explanation(grounder, text, unknown)
     assert batched.probability == pytest.approx(answer.probability, abs=1e-4)
 
 
-@pytest.mark.parametrize(("semantics", "breaks"), [("logic", (3, 2)), ("auto", (11,))])
+@pytest.mark.parametrize(("semantics", "breaks"), [("logic", (3, 2)), ("auto", (11, 8))])
 def test_a_resumed_run_ends_with_the_same_weights(tmp_path, semantics, breaks):
-    """With `auto`, the break is in the logic's attempt, which lies between two others."""
+    """With `auto`, one break is in the conjunctions' restart, and one in the logic's attempt."""
     data, checkpoint = list(rows(20, questions=False)), tmp_path / "checkpoint"
     config = {"steps": 8, "batch_size": 16, "attempts": 2, "semantics": semantics}
     unbroken = Grounder.train(data, config=config)
