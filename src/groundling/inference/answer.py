@@ -1,9 +1,10 @@
 """What a model says of one sentence and one scene."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 from groundling.data.kinds import BoxSource
+from groundling.runtime.doubt import Doubt
 from groundling.runtime.explanation import Explanation
 
 
@@ -16,6 +17,7 @@ class Answer:
     probability of fitting the text, and `referents` lists those above 0.5.
     `box_source` says where a picture's regions came from.
     A question has an `answer`, a count or a word, in place of a verdict and referents.
+    `doubts` lists the reasons to distrust the answer; the other fields keep their values.
     """
 
     verdict: bool | None
@@ -30,10 +32,12 @@ class Answer:
     explanation: Explanation | None = field(default=None, repr=False)
     answer: int | str | None = None
     answer_probability: float | None = None
+    doubts: list[Doubt] = field(default_factory=list)
 
     def to_dict(self) -> dict[str, Any]:
         """The answer as JSON data. `id` and `explanation` appear only if there is one."""
         row = {item.name: getattr(self, item.name) for item in fields(self)}
+        row["doubts"] = [asdict(doubt) for doubt in self.doubts]
         if self.id is None:
             del row["id"]
         del row["explanation"]
