@@ -35,6 +35,10 @@ RECIPES = {
     "table-2": "Chairs-in-Context: classes never seen in training (--data)",
     "chess": "From a COCO export of chess photographs to resolved phrases (--data)",
     "systematicity": "LSTM-g in the micro-world: Monner and Reggia's Figure 4",
+    "english": "The ready model: exact questions, people's phrases, new words (--data for photos)",
+    "doubts": "How often a wrong answer is doubted and a familiar sentence is not; robust pictures",
+    "people": "Reference games: the lexicon, small data and listeners, beside linear (--data)",
+    "clevr": "CLEVR from questions and answers alone, beside the baselines (--data)",
 }
 
 
