@@ -2,8 +2,10 @@ import json
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 
+from groundling.data.schema import Scene
 from groundling.encoders.boxes.detectors import (
     Detector,
     OwlVit,
@@ -11,6 +13,7 @@ from groundling.encoders.boxes.detectors import (
     overlaps,
     suppress_overlaps,
 )
+from groundling.encoders.boxes.finding import with_regions
 from groundling.encoders.hub import HubModel
 from groundling.errors import GroundlingError
 from tests import tiny_models
@@ -91,3 +94,29 @@ def test_owl_vits_towers_apart_score_as_the_whole_model_does(tmp_path):
     )
     np.testing.assert_allclose(towers.logits(patches, "the rook"), whole.logits[0, :, 0], atol=1e-4)
     assert not np.allclose(towers.logits(patches, "a pawn"), whole.logits[0, :, 0], atol=1e-4)
+
+
+def test_a_closed_detector_gives_the_scene_its_names_and_scores(tmp_path):
+    detector = Detector(tiny_models.detr(tmp_path / "model"))
+    scene, source = with_regions(Scene(image=PICTURE), detector.boxes)
+    assert source == "detected" and len(detector.classes) == 20
+    assert scene.names and set(scene.names) <= set(detector.classes)
+    assert len(scene.scores) == len(scene.boxes) and all(0 < score < 1 for score in scene.scores)
+
+
+def test_an_open_detector_names_only_what_it_is_asked_for(tmp_path, monkeypatch):
+    detector = Detector(tiny_models.owl_vit(tmp_path / "model"))
+    assert detector.classes is None and detector.boxes(PICTURE).names is None
+    logits = {"cup": [2.0] + [-9] * 8, "dog": [-9.0] * 8 + [0], "cat": [-9.0] * 9}
+    monkeypatch.setattr(OwlVit, "logits", lambda _, __, text: torch.tensor(logits[text[-3:]]))
+    found = detector.boxes(PICTURE, ["dog", "cat", "cup"])
+    assert found.names == ["cup", "dog"]
+    assert found.scores == pytest.approx([0.8808, 0.5])
+    assert detector.boxes(PICTURE, ["cat"]).names == []
+
+
+def test_a_dog_does_not_repeat_its_couch():
+    boxes = np.array([[0, 0, 100, 50], [10, 5, 70, 45], [1, 0, 100, 50]], dtype=float)
+    scores = np.array([0.9, 0.8, 0.7])
+    assert suppress_overlaps(boxes, scores) == [0]
+    assert suppress_overlaps(boxes, scores, np.arange(3)) == [0, 1]

@@ -68,7 +68,7 @@ def _register(question: Literal["verify", "find", "ask"], summary: str) -> None:
 def _scene(path: Path, boxes: str | None, detector: str | None) -> Scene:
     scene = read_scene(path) if path.suffix.lower() == ".json" else Scene(image=path)
     if boxes is not None:
-        scene = replace(scene, boxes=parse_boxes(boxes), names=None, parents=None)
+        scene = replace(scene, boxes=parse_boxes(boxes), names=None, parents=None, scores=None)
     if detector is not None and scene.region_count is not None:
         raise GroundlingError("this scene's regions are given, so --detector has none to find")
     return scene

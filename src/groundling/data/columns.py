@@ -133,8 +133,12 @@ def _match_columns(
             columns[name] = matches[0]
         elif name in options.columns:
             raise GroundlingError(f"there is no column {options.columns[name]!r}; {shown}")
-    # Logs of experiments have columns such as `parent`, and `answers` beside a target.
-    common_words = {"parents", "answer"} if columns.keys() & {"label", "target"} else {"parents"}
+    # Logs of experiments have columns such as `parent` and `scores`, and `answers` beside a target.
+    common_words = {"parents", "scores"}
+    if columns.keys() & {"label", "target"}:
+        common_words.add("answer")
+    if "scores" not in options.columns and not columns.keys() & {"boxes", "names"}:
+        columns.pop("scores", None)
     absent = [name for name in headings if name not in columns and name not in common_words]
     for index, heading in enumerate(written):
         close = difflib.get_close_matches(heading, absent, n=1, cutoff=0.75)
@@ -165,7 +169,9 @@ def _value(name: str, cell: str) -> Any:
         raise GroundlingError(f"`{name}` holds the spreadsheet error {cell}; type the value again")
     if name in ("group", "id"):
         return key_in(cell)
-    if name in ("boxes", "objects", "parents", "annotations") or (
+    if name == "scores" and not cell.startswith(("[", "(")):
+        cell = f"[{cell.replace('|', ';')}]"
+    if name in ("boxes", "objects", "parents", "scores", "annotations") or (
         name in ("target", "images", "names", "tags") and cell.startswith("[")
     ):
         with located(f"in `{name}`"):
@@ -187,7 +193,7 @@ def key_in(cell: str) -> int | str:
 
 def _structure(name: str, cell: str) -> Any:
     """A list or a mapping in one cell."""
-    if name in ("boxes", "target", "parents") and re.search(r"\d\s*;", cell):
+    if name in ("boxes", "target", "parents", "scores") and re.search(r"\d\s*;", cell):
         # Numbers parted by semicolons have decimal commas.
         cell = re.sub(r"(?<=\d),(?=\d)", ".", cell).replace(";", ",")
     try:

@@ -9,7 +9,7 @@ from groundling.files.outputs import recover
 from groundling.files.reading import read_json
 
 DATASET_VERSION = 2
-"""The newest that is read. Version 2 added `parents` and `answer`."""
+"""The newest that is read. Version 2 added `parents`, `answer` and `scores`."""
 ROWS_FILE = "examples.jsonl"
 METADATA_FILE = "dataset.json"
 SAVED_PICTURES = "saved_pictures"

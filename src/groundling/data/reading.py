@@ -140,7 +140,8 @@ class SceneCache:
             scene = scene_from_row(row, self.folder)
             # The same scene may be written in two ways: 4 and 4.0, or keys in another order.
             objects = marshal.dumps([sorted(item.items()) for item in scene.objects or ()], 2)
-            content = (scene.image, scene.boxes, scene.images, objects, scene.names, scene.parents)
+            labels = (scene.names, scene.scores, scene.parents)
+            content = (scene.image, scene.boxes, scene.images, objects, labels)
             if self.known.setdefault(content, scene) is scene:
                 check_pictures(scene)
             self.known[as_written] = self.known[content]

@@ -11,7 +11,7 @@ from groundling.data.schema import SUPERVISION_FIELDS, Example, Scene, tidy_name
 from groundling.errors import GroundlingError
 from groundling.files.paths import locate
 
-SCENE_FIELDS = ("image", "boxes", "images", "objects", "names", "parents")
+SCENE_FIELDS = ("image", "boxes", "images", "objects", "names", "parents", "scores")
 EXAMPLE_FIELDS = ("text", *SUPERVISION_FIELDS, "split", "group", "id", "tags", "annotations")
 FIELDS = SCENE_FIELDS + EXAMPLE_FIELDS
 _FIELD_SET = frozenset(FIELDS)

@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral, Real
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,7 +40,8 @@ _SPLIT_ALIASES = {
 class Scene:
     """What a sentence is about: one `image` with `boxes`, several `images`, or `objects`.
 
-    `names` gives a class name for each region, for display. A model never sees it.
+    `names` gives a class name for each region, and `scores` a detector's confidence from 0 to 1.
+    Only `english`, and models trained from it, read these two.
     `parents` gives, for each region, the index of the region that holds it, or None.
     """
 
@@ -50,6 +51,7 @@ class Scene:
     objects: Sequence[Attributes] | None = None
     names: Sequence[str] | None = None
     parents: Sequence[int | None] | None = None
+    scores: Sequence[float] | None = None
 
     def __post_init__(self) -> None:
         given = [name for name in ("image", "images", "objects") if getattr(self, name) is not None]
@@ -75,6 +77,8 @@ class Scene:
             self._check_names(_as_list(self.names, "`names`"))
         if self.parents is not None:
             object.__setattr__(self, "parents", _parents(self.parents, self.region_count))
+        if self.scores is not None:
+            object.__setattr__(self, "scores", _scores(self.scores, self.region_count))
 
     def _check_names(self, names: list[Any]) -> None:
         if not all(isinstance(name, str) for name in names):
@@ -95,6 +99,16 @@ class Scene:
         return None
 
 
+@runtime_checkable
+class Prepared(Protocol):
+    """What `Grounder.prepare` returns, as far as the data needs to know it."""
+
+    @property
+    def scene(self) -> Scene: ...
+    @property
+    def box_source(self) -> str | None: ...
+
+
 @dataclass(frozen=True, eq=False, slots=True)
 class Example:
     """One sentence about one scene, with a `label`, `target` or `answer` if it is for learning.
@@ -102,6 +116,7 @@ class Example:
     An integer `target` is a forced choice. A list is the complete set of referents.
     An `answer` is a count or a word; digits, such as "3", mean the count.
     `source` says where the example came from, for error messages.
+    A prepared scene may be given: it is kept as `prepared`, and `scene` is the scene in it.
     """
 
     scene: Scene
@@ -115,10 +130,19 @@ class Example:
     annotations: Mapping[str, Any] = field(default_factory=dict)
     source: str | None = field(default=None, repr=False)
     answer: int | str | None = None
+    prepared: Prepared | None = field(default=None, init=False, repr=False)
+
+    if TYPE_CHECKING:  # The first argument takes more types than its field holds.
+
+        def __init__(self, scene: Scene | Prepared, *values: Any, **named: Any) -> None: ...
 
     def __post_init__(self) -> None:
-        if not isinstance(self.scene, Scene):
-            raise GroundlingError(f"`scene` must be a Scene, not {type(self.scene).__name__}")
+        given: object = self.scene
+        if not isinstance(given, Scene):
+            if not (isinstance(given, Prepared) and isinstance(given.scene, Scene)):
+                raise GroundlingError(f"`scene` must be a Scene, not {type(given).__name__}")
+            object.__setattr__(self, "prepared", given)
+            object.__setattr__(self, "scene", given.scene)
         if self.text is not None:
             check_text(self.text)
         self._check_supervision()
@@ -289,6 +313,22 @@ def _object(attributes: object, index: int) -> dict[str, Any]:
         elif value is not None:
             checked[str(name)] = _number(value, what)
     return checked
+
+
+def _scores(scores: object, region_count: int | None) -> tuple[float, ...]:
+    listed = [_number(score, "each of `scores`") for score in _as_list(scores, "`scores`")]
+    if len(listed) != region_count:
+        raise GroundlingError(
+            f"`scores` has {len(listed)} entries for {region_count or 0} boxes or objects; "
+            "give one confidence for each"
+        )
+    for region, score in enumerate(listed):
+        if not 0 <= score <= 1:
+            raise GroundlingError(
+                f"`scores` gives region {region} the confidence {score:g}; give a number from "
+                "0 to 1, and divide a percentage by 100"
+            )
+    return tuple(listed)
 
 
 def _parents(parents: object, region_count: int | None) -> tuple[int | None, ...]:

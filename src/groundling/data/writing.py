@@ -49,7 +49,7 @@ def write_dataset(
                         fields_by_scene[example.scene] = _scene_fields(example.scene, pictures)
                     row = fields_by_scene[example.scene] | _example_fields(example)
                     # Rows that version 1 can hold stay readable by releases that know only it.
-                    if "parents" in row or "answer" in row:
+                    if row.keys() & {"parents", "answer", "scores"}:
                         version = 2
                     lines.write(_encode(row, separators=(",", ":")))
                 except GroundlingError as error:
@@ -157,6 +157,7 @@ def _scene_fields(scene: Scene, pictures: _Pictures) -> dict[str, Any]:
         "boxes": scene.boxes,
         "objects": scene.objects,
         "names": scene.names,
+        "scores": scene.scores,
         "parents": scene.parents,
     }
     return {name: value for name, value in fields.items() if value is not None}

@@ -130,7 +130,7 @@ def _joined(
             "split": known.split,
             "group": known.group,
         }
-        inherited["parents"] = known.scene.parents
+        inherited |= {"parents": known.scene.parents, "scores": known.scene.scores}
         yield number, inherited | row | {"image": str(found), "boxes": known.scene.boxes}
 
 

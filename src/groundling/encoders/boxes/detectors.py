@@ -2,7 +2,9 @@
 
 import re
 import threading
+from collections.abc import Sequence
 from functools import cached_property
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +15,7 @@ from PIL import Image
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 
-from groundling.data.schema import Box
+from groundling.encoders.boxes.finding import Detections
 from groundling.encoders.hub import WEIGHTS, HubModel
 from groundling.encoders.regions.cache import ArrayCache, image_digest
 from groundling.errors import GroundlingError, require
@@ -23,10 +25,14 @@ OWL_VIT = "google/owlvit-base-patch32"
 MOST_BOXES = 50
 _DETR_THRESHOLD = 0.7
 _OWL_VIT_THRESHOLD = 0.01
+_OWL_VIT_CLASS_THRESHOLD = 0.1
 _OWL_VIT_SHARE_OF_BEST = 0.3
 """OWL-ViT's scores vary widely from picture to picture, so they are judged against the best."""
-_MOST_OVERLAP = 0.5
+_MOST_OVERLAP, _MOST_OVERLAP_OF_CLASSES = 0.5, 0.85
 _NESTED_SHARE, _NESTED_OVERLAP = 0.8, 0.2
+_RANK, _SCORE, _CLASS = 4, 5, 6
+"""A candidate's columns, after its four corners."""
+_QUERY = "a photo of a {}"
 _ANY_CLASS = "a photo of an object"
 """OWL-ViT scores boxes only against a query, so it is given one that every class fits."""
 _DETR_SHORT_SIDE, _DETR_LONG_SIDE = 800, 1333
@@ -50,42 +56,83 @@ class Detector:
         self._is_detr = self._checkpoint.model_type == "detr"
         self._lock = threading.Lock()
 
-    def boxes(self, image: Image.Image) -> list[Box]:
-        """Boxes inside the picture as x0, y0, x1, y1, the most confident first."""
+    @cached_property
+    def classes(self) -> tuple[str, ...] | None:
+        """The names that a closed detector can report. None for one that takes any name."""
+        if not self._is_detr:
+            return None
+        return tuple(dict.fromkeys(self._labels.values()))
+
+    def boxes(self, image: Image.Image, classes: Sequence[str] | None = None) -> Detections:
+        """Boxes inside the picture as x0, y0, x1, y1, the most confident first.
+
+        An OWL-ViT looks for `classes` and names its boxes so; asked for none, it finds any object
+        and has no names. A DETR always reports its own classes. Unless `classes` is None, things
+        of different classes may overlap, as a dog does its couch.
+        """
         image = image.convert("RGB")
-        key = image_digest(image)
-        candidates = self._cache.get(key)
-        if candidates is None:
-            candidates = self._candidates(image)
-            self._cache.put(key, candidates)
-        scored = candidates.reshape(-1, 5)
-        relative = max(_OWL_VIT_THRESHOLD, _OWL_VIT_SHARE_OF_BEST * scored[:, 4].max(initial=0))
-        confident = scored[scored[:, 4] >= (_DETR_THRESHOLD if self._is_detr else relative)]
-        kept = suppress_overlaps(confident[:, :4], confident[:, 4])[:MOST_BOXES]
-        return [tuple(round(float(corner), 1) for corner in confident[box, :4]) for box in kept]
+        if self._is_detr:
+            found = self._detr_candidates(image)
+            found = found[found[:, _RANK] >= _DETR_THRESHOLD]
+            labels = self._labels
+        else:
+            asked = list(dict.fromkeys(classes or ()))
+            found = self._owl_vit_candidates(image, asked)
+            labels = dict(enumerate(asked))
+        found = found[(found[:, 2:4] - found[:, :2]).min(axis=1) >= 1]
+        kinds = None if classes is None else found[:, _CLASS]
+        found = found[suppress_overlaps(found[:, :4], found[:, _RANK], kinds)[:MOST_BOXES]]
+        return Detections(
+            [tuple(round(corner, 1) for corner in box) for box in found[:, :4].tolist()],
+            [round(score, 4) for score in found[:, _SCORE].tolist()],
+            [labels.get(int(one), f"{one:g}") for one in found[:, _CLASS]] if labels else None,
+        )
+
+    @cached_property
+    def _labels(self) -> dict[int, str]:
+        """COCO's numbering has gaps, which DETR's settings fill with N/A."""
+        labels = self._checkpoint.config.get("id2label") or {}
+        return {int(key): str(name) for key, name in labels.items() if name != "N/A"}
 
     @cached_property
     def _cache(self) -> ArrayCache:
-        return ArrayCache(f"{self.name}@{self._checkpoint.fingerprint}:scored-boxes-1")
+        return ArrayCache(f"{self.name}@{self._checkpoint.fingerprint}:named-boxes-1")
 
     @cached_property
     def _model(self) -> Any:
         return _load_detr(self._checkpoint) if self._is_detr else OwlVit(self._checkpoint)
 
-    def _candidates(self, image: Image.Image) -> NDArray[np.float32]:
-        """Every box that the model offers, as [box, x0 y0 x1 y1 score]."""
-        with self._lock:
-            model = self._model
-            with torch.inference_mode():
-                if self._is_detr:
+    def _detr_candidates(self, image: Image.Image) -> NDArray[np.float32]:
+        """Every box that the model offers, ranked by the chance that it is anything at all."""
+        if (found := self._cache.get(key := image_digest(image))) is None:
+            with self._lock:
+                model = self._model
+                with torch.inference_mode():
                     output = model(self._checkpoint.pixels(_at_detr_size(image))[None])
-                    boxes = pixel_corners(output.pred_boxes[0], image)
-                    scores = 1 - output.logits[0].softmax(dim=-1)[:, -1]  # the last is "nothing"
-                else:
-                    patches, boxes = model.encode(image)
-                    scores = model.logits(patches, _ANY_CLASS).sigmoid()
-        scored = np.column_stack([boxes, scores.numpy()]).astype(np.float32)
-        return np.asarray(scored[(boxes[:, 2:] - boxes[:, :2]).min(axis=1) >= 1])
+            chances = output.logits[0].softmax(dim=-1).numpy()
+            things, nothing = chances[:, :-1], chances[:, -1]
+            boxes = pixel_corners(output.pred_boxes[0], image)
+            columns = [boxes, 1 - nothing, things.max(axis=1), things.argmax(axis=1)]
+            self._cache.put(key, found := np.column_stack(columns).astype(np.float32))
+        return found.reshape(-1, _CLASS + 1)
+
+    def _owl_vit_candidates(self, image: Image.Image, asked: Sequence[str]) -> NDArray[np.float32]:
+        """The confident boxes of each class. The picture is encoded at most once."""
+        digest, encoded, parts = image_digest(image), None, []
+        least = _OWL_VIT_CLASS_THRESHOLD if asked else _OWL_VIT_THRESHOLD
+        for index, query in enumerate([_QUERY.format(name) for name in asked] or [_ANY_CLASS]):
+            key = sha256(f"{digest}:{query}".encode()).hexdigest()
+            if (scored := self._cache.get(key)) is None:
+                with self._lock:
+                    patches, boxes = encoded = encoded or self._model.encode(image)
+                    scores = self._model.logits(patches, query).sigmoid().numpy()
+                is_box = (boxes[:, 2:] - boxes[:, :2]).min(axis=1) >= 1
+                self._cache.put(key, scored := np.column_stack([boxes, scores])[is_box])
+            scored = scored.reshape(-1, 5)
+            threshold = max(least, _OWL_VIT_SHARE_OF_BEST * scored[:, _RANK].max(initial=0))
+            scored = scored[scored[:, _RANK] >= threshold]
+            parts.append(np.column_stack([scored, scored[:, _RANK], np.full(len(scored), index)]))
+        return np.concatenate(parts).astype(np.float32)
 
 
 class OwlVit:
@@ -143,16 +190,21 @@ def overlaps(first: NDArray[Any], second: NDArray[Any]) -> NDArray[Any]:
     return np.asarray(shared / (areas[0][:, None] + areas[1][None] - shared))
 
 
-def suppress_overlaps(boxes: NDArray[Any], scores: NDArray[Any]) -> list[int]:
+def suppress_overlaps(
+    boxes: NDArray[Any], scores: NDArray[Any], classes: NDArray[Any] | None = None
+) -> list[int]:
     """Non-maximum suppression: the boxes that repeat no better kept box, best first.
 
     A box nested in one of about its own size is a repeat too: the top half of the same thing.
+    Boxes of different `classes` repeat each other only if they are all but the same box.
     """
     overlap = overlaps(boxes, boxes)
     area = (boxes[:, 2:] - boxes[:, :2]).prod(axis=-1)
     shared = overlap * np.add.outer(area, area) / (1 + overlap)
     nested = (shared > _NESTED_SHARE * np.minimum.outer(area, area)) & (overlap > _NESTED_OVERLAP)
     repeats = nested | (overlap > _MOST_OVERLAP)
+    if classes is not None:
+        repeats &= np.equal.outer(classes, classes) | (overlap > _MOST_OVERLAP_OF_CLASSES)
     kept: list[int] = []
     for box in np.argsort(-scores, kind="stable"):
         if not repeats[box, kept].any():

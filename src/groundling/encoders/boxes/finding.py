@@ -15,6 +15,16 @@ from groundling.encoders.boxes.proposals import propose_boxes
 BoxFinder = Callable[[Image.Image], Sequence[Box]]
 
 
+class Detections(list[Box]):
+    """Boxes with a detector's confidence in each, and their classes if it can name them."""
+
+    def __init__(
+        self, boxes: Sequence[Box], scores: Sequence[float], names: Sequence[str] | None
+    ) -> None:
+        super().__init__(boxes)
+        self.scores, self.names = scores, names
+
+
 def pictures_with_boxes(scene: Scene) -> Iterator[tuple[Image.Image, NDArray[np.float32]]]:
     """Each picture with its [region, xyxy] boxes. One of `images` is a single region."""
     if scene.image is not None:
@@ -39,4 +49,7 @@ def with_regions(scene: Scene, detector: BoxFinder | None) -> tuple[Scene, BoxSo
     if scene.boxes is not None:
         return scene, "given"
     boxes = (detector or propose_boxes)(load_image(scene.image))
-    return replace(scene, boxes=boxes), "detected" if detector else "proposed"
+    scene = replace(scene, boxes=boxes)
+    if isinstance(boxes, Detections):
+        scene = replace(scene, names=boxes.names, scores=boxes.scores)
+    return scene, "detected" if detector else "proposed"

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -16,6 +17,8 @@ class NamedBox:
     name: str
     xyxy: Corners
     """As the file gives it: not clipped, and possibly empty."""
+    score: float | None = None
+    """A detector's confidence, as the file gives it."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "name", tidy_name(self.name))
@@ -64,6 +67,15 @@ class Tally:
 def stated_size(width: float | None, height: float | None) -> tuple[float, float] | None:
     """Tools write 0 by 0 where they do not know."""
     return (width, height) if width and height and min(width, height) >= 1 else None
+
+
+def stated_score(*written: object) -> float | None:
+    """The first of these that is a number. Formats leave such fields free for other uses."""
+    for value in written:
+        if isinstance(value, str | int | float) and not isinstance(value, bool):
+            with suppress(ValueError):
+                return float(str(value).replace(",", "."))
+    return None
 
 
 def parse_number(text: str, what: str) -> float:

@@ -11,7 +11,7 @@ from pydantic import Field, TypeAdapter
 from groundling.data.images import Corners
 from groundling.errors import GroundlingError
 from groundling.files.reading import read_json
-from groundling.formats.boxes.annotations import Listing, NamedBox, Tally, stated_size
+from groundling.formats.boxes.annotations import Listing, NamedBox, Tally, stated_score, stated_size
 from groundling.formats.boxes.export_folder import Export, split_in
 from groundling.formats.boxes.geometry import bounding_box, overflow, rotated_box
 from groundling.formats.boxes.importer import IGNORED, Imported, import_boxes
@@ -52,6 +52,7 @@ class _Annotation(Record):
     segmentation: object = None
     iscrowd: bool | None = None
     ignore: object = None
+    score: object = None
     area: Annotated[Number | object, Field(union_mode="left_to_right")] = None
     attributes: Annotated[_Attributes | object, Field(union_mode="left_to_right")] = None
 
@@ -122,7 +123,8 @@ def _listings(document: _Document, path: Path, export: Export, tally: Tally) -> 
             corners = _corners(annotation, has_corners, place)
             if isinstance(attributes, _Attributes) and isinstance(attributes.rotation, float):
                 corners = rotated_box(corners, attributes.rotation)
-            boxes[annotation.image_id].append(NamedBox(names[annotation.category_id], corners))
+            name, score = names[annotation.category_id], stated_score(annotation.score)
+            boxes[annotation.image_id].append(NamedBox(name, corners, score))
     is_upright = (
         isinstance(document.info, dict) and document.info.get("contributor") == "Label Studio"
     )

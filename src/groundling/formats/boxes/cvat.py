@@ -8,7 +8,14 @@ from xml.etree.ElementTree import Element
 from groundling.data.images import Corners
 from groundling.errors import GroundlingError
 from groundling.files.reading import located
-from groundling.formats.boxes.annotations import Listing, NamedBox, Tally, parse_number, stated_size
+from groundling.formats.boxes.annotations import (
+    Listing,
+    NamedBox,
+    Tally,
+    parse_number,
+    stated_score,
+    stated_size,
+)
 from groundling.formats.boxes.export_folder import Export, split_in
 from groundling.formats.boxes.geometry import bounding_box, ellipse_box, rotated_box
 from groundling.formats.boxes.picture_index import ANY_SUFFIX
@@ -70,8 +77,13 @@ def _boxes(shapes: Iterable[tuple[str, Element]], place: str, tally: Tally) -> l
         if (corners := _corners(shape)) is None:
             tally.add(f"shapes of the type {shape.tag:.40}, left out", place)
         else:
-            boxes.append(NamedBox(label, corners))
+            boxes.append(NamedBox(label, corners, _score(shape)))
     return boxes
+
+
+def _score(shape: Element) -> float | None:
+    attributes = {one.get("name", "").lower(): one.text for one in shape.findall("attribute")}
+    return stated_score(shape.get("score"), attributes.get("score"), attributes.get("confidence"))
 
 
 def _corners(shape: Element) -> Corners | None:

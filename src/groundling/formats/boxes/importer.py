@@ -13,7 +13,7 @@ from groundling.data.schema import Example, Scene
 from groundling.errors import GroundlingError
 from groundling.files.archives import is_archive, unpack
 from groundling.files.reading import located
-from groundling.formats.boxes.annotations import Listing, Tally
+from groundling.formats.boxes.annotations import Listing, NamedBox, Tally
 from groundling.formats.boxes.export_folder import Export
 from groundling.formats.boxes.geometry import oriented_box, overflow, scaled_box
 from groundling.formats.boxes.picture_finder import PictureFinder
@@ -27,6 +27,7 @@ EMPTY = "empty boxes, left out"
 OUTSIDE = "boxes wholly outside their picture, left out"
 UNNAMED = "boxes without a class, left out"
 IGNORED = "regions marked to be ignored, left out"
+NOT_SCORES = "pictures whose confidences are not from 0 to 1, imported without them"
 LISTED_TWICE = "pictures that one file lists twice, as for two annotators; the first is used"
 FRACTIONS = "files whose boxes are fractions of the picture, not pixels; they were scaled"
 TURNED = "pictures whose stated size ignores EXIF rotation; their boxes were turned with them"
@@ -135,7 +136,7 @@ def _import_folder(
 
 
 def _content(example: Example) -> object:
-    return example.scene.boxes, example.scene.names, example.split
+    return example.scene.boxes, example.scene.names, example.scene.scores, example.split
 
 
 def _mark_fractions(listings: list[Listing], tally: Tally) -> list[Listing]:
@@ -181,7 +182,7 @@ def _embedded(encoded: str) -> Image.Image:
 
 def _scene(picture: _Picture, upright_evidence: int, tally: Tally) -> Scene:
     name = picture.listing.image_names[0]
-    boxes, names = [], []
+    boxes, kept = [], []
     in_pixels = _in_pixels(picture, upright_evidence, tally)
     for box, xyxy in zip(picture.listing.boxes, in_pixels, strict=True):
         rounded = [round(value, 2) for value in xyxy]
@@ -195,8 +196,20 @@ def _scene(picture: _Picture, upright_evidence: int, tally: Tally) -> Scene:
             tally.add(OUTSIDE, f"{box.name} in {name}")
         else:
             boxes.append(inside)
-            names.append(box.name)
-    return Scene(image=picture.image, boxes=boxes, names=names)
+            kept.append(box)
+    names, scores = [box.name for box in kept], _scores(kept, name, tally)
+    return Scene(image=picture.image, boxes=boxes, names=names, scores=scores)
+
+
+def _scores(boxes: Sequence[NamedBox], picture: str, tally: Tally) -> list[float] | None:
+    """Among a detector's boxes, one without a confidence was drawn by hand, and is certain."""
+    if all(box.score is None for box in boxes):
+        return None
+    scores = [1.0 if box.score is None else box.score for box in boxes]
+    if all(0 <= score <= 1 for score in scores):
+        return scores
+    tally.add(NOT_SCORES, picture)
+    return None
 
 
 def _is_empty(xyxy: Sequence[float]) -> bool:

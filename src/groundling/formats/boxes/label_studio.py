@@ -11,7 +11,7 @@ from pydantic import Field, TypeAdapter
 from groundling.data.images import Corners
 from groundling.errors import GroundlingError
 from groundling.files.reading import read_json
-from groundling.formats.boxes.annotations import Listing, NamedBox, Tally, stated_size
+from groundling.formats.boxes.annotations import Listing, NamedBox, Tally, stated_score, stated_size
 from groundling.formats.boxes.export_folder import Export
 from groundling.formats.boxes.geometry import bounding_box, ellipse_box, rotated_box
 from groundling.formats.boxes.picture_index import IMAGE_SUFFIXES
@@ -42,6 +42,7 @@ class _Result(Record):
     value: _Value = _Value()
     original_width: Number | None = None
     original_height: Number | None = None
+    score: object = None
 
 
 class _Annotation(Record):
@@ -55,9 +56,12 @@ class _Task(Record):
     annotations: list[_Annotation] | None = None
     completions: list[_Annotation] | None = None
     """The name for annotations before version 1."""
+    predictions: object = None
+    """A detector's results, or only their ids."""
 
 
 _TASKS = TypeAdapter(list[_Task])
+_ANNOTATIONS = TypeAdapter(list[_Annotation])
 _RECTANGLES = ("rectanglelabels", "rectangle")
 _POLYGONS = ("polygonlabels", "polygon")
 _ELLIPSES = ("ellipselabels", "ellipse")
@@ -74,6 +78,8 @@ def read_label_studio(export: Export, tally: Tally) -> Iterator[Listing]:
             continue
         found = True
         tasks = validated(_TASKS, content, path, "Label Studio JSON")
+        if not any(task.annotations or task.completions for task in tasks):
+            tasks = _as_predicted(tasks, path, tally)
         chosen = [_choose(task, f"{path}, task {n}", tally) for n, task in enumerate(tasks, 1)]
         types = {result.type for results in chosen for result in results or ()}
         shapes = _ELLIPSES + (_RECTANGLES if types.intersection(_RECTANGLES) else _POLYGONS)
@@ -84,6 +90,19 @@ def read_label_studio(export: Export, tally: Tally) -> Iterator[Listing]:
                     yield _listing(address, own, shapes, path, place, tally)
     if not found:
         raise export.nothing_found("Label Studio tasks (export as JSON, not JSON-MIN)")
+
+
+def _as_predicted(tasks: list[_Task], path: Path, tally: Tally) -> list[_Task]:
+    """The tasks with a detector's predictions in the place of annotations."""
+    predicted = []
+    for number, task in enumerate(tasks, start=1):
+        listed = task.predictions if isinstance(task.predictions, list) else []
+        place, whole = f"{path}, task {number}", [one for one in listed if isinstance(one, dict)]
+        if whole:
+            tally.add("tasks whose predictions are used, as the file has no annotations", place)
+        annotations = validated(_ANNOTATIONS, whole, place, "`predictions`")
+        predicted.append(task.model_copy(update={"annotations": annotations}))
+    return predicted
 
 
 def _choose(task: _Task, place: str, tally: Tally) -> list[_Result] | None:
@@ -155,7 +174,11 @@ def _listing(
             names += separate.get(result.id, [])
         elif result.type != "labels":
             tally.add(f"results of the type {result.type:.40}, left out", place)
-    boxes = [NamedBox(" ".join(dict.fromkeys(names)), box) for (_, box), names in regions.items()]
+    scores = {one.id or index: one.score for index, one in enumerate(results) if one.type in shapes}
+    boxes = [
+        NamedBox(" ".join(dict.fromkeys(names)), box, stated_score(scores[key]))
+        for (key, box), names in regions.items()
+    ]
     return Listing(path, _image_names(address), boxes, size, in_fractions=size is None)
 
 

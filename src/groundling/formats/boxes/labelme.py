@@ -8,7 +8,7 @@ from pydantic import Field, TypeAdapter
 
 from groundling.files.paths import fold
 from groundling.files.reading import read_json
-from groundling.formats.boxes.annotations import Listing, NamedBox, Tally, stated_size
+from groundling.formats.boxes.annotations import Listing, NamedBox, Tally, stated_score, stated_size
 from groundling.formats.boxes.export_folder import Export
 from groundling.formats.boxes.geometry import bounding_box
 from groundling.formats.boxes.picture_index import ANY_SUFFIX, stem_of
@@ -20,6 +20,7 @@ class _Shape(Record):
     points: list[tuple[Number, Number]]
     shape_type: str | None = None
     group_id: Identifier | None = None
+    score: object = None
 
 
 class _Document(Record):
@@ -45,16 +46,18 @@ def read_labelme(export: Export, tally: Tally) -> Iterator[Listing]:
         document = validated(_DOCUMENT, content, path, "LabelMe")
         # Shapes with one label and one group are pieces of one object.
         outlines: dict[tuple[str, str | int], list[tuple[float, float]]] = {}
+        scores = {}
         for index, shape in enumerate(document.shapes):
             if shape.shape_type in _WITHOUT_AREA:
                 tally.add("points and lines, left out", f"{path}, shapes[{index}]")
             else:
                 key = (shape.label.strip(), index if shape.group_id is None else shape.group_id)
                 outlines.setdefault(key, []).extend(_outline(shape))
+                scores[key] = stated_score(shape.score)
         yield Listing(
             path,
             _image_names(path, document, export),
-            [NamedBox(name, bounding_box(points)) for (name, _), points in outlines.items()],
+            [NamedBox(key[0], bounding_box(xy), scores[key]) for key, xy in outlines.items()],
             stated_size(document.width, document.height),
             embedded_image=document.data,
         )

@@ -15,7 +15,14 @@ from groundling.data.images import Corners
 from groundling.errors import GroundlingError
 from groundling.files.paths import fold
 from groundling.files.reading import located
-from groundling.formats.boxes.annotations import Listing, NamedBox, Tally, parse_number, stated_size
+from groundling.formats.boxes.annotations import (
+    Listing,
+    NamedBox,
+    Tally,
+    parse_number,
+    stated_score,
+    stated_size,
+)
 from groundling.formats.boxes.cvat import CVAT_ROOT, cvat_listings
 from groundling.formats.boxes.export_folder import Export, entries_of, files_under
 from groundling.formats.boxes.geometry import bounding_box, centred_box, rotated_box
@@ -52,7 +59,8 @@ def _listing(root: Element, path: Path, export: Export, split: str | None, tally
             if not (name := _text(item, "name")):
                 raise GroundlingError("it has no <name>; give it a class")
             if _text(item, "deleted") != "1":
-                boxes.append(NamedBox(name, _corners(item, place, tally)))
+                score = stated_score(_text(item, "score"), _text(item, "confidence"))
+                boxes.append(NamedBox(name, _corners(item, place, tally), score))
     with located(path):
         sides = (_text(root, f"size/{side}") or "0" for side in ("width", "height"))
         size = stated_size(*(parse_number(side, "a side in <size>") for side in sides))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -48,20 +49,23 @@ def read_yolo(export: Export, tally: Tally) -> Iterator[Listing]:
     unexplained = [r for p in files if not settings_near(p.parent).has_keypoints for r in rows[p]]
     has_keypoints = _look_like_keypoints(unexplained, tally)
     is_tracked = not has_keypoints and _look_tracked(unexplained, tally)
+    # A tracker that saves no confidence ends each row in a whole number, its id.
+    has_scores = is_tracked or any(len(row) % 2 == 0 and row[-1] % 1 for _, row in unexplained)
     for path in files:
         settings = settings_near(path.parent)
         if settings.names is None:
             tally.add("label files with no data.yaml or classes.txt; classes are numbers", path)
         boxes = []
         for place, (index, *values) in rows[path]:
+            score = None
             if settings.has_keypoints or has_keypoints:
                 values = values[:4]
             elif extras := len(values) % 2 or 2 * (is_tracked and len(values) > 4):
-                values = values[:-extras]
+                values, score = values[:-extras], values[-extras] if has_scores else None
                 if len(values) > 4 or extras > 1:
                     tally.add("rows taken to end in a confidence or a track id", place)
             with located(place):
-                boxes.append(_box(index, values, settings))
+                boxes.append(replace(_box(index, values, settings), score=score))
         split = read_lists(lists_near(path.parent)).split_of(path, tally)
         # Without a labels folder, the pictures' folder may be called anything.
         name = export.mirrored(path) or "/".join(["", *export.folders_to(path), ""])
