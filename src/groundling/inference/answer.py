@@ -33,6 +33,10 @@ class Answer:
     answer: int | str | None = None
     answer_probability: float | None = None
     doubts: list[Doubt] = field(default_factory=list)
+    _answer_probabilities: dict[int | str, float] | None = field(
+        default=None, repr=False, compare=False
+    )
+    """Of every answer that the model could give, for the log-loss."""
 
     def to_dict(self) -> dict[str, Any]:
         """The answer as JSON data. `id` and `explanation` appear only if there is one."""
@@ -40,7 +44,7 @@ class Answer:
         row["doubts"] = [asdict(doubt) for doubt in self.doubts]
         if self.id is None:
             del row["id"]
-        del row["explanation"]
+        del row["explanation"], row["_answer_probabilities"]
         if self.explanation is not None:
             row["explanation"] = self.explanation.to_dict()
         return row

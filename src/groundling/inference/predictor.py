@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
 from itertools import islice
 from math import isqrt
+from operator import itemgetter
 
 import numpy as np
 import torch
@@ -16,6 +17,7 @@ from groundling.encoders.boxes.detectors import Detector
 from groundling.encoders.text.vocabulary import Vocabulary
 from groundling.errors import GroundlingError
 from groundling.inference.answer import Answer
+from groundling.inference.doubts import Doubter
 from groundling.inference.pragmatics import Speaker, literal_choices
 from groundling.inference.questions import Question, question_of, questions_heard
 from groundling.models.building import build_network
@@ -65,6 +67,10 @@ class Predictor:
         encoder = self.network.encoder
         return 1 + encoder.cell_count, sum(facet.size for facet in encoder.facets)
 
+    @cached_property
+    def doubter(self) -> Doubter:
+        return Doubter(self.card, self.network.encoder)
+
     def prepare(self, scene: Scene | PreparedScene, detector: str | None = None) -> PreparedScene:
         """Find and read the scene's regions, unless this model already has."""
         if not isinstance(scene, PreparedScene):
@@ -111,6 +117,7 @@ class Predictor:
         output = network.checked(batch, output)
         question = question or questions_heard(self.card, output)[0]
         answer = next(self._answers(inputs, rows, batch, output, [question]))
+        [answer] = self.doubter.doubted([answer], [question], [prepared.scene], inputs)
         if explain is None:
             return answer, question
         asked = Asked(
@@ -210,15 +217,16 @@ class Predictor:
             read_scene = partial(self.prepare, detector=detector)
             inputs = read_inputs(examples, read_scene, kind, network.cost, bars, self.vocabulary)
         corpus = Corpus(inputs, self.vocabulary)
-        answers: dict[int, Answer] = {}
+        answered: dict[int, tuple[Answer, Question]] = {}
         for rows in corpus.for_scoring(np.arange(len(corpus)), network.cost):
             batch = network.embed(corpus.batch(rows))
             output = network.run(batch)
             heard = zip(rows, questions_heard(self.card, output), strict=True)
             questions = [question_of(examples[row]) or question for row, question in heard]
             own = self._answers(inputs, rows, batch, output, questions)
-            answers.update(zip(rows, own, strict=True))
-        return [answers[row] for row in range(len(corpus))]
+            answered.update(zip(rows, zip(own, questions, strict=True), strict=True))
+        answers, asked = zip(*(answered[row] for row in range(len(corpus))), strict=True)
+        return self.doubter.doubted(answers, asked, [row.scene for row in examples], inputs)
 
     def _probabilities(self, output: ModelOutput) -> tuple[Scores, Scores]:
         """[batch, region] that the text fits, and [batch] that it is true."""
@@ -230,16 +238,14 @@ class Predictor:
         )
         return fits, truths
 
-    def _replies(self, output: ModelOutput) -> list[tuple[int | str, float]]:
-        """Each text's likeliest answer, were it a question, and that answer's probability."""
+    def _replies(self, output: ModelOutput) -> list[dict[int | str, float]]:
+        """Each text's probability of every answer, were it a question."""
         if output.answer_logits is None or not self.card.has_answers:
             return []
-        chances, columns = self.card.calibration.of_answer(output.answer_logits.double()).max(1)
+        chances = self.card.calibration.of_answer(output.answer_logits.double()).exp()
         words = self.card.answers
-        return [
-            (words[column] if column < len(words) else column - len(words), chance)
-            for column, chance in zip(columns.tolist(), chances.exp().tolist(), strict=True)
-        ]
+        columns: list[int | str] = [*words, *range(chances.shape[1] - len(words))]
+        return [dict(zip(columns, own, strict=True)) for own in chances.tolist()]
 
     def _answers(
         self,
@@ -262,9 +268,12 @@ class Predictor:
             source = inputs.box_sources[scene]
             is_asked = questions[place] == "ask" and self.card.has_answers
             if is_asked or not self.card.has_referents:
-                reply, chance = replies[place] if is_asked else (None, None)
+                own = replies[place] if is_asked else {}
+                reply, chance = max(own.items(), key=itemgetter(1), default=(None, None))
                 silent = replace(_NO_TEXT, unknown_words=unknown, box_source=source)
-                yield replace(silent, answer=reply, answer_probability=chance)
+                yield replace(
+                    silent, answer=reply, answer_probability=chance, _answer_probabilities=own
+                )
                 continue
             own_fits = fits[place][:count]
             yield Answer(

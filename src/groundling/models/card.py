@@ -7,6 +7,7 @@ from pydantic import Field
 from groundling.data.kinds import InputKind, Kind
 from groundling.encoders.regions.specs import EncoderSpec
 from groundling.models.config import Config
+from groundling.models.familiarity.record import Familiarity
 from groundling.models.nes.settings import Thresholds
 from groundling.records import Record
 from groundling.runtime.probabilities import UNCALIBRATED, Calibration
@@ -47,6 +48,8 @@ class ModelCard(Record):
     """Whether some training scene has a held region."""
     only_holders: bool = False
     """Whether every training target holds something, so that only such regions are candidates."""
+    familiarity: Familiarity | None = None
+    """What doubts are measured against. Models of format version 1 have none."""
 
     @property
     def table_size(self) -> int:
@@ -57,6 +60,11 @@ class ModelCard(Record):
     def single_words(self) -> list[str]:
         """The vocabulary without the answers of several words, which no text has as one token."""
         return [word for word in self.words if " " not in word]
+
+    @property
+    def reads_names(self) -> bool:
+        """Whether a scene's `names` and `scores` are input to this model."""
+        return self.model == "english"
 
     @property
     def has_verdicts(self) -> bool:

@@ -13,6 +13,7 @@ from groundling.errors import GroundlingError
 from groundling.models.building import build_network
 from groundling.models.card import ModelCard
 from groundling.models.config import Config
+from groundling.models.familiarity.learning import learn_familiarity
 from groundling.models.preparation import prepare_task
 from groundling.models.recipe import Attempt
 from groundling.models.registry import recipe_of
@@ -75,7 +76,8 @@ def _final_card(run: Run, kept: Attempt) -> ModelCard:
     )
     warn_if_near_chance(validation)
     history = [check for fit in run.fits for check in fit.history]
-    return kept.card.updated(calibration=calibration, validation=validation, history=history)
+    card = kept.card.updated(calibration=calibration, validation=validation, history=history)
+    return card.updated(familiarity=learn_familiarity(card, kept.network, run.task))
 
 
 @contextmanager

@@ -1,0 +1,1 @@
+"""What a model met in training, learned from the data and kept in its card."""
