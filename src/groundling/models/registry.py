@@ -20,6 +20,7 @@ BUILT_IN = {
     "nes-paper-true": "models.baselines.routed:TruePaperNes",
     "nes-restricted": "models.baselines.routed:RestrictedNes",
     "nes-paper-restricted": "models.baselines.routed:RestrictedPaperNes",
+    "linear": "models.baselines.linear:Linear",
     "poe": "models.baselines.poe:ProductOfExperts",
     "lstm": "models.baselines.black_boxes:Lstm",
     "cnn-lstm": "models.baselines.black_boxes:CnnLstm",
@@ -32,6 +33,7 @@ BUILT_IN = {
 }
 _RECIPES = {
     "nes": "models.nes.recipe:DefaultRecipe",
+    "linear": "models.baselines.linear:LinearRecipe",
     "mac": "models.baselines.mac_recipe:MacRecipe",
     **dict.fromkeys(
         ["nes-plus", "nes-true", "nes-restricted"],

@@ -108,7 +108,7 @@ def fit(
         )
         losses.clear()
         # With the penalty counted, the simpler of two equally right networks is the better.
-        _record(state, latest, loss + penalty, network, optimiser)
+        _record(state, latest, -step if schedule.keeps_last else loss + penalty, network, optimiser)
         state.tensors["schedule"] = {"position": torch.tensor(position, dtype=torch.float64)}
         checkpoint.save()
         objective.after_check()

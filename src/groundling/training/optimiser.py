@@ -24,6 +24,8 @@ class Schedule:
     """Steps for which the `late` groups of parameters stand still."""
     patient: bool = False
     """Whether to go on to the last step even when validation no longer improves."""
+    keeps_last: bool = False
+    """Whether to end with the last weights, whatever validation makes of the earlier ones."""
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,9 @@ from groundling.models.nes.settings import Settings
 from groundling.models.registry import BUILT_IN, model_class
 from tests.models.nes import batches
 
-NAMES = [name for name, path in BUILT_IN.items() if path.startswith("models.baselines.")]
+BASELINES = [name for name, path in BUILT_IN.items() if path.startswith("models.baselines.")]
+NAMES = [name for name in BASELINES if name != "linear"]
+"""`linear` has no weights but its word vectors, which must be wider than these batches' own."""
 LAYOUTS = {
     1: [["find", 0]],
     2: [["find", 1], ["filter", 0]],

@@ -13,12 +13,12 @@ import pytest
 from groundling import Example, Grounder, GroundlingError, Scene
 from groundling.data.writing import write_dataset
 from groundling.worlds.shapeworld import ShapeWorldOptions, generate
-from tests.models.baselines.random_models import NAMES
+from tests.models.baselines.random_models import BASELINES
 from tests.small_world import references, statements
 
 PAGE = (Path(__file__).parents[3] / "docs" / "baselines.md").read_text(encoding="utf-8")
 BRIEF = {"steps": 4, "attempts": 1, "batch_size": 32}
-LEARNERS = [n for n in NAMES if n not in ("lstm", "nmn-true") and not n.startswith("nes")]
+LEARNERS = [n for n in BASELINES if n not in ("lstm", "nmn-true") and not n.startswith("nes")]
 
 
 @cache
@@ -38,7 +38,8 @@ def block(language):
 
 
 @pytest.mark.parametrize(
-    ("name", "form"), [*((name, "objects") for name in NAMES), ("mac", "pixels"), ("nmn", "pixels")]
+    ("name", "form"),
+    [*((name, "objects") for name in BASELINES), ("mac", "pixels"), ("nmn", "pixels")],
 )
 def test_a_model_saves_loads_and_answers_alike(name, form, tmp_path):
     rows = every_kind_of_row(form)
@@ -50,7 +51,7 @@ def test_a_model_saves_loads_and_answers_alike(name, form, tmp_path):
     assert len({answer["probability"] for answer in answers}) > 10
     assert answers[-1]["referent"] is None
     scores = loaded.word_scores(rows[0].scene, "red")
-    if name in ("poe", "nmn", "nmn-true") or name.startswith("nes-paper"):
+    if name in ("linear", "poe", "nmn", "nmn-true") or name.startswith("nes-paper"):
         assert len(scores) == rows[0].scene.region_count
 
 

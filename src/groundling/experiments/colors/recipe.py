@@ -20,6 +20,7 @@ from groundling.grounder import Grounder
 
 LANGUAGES = {"en": "English, the last published part", "zh": "Chinese, the last third of the games"}
 BASELINES = (
+    "linear",
     "nes-paper",
     "poe",
     "lstm",
