@@ -41,6 +41,31 @@ def test_a_capital_i_is_dotless_only_where_that_alone_is_a_known_word():
 
 def test_in_an_open_vocabulary_a_new_word_borrows_pieces():
     vocabulary = Vocabulary.fit([["green", "greener"], [f"w{i}" for i in range(300)]])
-    own, *pieces = vocabulary.rows("greenish")
+    own, *pieces = vocabulary.rows("seagreen")
     assert own == 0 and pieces and set(pieces) <= set(vocabulary.rows("green"))
-    assert Vocabulary.fit([["green", "greener"]]).rows("greenish") == [0]
+
+
+def test_a_few_of_peoples_messages_already_share_pieces_and_a_template_does_not():
+    people = Vocabulary.fit([["avocado"], ["avocado"], ["avocadoo"], ["pear"]])
+    assert set(people.rows("avocado")) & set(people.rows("avocadoo"))
+    assert not Vocabulary.fit([["right", "lighter"]] * 2).pieces
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("gren", "green"),
+        ("pruple", "purple"),
+        ("purp", "purple"),
+        ("yesil", "yeşil"),
+        ("light", None),
+        ("peat", None),  # As near to "pear" as to "peas".
+        ("1001", None),
+    ],
+)
+def test_a_misspelling_is_read_as_its_neighbour_but_is_still_unknown(typed, meant):
+    words = ["green", "purple", "yeşil", "right", "pear", "peas", "1000"]
+    vocabulary = Vocabulary.fit([words] * 2)
+    assert vocabulary.rows(typed) == (vocabulary.rows(meant) if meant else [0])
+    assert vocabulary.unknown([typed]) == [typed]
+    assert Vocabulary(words, ()).rows(typed) == [0]

@@ -37,6 +37,8 @@ class Config(Record):
     threads: int = Field(default=1, ge=1, le=1024)
     ablate: tuple[Remedy, ...] = ()
     semantics: Literal["auto", "conjunctive", "logic"] = "auto"
+    respell: bool = False
+    """True for a new model. The card of an earlier one lacks it, and so answers as it did."""
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
@@ -50,7 +52,8 @@ class Config(Record):
 
 def configure(values: Mapping[str, Any] | None) -> Config:
     try:
-        return Config.model_validate(values or {})
+        config = Config.model_validate(values or {})
     except ValidationError as error:
         keys = ", ".join(Config.model_fields)
         raise GroundlingError(f"bad configuration: {first_problem(error)}. Keys: {keys}") from error
+    return config if "respell" in config.model_fields_set else config.updated(respell=True)

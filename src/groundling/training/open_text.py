@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from groundling.encoders.text.vocabulary import SHARE_MET_ONCE
 from groundling.training.task import Task
 
-_SHARE_MET_ONCE = 0.2
 _RIDGE = 20.0
 _MOST_NOISE = 0.35
 _ROWS_AT_MOST_NOISE = 1000
@@ -25,7 +25,7 @@ class OpenText:
     def of(cls, task: Task) -> "OpenText | None":
         """None for a closed vocabulary, such as a template's."""
         uses = task.word_uses(task.training_rows)[1:]
-        return cls(len(task.training_rows)) if np.mean(uses == 1) >= _SHARE_MET_ONCE else None
+        return cls(len(task.training_rows)) if np.mean(uses == 1) >= SHARE_MET_ONCE else None
 
     def ridge(self, progress: float) -> float:
         """The weight of the word vectors' squared lengths in a batch's loss.

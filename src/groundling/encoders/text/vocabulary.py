@@ -3,19 +3,31 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
+from groundling.encoders.text.spelling import nearest_spelling
+
 _PIECE_LENGTHS = (3, 4, 5)
 _MOST_PIECES = 40
 # In a small, closed vocabulary, words that share letters ("right", "lighter") share nothing else.
 _FEWEST_WORDS_FOR_PIECES = 300
+SHARE_MET_ONCE = 0.2
+"""A vocabulary is open, as people's own is, if this share of its words occur only once."""
 
 
 class Vocabulary:
-    """Maps a word to rows of the embedding table. Row 0 is padding."""
+    """Maps a word to rows of the embedding table. Row 0 is padding.
+
+    With `respell`, a new word is read as the known word that it seems to be a misspelling of.
+    """
 
     def __init__(
-        self, words: Sequence[str], pieces: Sequence[str], borrowed: Mapping[str, str] | None = None
+        self,
+        words: Sequence[str],
+        pieces: Sequence[str],
+        borrowed: Mapping[str, str] | None = None,
+        *,
+        respell: bool = False,
     ) -> None:
-        self._borrowed = borrowed or {}
+        self._borrowed, self._respell = borrowed or {}, respell
         self.words = tuple(words)
         self.pieces = tuple(pieces)
         self._word_rows = {word: row for row, word in enumerate(words, start=1)}
@@ -23,11 +35,13 @@ class Vocabulary:
 
     @classmethod
     def fit(cls, sentences: Iterable[Sequence[str]]) -> "Vocabulary":
-        words = sorted({word for sentence in sentences for word in sentence})
-        if len(words) < _FEWEST_WORDS_FOR_PIECES:
-            return cls(words, ())
+        uses = Counter(word for sentence in sentences for word in sentence)
+        words, met_once = sorted(uses), sum(count == 1 for count in uses.values())
+        if len(words) < _FEWEST_WORDS_FOR_PIECES and met_once < SHARE_MET_ONCE * len(words):
+            return cls(words, (), respell=True)
         counts = Counter(piece for word in words for piece in set(_pieces(word)))
-        return cls(words, sorted(piece for piece, count in counts.items() if count > 1))
+        shared = sorted(piece for piece, count in counts.items() if count > 1)
+        return cls(words, shared, respell=True)
 
     def __contains__(self, word: object) -> bool:
         return word in self._word_rows
@@ -38,6 +52,8 @@ class Vocabulary:
     def rows(self, word: str) -> list[int]:
         """The word's own row (0 if it has none), then the rows of its pieces."""
         word = word if word in self else self._borrowed.get(word, word)
+        if self._respell and word not in self:
+            word = nearest_spelling(word, self.words) or word
         pieces = [self._piece_rows[piece] for piece in _pieces(word) if piece in self._piece_rows]
         return [self._word_rows.get(word, 0), *pieces[:_MOST_PIECES]]
 
