@@ -70,7 +70,7 @@ def test_false_and_none_are_answers(cli, cups_model, scene_file, tmp_path):
     found = cli("find", cups_model, scene_file, "a shiny plate", "--json")
     answer = json.loads(found.out)
     assert (found.code, answer["referents"], answer["explanation"]["version"]) == (0, [], 1)
-    assert "never saw: shiny" in found.err
+    assert "can't tell" in found.err and answer["doubts"][0]["words"] == ["shiny"]
 
 
 def test_boxes_come_inline_or_from_a_file(cli, pixel_data, pixel_model, tmp_path):

@@ -1,17 +1,29 @@
 """`verify`, `find` and `ask`: one answer, with its explanation."""
 
 import logging
-from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
 from groundling.cli.loading import load_model
-from groundling.cli.options import Detector, Device, Force, Json, Model, Pragmatic, TrustCode
+from groundling.cli.options import (
+    DOUBTED,
+    Coco,
+    Detector,
+    Device,
+    Draw,
+    Force,
+    Json,
+    Model,
+    Pragmatic,
+    Strict,
+    TrustCode,
+)
 from groundling.cli.pages import staged_page
 from groundling.cli.printing import console, print_json
-from groundling.data.reading import parse_boxes, read_scene
+from groundling.cli.referents import referent_files, referents_of
+from groundling.data.reading import read_scene
 from groundling.data.schema import Scene, check_text
 from groundling.errors import GroundlingError
 from groundling.files.reading import located
@@ -22,7 +34,11 @@ logger = logging.getLogger(__name__)
 Image = Annotated[Path, typer.Argument(help="A picture, or a .json scene.")]
 Text = Annotated[str, typer.Argument(help="The sentence, phrase or question, in quotes.")]
 Boxes = Annotated[
-    str | None, typer.Option(help="A JSON list of x0, y0, x1, y1 lists, inline or in a file.")
+    str | None,
+    typer.Option(
+        help="A VOC, YOLO, LabelMe, COCO, CVAT or Label Studio file, or a JSON list of "
+        "x0, y0, x1, y1 lists, inline or in a file."
+    ),
 ]
 Html = Annotated[Path | None, typer.Option(help="Also write the explanation as one HTML file.")]
 
@@ -37,6 +53,9 @@ def _register(question: Literal["verify", "find", "ask"], summary: str) -> None:
         detector: Detector = None,
         as_json: Json = False,
         html: Html = None,
+        coco: Coco = None,
+        draw: Draw = None,
+        strict: Strict = False,
         pragmatic: Pragmatic = None,
         device: Device = "cpu",
         trust_code: TrustCode = False,
@@ -44,7 +63,11 @@ def _register(question: Literal["verify", "find", "ask"], summary: str) -> None:
     ) -> None:
         check_text(text)
         scene = _scene(image, boxes, detector)
-        with staged_page(html, force=force) as page:
+        picture = None if scene.image is None else str(scene.image)
+        with (
+            staged_page(html, force=force) as page,
+            referent_files(image, coco, draw, force=force) as files,
+        ):
             from groundling.render.display import shown_as
             from groundling.render.page import answer_page
             from groundling.render.terminal import answer_view
@@ -53,25 +76,43 @@ def _register(question: Literal["verify", "find", "ask"], summary: str) -> None:
             with located(image):
                 prepared = grounder.prepare(scene, detector=detector)
             answer = getattr(grounder, question)(prepared, text)
+            files.add(scene.image, picture, text, row := answer.to_dict())
             if page is not None:
                 page.write_text(answer_page(answer, shown_as(answer)), encoding="utf-8")
         if question == "ask" and not grounder.info.has_answers:
             logger.info(f"The model was trained on no questions, so this is `{shown_as(answer)}`")
-        if answer.unknown_words:
-            logger.warning(f"the model never saw: {', '.join(answer.unknown_words)}")
         if as_json:
-            print_json(answer.to_dict())
+            for doubt in answer.doubts:
+                logger.warning("can't tell: %s", doubt.message)
+            print_json(row)
         else:
             console().print(answer_view(answer, shown_as(answer)))
+            if picture is not None:
+                _print_referents(picture, row)
+        if strict and answer.doubts:
+            raise typer.Exit(DOUBTED)
 
 
 def _scene(path: Path, boxes: str | None, detector: str | None) -> Scene:
     scene = read_scene(path) if path.suffix.lower() == ".json" else Scene(image=path)
     if boxes is not None:
-        scene = replace(scene, boxes=parse_boxes(boxes), names=None, parents=None, scores=None)
+        from groundling.formats.boxes_file import scene_with_boxes
+
+        if not isinstance(scene.image, Path):
+            raise GroundlingError(f"{path}: `boxes` needs an `image`")
+        scene = scene_with_boxes(scene.image, boxes)
     if detector is not None and scene.region_count is not None:
         raise GroundlingError("this scene's regions are given, so --detector has none to find")
     return scene
+
+
+def _print_referents(picture: str, answer: dict[str, Any]) -> None:
+    from groundling.render.summary import printable
+
+    print(f"\nPicture: {printable(picture)}")
+    for one in referents_of(answer) or ():
+        name = f" ({printable(one.name)})" if one.name else ""
+        print(f"Region {one.region}{name}: [{', '.join(f'{corner:g}' for corner in one.box)}]")
 
 
 _register("verify", "Say whether a sentence is true of a scene, and why.")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from groundling.cli.options import Force, Out
+from groundling.cli.options import Force, Images, Out
 from groundling.errors import GroundlingError
 from groundling.progress import tracked, working
 
@@ -24,9 +24,6 @@ Splits = Annotated[
     typer.Option(
         help="A table of image, split and group, with paths relative to it. Overrides folder names."
     ),
-]
-Images = Annotated[
-    Path | None, typer.Option(help="The pictures' folder, if they are not beside the source.")
 ]
 
 

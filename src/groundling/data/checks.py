@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 
-from groundling.data.images import clip_boxes, image_size
+from groundling.data.images import clip_boxes, image_size, load_image
 from groundling.data.schema import Example, Scene
 from groundling.errors import GroundlingError
 
@@ -43,6 +43,16 @@ def only_examples(rows: object) -> Iterator[Example]:
         if not isinstance(row, Example):
             raise GroundlingError(f"row {number} must be an Example, not {type(row).__name__}")
         yield row
+
+
+def picture_fault(scene: Scene, *, decode: bool = False) -> str | None:
+    """Why a picture of the scene cannot be read, by its header or, with `decode`, its pixels."""
+    try:
+        for image in scene.images or (() if scene.image is None else (scene.image,)):
+            (load_image if decode else image_size)(image)
+    except GroundlingError as error:
+        return str(error)
+    return None
 
 
 def check_pictures(scene: Scene) -> None:

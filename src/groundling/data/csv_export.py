@@ -47,7 +47,7 @@ def export_csv(
     # Without the byte-order mark, Excel reads the file in a Windows code page.
     with (
         staged_file(path, force=force, opening=opening) as stage,
-        stage.open("w", encoding="utf-8-sig", newline="") as file,
+        stage.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file,
     ):
         return write_csv(rows, file, columns)
 

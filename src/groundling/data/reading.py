@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from groundling.data.checks import check_examples, check_pictures, iter_checked
+from groundling.data.checks import check_examples, check_pictures, iter_checked, picture_fault
 from groundling.data.columns import table_rows
 from groundling.data.metadata import METADATA_FILE, ROWS_FILE, read_metadata
 from groundling.data.rows import SCENE_FIELDS, canonical_row, example_from_row, scene_from_row
@@ -47,10 +47,18 @@ def read_examples(data: PathLike, *, annotations: Collection[str] | None = None)
             gc.enable()
 
 
-def iter_examples(data: PathLike) -> Iterator[Example]:
-    """`read_examples` one row at a time. Only neighbouring rows share a `Scene`."""
+def iter_examples(
+    data: PathLike, *, remember_scenes: bool = False, allow_unreadable: bool = False
+) -> Iterator[Example]:
+    """`read_examples` one row at a time. By default only neighbouring rows share a `Scene`."""
     path = rows_file(Path(data))
-    return iter_checked(examples_from_rows(numbered_rows(path), path, remember_scenes=False))
+    examples = examples_from_rows(
+        numbered_rows(path),
+        path,
+        remember_scenes=remember_scenes,
+        allow_unreadable=allow_unreadable,
+    )
+    return iter_checked(examples)
 
 
 def examples_from_rows(
@@ -59,9 +67,10 @@ def examples_from_rows(
     *,
     remember_scenes: bool = True,
     keep: Collection[str] | None = None,
+    allow_unreadable: bool = False,
 ) -> Iterator[Example]:
     """Examples from the numbered rows of the file at `path`, each checked on its own."""
-    scenes = SceneCache(path.parent, remember_scenes)
+    scenes = SceneCache(path.parent, remember_scenes, allow_unreadable)
     source = None
     for number, written in rows:
         source = f"{path}, row {number}"
@@ -126,9 +135,10 @@ def numbered_rows(path: Path) -> Iterator[tuple[int, Any]]:
 class SceneCache:
     """Builds and checks each distinct scene once."""
 
-    def __init__(self, folder: Path, remember: bool) -> None:
+    def __init__(self, folder: Path, remember: bool, allow_unreadable: bool = False) -> None:
         self.folder = folder
         self.remember = remember
+        self.allow_unreadable = allow_unreadable
         self.known: dict[object, Scene] = {}
 
     def scene_of(self, row: Mapping[str, Any]) -> Scene:
@@ -143,6 +153,10 @@ class SceneCache:
             labels = (scene.names, scene.scores, scene.parents)
             content = (scene.image, scene.boxes, scene.images, objects, labels)
             if self.known.setdefault(content, scene) is scene:
-                check_pictures(scene)
+                try:
+                    check_pictures(scene)
+                except GroundlingError:
+                    if not (self.allow_unreadable and picture_fault(scene)):
+                        raise
             self.known[as_written] = self.known[content]
         return self.known[as_written]

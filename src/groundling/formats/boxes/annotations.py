@@ -44,6 +44,8 @@ class Listing:
     """How many of `image_names` are more than a last resort."""
     is_drawn_upright: bool = False
     """Whether the tool is known to draw after EXIF rotation, whatever size it states."""
+    names_its_picture: bool = True
+    """False if `image_names` are only guessed, from the file's own name or from a number."""
 
 
 class Tally:

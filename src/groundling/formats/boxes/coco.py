@@ -1,8 +1,10 @@
-"""COCO detection files: boxes are x, y, width and height in pixels."""
+"""COCO detection files and detectors' results: boxes are x, y, width and height in pixels."""
 
 import math
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -12,13 +14,15 @@ from groundling.data.images import Corners
 from groundling.errors import GroundlingError
 from groundling.files.reading import read_json
 from groundling.formats.boxes.annotations import Listing, NamedBox, Tally, stated_score, stated_size
-from groundling.formats.boxes.export_folder import Export, split_in
+from groundling.formats.boxes.export_folder import Export, entries_of, split_in
 from groundling.formats.boxes.geometry import bounding_box, overflow, rotated_box
 from groundling.formats.boxes.importer import IGNORED, Imported, import_boxes
+from groundling.formats.boxes.picture_index import ANY_SUFFIX
 from groundling.formats.documents import Identifier, Number, Record, validated
 
 MASKS = "crowd regions that are CVAT's masks or all that a file has, kept as objects"
 CORNERS = "files whose `bbox` holds corners and not sizes, as its `area` shows; read as corners"
+NUMBERED_CLASSES = "results with no COCO file beside them to name the classes; classes are numbers"
 PERHAPS_CORNERS = (
     "files whose boxes overrun their pictures, as if `bbox` held corners; it is read as x, y, "
     "width, height, so check them with `groundling inspect --sheet`"
@@ -57,14 +61,26 @@ class _Annotation(Record):
     attributes: Annotated[_Attributes | object, Field(union_mode="left_to_right")] = None
 
 
-class _Document(Record):
+class _Result(_Annotation):
+    """Some detectors add names, which COCO's own format for results lacks."""
+
+    file_name: str | None = None
+    category_name: str | None = None
+
+
+class _Catalogue(Record):
     images: list[_Image]
     categories: list[_Category]
+
+
+class _Document(_Catalogue):
     annotations: list[_Annotation]
     info: object = None
 
 
 _DOCUMENT = TypeAdapter(_Document)
+_CATALOGUE = TypeAdapter(_Catalogue)
+_RESULTS = TypeAdapter(list[_Result])
 _POLYGONS = TypeAdapter(list[list[Number]])
 
 
@@ -79,16 +95,77 @@ def read_coco(export: Export, tally: Tally) -> Iterator[Listing]:
     files = export.files(".json")
     # The original release puts captions and keypoints for the same pictures beside these.
     instances = [path for path in files if path.name.startswith("instances_")]
-    found = False
+    found, results = False, []
     for path in instances or files:
         document = read_json(path)
+        if is_results(document):
+            results.append(path)
+            continue
         if export.source.is_dir() and not (isinstance(document, dict) and "images" in document):
             tally.add("JSON files that are not COCO, left out", path)
             continue
         found = True
         yield from _listings(validated(_DOCUMENT, document, path, "COCO"), path, export, tally)
-    if not found:
+    if not found and not results:
         raise export.nothing_found("COCO .json file")
+    for path in results:
+        if found:
+            tally.add("detectors' results beside a COCO file, left out; name one to use it", path)
+        else:
+            yield from _result_listings(path, export, tally)
+
+
+def is_results(document: object) -> bool:
+    first = document[0] if isinstance(document, list) and document else None
+    return isinstance(first, dict) and {"image_id", "category_id"} <= first.keys()
+
+
+def _result_listings(path: Path, export: Export, tally: Tally) -> Iterator[Listing]:
+    """Results give only ids. The COCO file that they answer has the pictures and the names."""
+    results = validated(_RESULTS, read_json(path), path, "COCO results")
+    catalogue = _catalogue_for(results, path, tally)
+    names = {one.category_id: one.category_name for one in results}
+    files = {one.image_id: one.file_name for one in results}
+    if catalogue is None and not all(names.values()):
+        tally.add(NUMBERED_CLASSES, path)
+    images = [_Image(id=key, file_name=name or key) for key, name in files.items()]
+    categories = [_Category(id=key, name=name or key) for key, name in names.items()]
+    document = _Document(
+        images=catalogue.images if catalogue else images,
+        categories=catalogue.categories if catalogue else categories,
+        annotations=[*results],
+    )
+    for listing in _listings(document, path, export, tally):
+        if catalogue is None and (number := listing.image_names[0]).isdecimal():
+            guesses = [number + ANY_SUFFIX, number.zfill(12) + ANY_SUFFIX]  # as COCO's are named
+            listing = replace(listing, image_names=guesses, names_its_picture=False)
+        yield listing
+
+
+def _catalogue_for(results: list[_Result], path: Path, tally: Tally) -> _Catalogue | None:
+    """The one COCO file, beside the results or in `annotations/`, that has all of their ids."""
+    if all(one.file_name and one.category_name for one in results):
+        return None
+    images, classes = {one.image_id for one in results}, {one.category_id for one in results}
+    fitting: dict[Path, _Catalogue] = {}
+    for other in (*entries_of(path.parent), *entries_of(path.parent / "annotations")):
+        if other.suffix.lower() == ".json" and other != path:
+            with suppress(GroundlingError):
+                known = validated(_CATALOGUE, read_json(other), other, "COCO")
+                has_images = images <= {image.id for image in known.images}
+                if has_images and classes <= {category.id for category in known.categories}:
+                    fitting[other] = known
+    if not fitting:
+        return None
+    (source, catalogue), *others = fitting.items()
+    for other, known in others:
+        if known != catalogue:
+            raise GroundlingError(
+                f"{path}: its ids could be those of {source} or of {other}; "
+                "put the results in a folder with only the COCO file that they answer"
+            )
+    tally.add("results whose pictures and classes are named by a COCO file beside them", source)
+    return catalogue
 
 
 def _listings(document: _Document, path: Path, export: Export, tally: Tally) -> Iterator[Listing]:

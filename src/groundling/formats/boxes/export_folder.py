@@ -9,6 +9,8 @@ from pathlib import Path
 from groundling.data.schema import split_name
 from groundling.errors import GroundlingError
 
+DRAWINGS_MARK = ".groundling-drawings"
+"""The file that marks a folder written by `--draw`."""
 _ANNOTATION_FOLDER = re.compile(r"annotations?|annots?|labels?|xmls?|jsons?", re.IGNORECASE)
 _GENERIC_FOLDER = re.compile(
     r"(jpeg|png)?images?|imgs?|photos?|pics?|pictures?|frames?|data|dataset|obj|default|\.\.",
@@ -76,10 +78,10 @@ class Export:
 
 
 def files_under(folder: Path, suffixes: Collection[str]) -> Iterator[Path]:
-    """In a fixed order, through links, and without hidden files or archive leftovers."""
-    seen = set()
+    """In a fixed order, through links, and without hidden files, archive leftovers or drawings."""
+    seen: set[str] = set()
     for parent, folders, files in os.walk(folder, followlinks=True):
-        if (real := os.path.realpath(parent)) in seen:
+        if (real := os.path.realpath(parent)) in seen or (seen and DRAWINGS_MARK in files):
             folders.clear()
             continue
         seen.add(real)

@@ -2,8 +2,8 @@
 
 import base64
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from PIL import Image
@@ -12,6 +12,7 @@ from groundling.data.images import Corners, image_size, open_bytes, orientations
 from groundling.data.schema import Example, Scene
 from groundling.errors import GroundlingError
 from groundling.files.archives import is_archive, unpack
+from groundling.files.paths import path_parts
 from groundling.files.reading import located
 from groundling.formats.boxes.annotations import Listing, NamedBox, Tally
 from groundling.formats.boxes.export_folder import Export
@@ -44,6 +45,8 @@ _INVERSE_ORIENTATION = {5: 5, 6: 8, 7: 7, 8: 6}
 class Imported:
     examples: list[Example]
     tally: Tally
+    pictures: Mapping[Path, Example | str] = field(default_factory=dict)
+    """Every listed picture in order, with its example or the reason that it has none."""
 
 
 @dataclass(frozen=True)
@@ -96,13 +99,20 @@ def import_boxes(
     return imported
 
 
+def scene_for(listing: Listing, picture: Path, tally: Tally) -> Scene:
+    """The listing's boxes, fitted to a picture that is already known."""
+    opened = _Picture(listing, picture, picture, image_size(picture), *orientations(picture))
+    return _scene(opened, 0, tally)
+
+
 def _import_folder(
     reader: Reader, source: Path, splits: Path | None, images: Path | None
 ) -> Imported:
     export, tally = Export.at(source), Tally()
-    listings = _mark_fractions(list(reader(export, tally)), tally)
+    listings = mark_fractions(list(reader(export, tally)), tally)
     paths = PictureFinder(export, images).find_all(listings)
-    pictures = list(_open_pictures(listings, paths, tally))
+    opened = list(_open_pictures(listings, paths, images or export.root, tally))
+    pictures = [picture for _, picture in opened if isinstance(picture, _Picture)]
     # One tool drew all the boxes, so the pictures that show its frame decide for the others.
     evidence = sum(picture.upright_evidence or 0 for picture in pictures)
     by_path: dict[Path, Example] = {}
@@ -132,14 +142,16 @@ def _import_folder(
     examples = list(by_path.values())
     if splits is not None:
         examples = apply_splits(examples, list(by_path), Path(splits), tally)
-    return Imported(examples, tally)
+    kept = dict(zip(by_path, examples, strict=True))
+    listed = {path: kept.get(path) or str(outcome) for path, outcome in opened}
+    return Imported(examples, tally, listed)
 
 
 def _content(example: Example) -> object:
     return example.scene.boxes, example.scene.names, example.scene.scores, example.split
 
 
-def _mark_fractions(listings: list[Listing], tally: Tally) -> list[Listing]:
+def mark_fractions(listings: list[Listing], tally: Tally) -> list[Listing]:
     """A file whose boxes would all lie in the first pixel or two gives them as fractions."""
     values: dict[Path, list[float]] = {}
     for listing in listings:
@@ -158,19 +170,23 @@ def _mark_fractions(listings: list[Listing], tally: Tally) -> list[Listing]:
 
 
 def _open_pictures(
-    listings: Sequence[Listing], paths: Sequence[Path | None], tally: Tally
-) -> Iterator[_Picture]:
+    listings: Sequence[Listing], paths: Sequence[Path | None], root: Path, tally: Tally
+) -> Iterator[tuple[Path, _Picture | str]]:
+    """Each listing's picture, or the reason that it cannot be had."""
     for listing, path in zip(listings, paths, strict=True):
         if path is None and not listing.embedded_image:
-            tally.add(ABSENT, listing.image_names[0])
+            tally.add(ABSENT, written := listing.image_names[0])
+            absent = root.absolute().joinpath(*path_parts(written))
+            yield absent, f"the image {written}, which {listing.file.name} lists, is absent"
             continue
+        # An embedded picture goes by the name of its annotation file.
+        name = path or listing.file.with_suffix(".png")
         try:
             image = path or _embedded(listing.embedded_image or "")
-            # An embedded picture goes by the name of its annotation file.
-            name = path or listing.file.with_suffix(".png")
-            yield _Picture(listing, name, image, image_size(image), *orientations(image))
+            yield name, _Picture(listing, name, image, image_size(image), *orientations(image))
         except GroundlingError as error:
             tally.add(UNREADABLE, f"{listing.file}: {error}")
+            yield name, str(error)
 
 
 def _embedded(encoded: str) -> Image.Image:

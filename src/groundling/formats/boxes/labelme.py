@@ -60,6 +60,7 @@ def read_labelme(export: Export, tally: Tally) -> Iterator[Listing]:
             [NamedBox(key[0], bounding_box(xy), scores[key]) for key, xy in outlines.items()],
             stated_size(document.width, document.height),
             embedded_image=document.data,
+            names_its_picture=bool(document.path),
         )
     if not found:
         raise export.nothing_found("LabelMe .json file")

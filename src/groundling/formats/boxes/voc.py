@@ -69,7 +69,9 @@ def _listing(root: Element, path: Path, export: Export, split: str | None, tally
     sure = [name for name in written if fold(path.stem) in (fold(name), fold(stem_of(name)))]
     sure += [path.stem + ANY_SUFFIX, path.stem]
     names = [export.mirrored(path) + name for name in (*sure, *written) if name]
-    return Listing(path, names, boxes, size, split=split, sure_names=len(sure))
+    return Listing(
+        path, names, boxes, size, split=split, sure_names=len(sure), names_its_picture=any(written)
+    )
 
 
 def _image_sets(folder: Path, export: Export) -> tuple[tuple[Path, str], ...]:

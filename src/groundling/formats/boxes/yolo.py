@@ -34,10 +34,10 @@ _Row = tuple[str, list[float]]
 
 def read_yolo(export: Export, tally: Tally) -> Iterator[Listing]:
     named = None
-    if export.source.is_file() and not _is_label_file(export.source):
+    if export.source.is_file() and not is_label_file(export.source):
         named = read_settings(export.source)
         export = Export.at(export.source.parent)
-    files = [path for path in export.files(".txt") if _is_label_file(path)]
+    files = [path for path in export.files(".txt") if is_label_file(path)]
     # Where there is a labels folder, text files outside it are something else.
     files = [p for p in files if "labels" in map(fold, export.folders_to(p))] or files
     if not files:
@@ -71,17 +71,24 @@ def read_yolo(export: Export, tally: Tally) -> Iterator[Listing]:
         name = export.mirrored(path) or "/".join(["", *export.folders_to(path), ""])
         names = [name + path.stem + ANY_SUFFIX, name + path.stem]
         split = split or settings.split_of(path) or export.split_of(path)
-        yield Listing(path, names, boxes, in_fractions=True, split=split)
+        yield Listing(path, names, boxes, in_fractions=True, split=split, names_its_picture=False)
 
 
-def _is_label_file(path: Path) -> bool:
+def first_line(path: Path) -> str:
+    with suppress(GroundlingError):
+        return next(filter(None, map(str.strip, read_lines(path))), "")
+    return "unreadable"
+
+
+def is_label_row(line: str) -> bool:
+    return _LABEL_ROW.fullmatch(line.partition("#")[0].strip()) is not None
+
+
+def is_label_file(path: Path) -> bool:
     """Goes by the first line, since a picture may be called `test` or `license-plate`."""
     if path.suffix.lower() != ".txt":
         return False
-    first = "unreadable"
-    with suppress(GroundlingError):
-        first = next(filter(None, map(str.strip, read_lines(path))), "")
-    if _LABEL_ROW.fullmatch(first.partition("#")[0].strip()):
+    if is_label_row(first := first_line(path)):
         return True
     if path.name.lower() in NAME_LISTS or stem_of(first) != first:
         return False
@@ -99,7 +106,7 @@ def _lists(folder: Path, export: Export, settings: Settings) -> tuple[tuple[Path
         return settings.lists
     for parent in export.folders_up_from(folder):
         named = [(path, split) for path in entries_of(parent) if (split := split_of_list(path))]
-        if lists := tuple(one for one in named if one[0].is_file() and not _is_label_file(one[0])):
+        if lists := tuple(one for one in named if one[0].is_file() and not is_label_file(one[0])):
             return lists
     return ()
 
