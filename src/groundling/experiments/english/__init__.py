@@ -1,0 +1,1 @@
+"""The examination of the ready English model."""

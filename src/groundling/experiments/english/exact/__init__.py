@@ -1,0 +1,1 @@
+"""Questions about named boxes that have exact answers, written apart from the generator."""
