@@ -70,6 +70,8 @@ def draw_answered(
     """A layout in which nothing that matters is borderline. Answers take turns, for balance."""
     formula, conditions, without = meaning.formula, meaning.conditions, None
     wants_nothing = isinstance(formula, f.Things) and random.random() < _NOTHING_SHARE
+    if isinstance(formula, f.Is):  # "Where is the cup?" is there to test absence.
+        wants_nothing = turn % 2 == 0
     if wants_nothing and _is_definite(meaning):
         # "The leftmost cup" refers to nothing if there is no cup.
         without = next((name for name in "AB" if f.Is(name) in f.subformulas(formula)), None)
