@@ -43,7 +43,7 @@ def test_train_evaluate_and_predict(cli, pixel_data, tmp_path):
     answers = [
         json.loads(line) for line in cli("predict", tmp_path / "model", pixel_data).out.splitlines()
     ]
-    assert set(answers[0]) == FIELDS
+    assert set(answers[0]) >= FIELDS | {"doubts", "image"}
     pairs = zip(answers, rows, strict=True)
     right = [answer["verdict"] == row["label"] for answer, row in pairs if row["split"] == "test"]
     assert (summary["split"], summary["n"]) == ("test", len(right))

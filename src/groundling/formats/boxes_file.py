@@ -59,7 +59,7 @@ def _from_annotations(picture: Path, file: Path, format: str) -> Scene:
     listings = mark_fractions(list(READERS[format](export, tally)), tally)
     listing = _listing_of(picture.absolute(), listings, export)
     with located(file):
-        scene = scene_for(listing, picture, tally)
+        scene = scene_for(listing, picture, listings, tally)
     if listing.size and (tally.counts[RESIZED] or tally.counts[WRONG_SIZE]):
         remedy = "give this picture's own file"
         if tally.counts[RESIZED]:

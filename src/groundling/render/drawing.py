@@ -21,8 +21,8 @@ def with_boxes(image: ImageSource, boxes: Sequence[tuple[Box, str]]) -> Image.Im
     """The upright picture with each box and its label. Light within dark shows on any colour."""
     picture = load_image(image)
     draw, side = ImageDraw.Draw(picture), max(picture.size)
-    line, height = max(1, round(side / 320)), max(12, round(side / 45))
-    edge = max(1, line // 2) if side >= _SMALLEST_LABELLED else 0
+    line = max(2, round(side / 240)) if side >= _SMALLEST_LABELLED else 1
+    edge, height = line // 2, max(12, round(side / 45))
     limits = picture.size * 2
     inside = [[min(max(c, 0), s - 1) for c, s in zip(box, limits, strict=True)] for box, _ in boxes]
     for x0, y0, x1, y1 in inside:

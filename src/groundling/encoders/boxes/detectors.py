@@ -35,6 +35,8 @@ _RANK, _SCORE, _CLASS = 4, 5, 6
 _QUERY = "a photo of a {}"
 _ANY_CLASS = "a photo of an object"
 """OWL-ViT scores boxes only against a query, so it is given one that every class fits."""
+_NEVER_LABELLED_IN_COCO = (12, 26, 29, 30, 45, 66, 68, 69, 71, 83)
+"""Classes such as hats and windows have numbers, and names in DETR's settings, but no boxes."""
 _DETR_SHORT_SIDE, _DETR_LONG_SIDE = 800, 1333
 _RESNET_DEPTHS = {"resnet50": [3, 4, 6, 3], "resnet101": [3, 4, 23, 3]}
 
@@ -73,15 +75,15 @@ class Detector:
         image = image.convert("RGB")
         if self._is_detr:
             found = self._detr_candidates(image)
-            found = found[found[:, _RANK] >= _DETR_THRESHOLD]
-            labels = self._labels
+            found = found[_has_area(found) & (found[:, _RANK] >= _DETR_THRESHOLD)]
+            # It was trained to give each thing one box, so only near copies are repeats.
+            labels, kinds = self._labels, np.arange(len(found))
         else:
             asked = list(dict.fromkeys(classes or ()))
             found = self._owl_vit_candidates(image, asked)
-            labels = dict(enumerate(asked))
-        found = found[(found[:, 2:4] - found[:, :2]).min(axis=1) >= 1]
-        kinds = None if classes is None else found[:, _CLASS]
-        found = found[suppress_overlaps(found[:, :4], found[:, _RANK], kinds)[:MOST_BOXES]]
+            labels, kinds = dict(enumerate(asked)), found[:, _CLASS]
+        kept = suppress_overlaps(found[:, :4], found[:, _RANK], None if classes is None else kinds)
+        found = found[kept[:MOST_BOXES]]
         return Detections(
             [tuple(round(corner, 1) for corner in box) for box in found[:, :4].tolist()],
             [round(score, 4) for score in found[:, _SCORE].tolist()],
@@ -90,9 +92,14 @@ class Detector:
 
     @cached_property
     def _labels(self) -> dict[int, str]:
-        """COCO's numbering has gaps, which DETR's settings fill with N/A."""
-        labels = self._checkpoint.config.get("id2label") or {}
-        return {int(key): str(name) for key, name in labels.items() if name != "N/A"}
+        written = self._checkpoint.config.get("id2label") or {}
+        labels = dict(sorted((int(key), str(name)) for key, name in written.items()))
+        is_coco = (labels.get(1), labels.get(90)) == ("person", "toothbrush")
+        return {
+            key: name
+            for key, name in labels.items()
+            if name != "N/A" and not (is_coco and key in _NEVER_LABELLED_IN_COCO)
+        }
 
     @cached_property
     def _cache(self) -> ArrayCache:
@@ -126,8 +133,7 @@ class Detector:
                 with self._lock:
                     patches, boxes = encoded = encoded or self._model.encode(image)
                     scores = self._model.logits(patches, query).sigmoid().numpy()
-                is_box = (boxes[:, 2:] - boxes[:, :2]).min(axis=1) >= 1
-                self._cache.put(key, scored := np.column_stack([boxes, scores])[is_box])
+                self._cache.put(key, scored := np.column_stack([boxes, scores])[_has_area(boxes)])
             scored = scored.reshape(-1, 5)
             threshold = max(least, _OWL_VIT_SHARE_OF_BEST * scored[:, _RANK].max(initial=0))
             scored = scored[scored[:, _RANK] >= threshold]
@@ -210,6 +216,10 @@ def suppress_overlaps(
         if not repeats[box, kept].any():
             kept.append(int(box))
     return kept
+
+
+def _has_area(boxes: NDArray[Any]) -> NDArray[np.bool_]:
+    return np.asarray((boxes[:, 2:4] - boxes[:, :2]).min(axis=1) >= 1)
 
 
 def _at_detr_size(image: Image.Image) -> Image.Image:

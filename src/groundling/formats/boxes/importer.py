@@ -99,10 +99,12 @@ def import_boxes(
     return imported
 
 
-def scene_for(listing: Listing, picture: Path, tally: Tally) -> Scene:
+def scene_for(listing: Listing, picture: Path, others: Iterable[Listing], tally: Tally) -> Scene:
     """The listing's boxes, fitted to a picture that is already known."""
     opened = _Picture(listing, picture, picture, image_size(picture), *orientations(picture))
-    return _scene(opened, 0, tally)
+    # Boxes that fit only the upright frame show which one the tool drew in, whatever their picture.
+    is_upright = any(replace(opened, listing=other).upright_evidence == 1 for other in others)
+    return _scene(opened, is_upright, tally)
 
 
 def _import_folder(
