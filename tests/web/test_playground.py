@@ -92,8 +92,8 @@ def test_upload_draw_type_and_read_the_verdict(visit, serve, grounder, tmp_path)
     assert boxes[3:] == [[4, 40, 20, 58]]
 
     answer = grounder.verify(Scene(image=picture(), boxes=boxes), TEXT)
-    expect(page.locator("#verdict")).to_contain_text(str(answer.verdict))
-    expect(page.locator(".gl-headline")).to_contain_text(f"{answer.probability:.2f}")
+    expect(page.locator("#verdict")).to_have_text(str(answer).splitlines()[0].partition("  ")[0])
+    expect(page.locator("#answer")).to_contain_text(f"being true {answer.probability:.2f}")
     expect(page.locator(".gl-word")).to_have_text(grounder.tokenize(TEXT))
     assert answer.explanation.tree.bindings
     for variable, region in answer.explanation.tree.bindings.items():
@@ -212,6 +212,40 @@ def test_a_picture_without_boxes_gets_no_verdict(visit, serve, grounder, tmp_pat
     assert boxes_after(page, lambda: drag(page, (4, 40), (20, 58))) == [[4, 40, 20, 58]]
 
 
+def test_a_doubt_leads_and_the_guess_follows(visit, serve, grounder, tmp_path):
+    page = visit(serve(grounder))
+    upload(page, tmp_path)
+    page.fill("#text", "there is a purple square")
+    expect(page.locator("#verdict")).to_have_text("? Can't tell")
+    expect(page.locator(".gl-doubts")).to_contain_text("never learned the word “purple”")
+    expect(page.locator(".gl-guess")).to_contain_text("Best guess")
+    expect(page.locator("#naming")).to_be_hidden()
+
+
+def test_boxes_have_names_for_a_model_that_reads_them(
+    visit, serve, grounder, examples, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(type(grounder.info), "reads_names", True)
+    heard, verify = [], Grounder.verify
+    monkeypatch.setattr(
+        Grounder, "verify", lambda *all: heard.append(all[1].scene.names) or verify(*all)
+    )
+    page = visit(serve(grounder, examples))
+    expect(page.locator(".gl-box").first).to_contain_text(examples[0].scene.names[0])
+    upload(page, tmp_path)
+    expect(page.locator("#name")).to_be_disabled()
+    page.locator(".gl-box").nth(1).press("Enter")
+    boxes_after(page, lambda: page.keyboard.type("<b>tea cup"))
+    expect(page.locator(".gl-box").nth(1)).to_contain_text("#1 <b>tea cup")
+    page.keyboard.press("Enter")
+    boxes_after(page, lambda: page.keyboard.press("ArrowDown"))
+    assert heard[-1] == ("", "<b>tea cup", "")
+    page.click("#undo")
+    expect(page.locator(".gl-box").nth(1)).to_contain_text("tea cup")
+    page.click("#undo")
+    expect(page.locator(".gl-box").nth(1)).not_to_contain_text("<b>")
+
+
 def test_steps_mark_the_pictures_boxes(visit, serve, grounder, tmp_path, monkeypatch):
     monkeypatch.setattr(Grounder, "verify", lambda *_: displayable(worked_answer(), "verify"))
     page = visit(serve(grounder))
@@ -289,7 +323,7 @@ def test_questions_about_uploaded_holders(visit, serve):
     content = json.dumps({"objects": scene.objects, "parents": scene.parents}).encode()
     page.set_input_files("#file", {"name": "a.json", "mimeType": "text/json", "buffer": content})
     expect(page.locator("#number")).to_have_value("")
-    expect(page.locator("#verdict")).to_have_text("→ 3")
+    expect(page.locator(".gl-guess")).to_contain_text("Best guess: 3")
     expect(page.locator("#stage .gl-holder")).to_contain_text(["holds 1", "holds 2"])
 
 

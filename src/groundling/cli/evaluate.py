@@ -169,6 +169,19 @@ def print_summary(summary: Mapping[str, Any]) -> None:
     print(f"Accuracy {_headline(summary)}")
     if summary.get("calibration_error") is not None:
         print(f"Calibration error {summary['calibration_error']:.3f}")
+    if summary.get("log_loss") is not None:
+        print(f"Log-loss {summary['log_loss']:.3f}")
+    if doubted := summary.get("doubted"):
+        kinds = ", ".join(f"{kind} in {count:,}" for kind, count in summary["doubts"].items())
+        print(f"Doubted {doubted['n']:,} rows, {doubted['n'] / summary['n']:.1%} of all: {kinds}")
+        for name in ("doubted", "undoubted"):
+            if score := summary[name]:
+                print(
+                    f"  {score['accuracy']:.1%} on the {name} rows "
+                    f"(n = {score['n']:,}; 95% interval {_interval(score)})"
+                )
+    elif "doubted" in summary:
+        print("Doubted no rows")
     if sources := summary.get("box_sources"):
         print("Boxes: " + ", ".join(f"{name} in {count:,} rows" for name, count in sources.items()))
     for name, least in (("kind", 2), ("tag", 1)):

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from groundling.data.reading import numbered_rows
 from groundling.data.rows import example_from_row, field_name
@@ -18,12 +18,14 @@ from groundling.evaluation.report import Evaluation, evaluate
 from groundling.files.paths import is_file
 from groundling.files.reading import located, parse_json
 from groundling.inference.answer import Answer
+from groundling.inference.withholding import is_withheld
+from groundling.runtime.doubt import Doubt, DoubtKind
 
 logger = logging.getLogger(__name__)
 
 _LISTS = ("candidate_probabilities", "candidate_fits", "referents", "unknown_words")
 _ANSWERS = ("verdict", "probability", "referent", *_LISTS[:3], "answer")
-_FIELDS = ("id", "text", *_ANSWERS, "answer_probability", "unknown_words")
+_FIELDS = ("id", "text", *_ANSWERS, "answer_probability", "unknown_words", "doubts")
 _NO_ANSWER = Answer(None, None, None, None, None, None, unknown_words=[])
 
 
@@ -150,7 +152,11 @@ def _check_same_row(fields: Mapping[str, Any], example: Example) -> None:
 def _answer(fields: Mapping[str, Any], example: Example) -> Answer:
     """Only the fields that this row is scored on are read. A decision overrides probabilities."""
     unknown = _list(fields, "unknown_words") or []
-    answer = replace(_NO_ANSWER, unknown_words=[str(word) for word in unknown])
+    answer = replace(
+        _NO_ANSWER, unknown_words=[str(word) for word in unknown], doubts=_doubts(fields)
+    )
+    if is_withheld(answer) and not any(name in fields for name in _ANSWERS):
+        return answer
     if example.answer is not None:
         if "answer" not in fields:
             raise GroundlingError(
@@ -184,6 +190,14 @@ def _answer(fields: Mapping[str, Any], example: Example) -> Answer:
     return replace(
         answer, referents=[i for i, fit in enumerate(fits) if fit > 0.5], candidate_fits=fits
     )
+
+
+def _doubts(fields: Mapping[str, Any]) -> list[Doubt]:
+    """As `predict` writes them, or as text that names their kinds. Anything else is not ours."""
+    given = fields.get("doubts")
+    if isinstance(given, list):
+        given = " ".join(str(one.get("kind") if isinstance(one, dict) else one) for one in given)
+    return [Doubt(kind, "") for kind in get_args(DoubtKind) if kind in str(given)]
 
 
 def _as_supervision(example: Example, field: str, value: object, name: str) -> Any:

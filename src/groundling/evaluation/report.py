@@ -4,6 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import asdict, dataclass, field
+from functools import lru_cache
 from typing import Any
 
 from groundling.data.kinds import kind_of
@@ -13,8 +14,11 @@ from groundling.encoders.text.tokens import answer_token
 from groundling.errors import GroundlingError
 from groundling.evaluation.statistics import clustered_interval
 from groundling.inference.answer import Answer
+from groundling.inference.withholding import is_withheld
 
 _BINS = 10
+_LEAST_PROBABILITY = 1e-6
+"""Or one answer that was ruled out would make the log-loss infinite."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,10 @@ class Bin:
 class Evaluation:
     """Intervals are 95%, over scenes. A set of referents is right only if it is exact.
 
-    There is no `calibration_error` for another system's answers that lack probabilities.
+    There is no `calibration_error` or `log_loss` for another system's answers that lack
+    probabilities. `log_loss` is the mean, in nats, of minus the log probability of a row's truth.
+    `accuracy` is of every row's best guess. `doubted` and `undoubted` part those rows, and either
+    is None if it has none. `doubts` counts the rows with each kind of doubt.
     """
 
     split: str
@@ -59,6 +66,10 @@ class Evaluation:
     rows_with_unknown_words: int
     box_sources: dict[str, int]
     outcomes: list[Outcome] = field(repr=False)
+    log_loss: float | None = None
+    doubted: Score | None = None
+    undoubted: Score | None = None
+    doubts: dict[str, int] = field(default_factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
         values = {name: value for name, value in vars(self).items() if name != "outcomes"}
@@ -66,6 +77,8 @@ class Evaluation:
             "by_kind": {name: asdict(score) for name, score in self.by_kind.items()},
             "by_tag": {name: asdict(score) for name, score in self.by_tag.items()},
             "reliability": [asdict(one) for one in self.reliability],
+            "doubted": self.doubted and asdict(self.doubted),
+            "undoubted": self.undoubted and asdict(self.undoubted),
         }
 
 
@@ -73,24 +86,68 @@ def evaluate(split: str, examples: Sequence[Example], answers: Iterable[Answer])
     outcomes = [_mark(example, answer) for example, answer in zip(examples, answers, strict=True)]
     scenes = scene_keys(examples)
     overall = _scores(outcomes, scenes, lambda _: ["all"])["all"]
-    reliability = [] if any(math.isnan(o.confidence) for o in outcomes) else _reliability(outcomes)
+    by_doubt = _scores(outcomes, scenes, lambda one: ["doubted" if one.answer.doubts else "not"])
+    kinds = Counter(kind for one in outcomes for kind in {d.kind for d in one.answer.doubts})
+    guessed = [one for one in outcomes if not is_withheld(one.answer)]
+    reliability = [] if any(math.isnan(o.confidence) for o in guessed) else _reliability(guessed)
     gaps = sum(one.n * abs(one.accuracy - one.confidence) for one in reliability)
     return Evaluation(
         split=split,
         n=overall.n,
         accuracy=overall.accuracy,
         interval=overall.interval,
-        by_kind=_scores(outcomes, scenes, lambda example: [kind_of(example)]),
-        by_tag=_scores(outcomes, scenes, lambda example: set(example.tags)),
-        calibration_error=gaps / overall.n if reliability else None,
+        by_kind=_scores(outcomes, scenes, lambda one: [kind_of(one.example)]),
+        by_tag=_scores(outcomes, scenes, lambda one: set(one.example.tags)),
+        calibration_error=gaps / len(guessed) if reliability else None,
         reliability=reliability,
         rows_with_unknown_words=sum(bool(one.answer.unknown_words) for one in outcomes),
         box_sources=dict(Counter(filter(None, (one.answer.box_source for one in outcomes)))),
         outcomes=outcomes,
+        log_loss=_log_loss(guessed),
+        doubted=by_doubt.get("doubted"),
+        undoubted=by_doubt.get("not"),
+        doubts={kind: kinds[kind] for kind in sorted(kinds)},
     )
 
 
+def _log_loss(outcomes: Sequence[Outcome]) -> float | None:
+    total = 0.0
+    for outcome in outcomes:
+        if (chances := _chances_of_truth(outcome)) is None:
+            return None
+        total -= sum(math.log(max(chance, _LEAST_PROBABILITY)) for chance in chances)
+    return total / len(outcomes) if outcomes else None
+
+
+def _chances_of_truth(outcome: Outcome) -> list[float] | None:
+    """The probability that was given to what is right: one, or for a set one for each candidate."""
+    example, answer = outcome.example, outcome.answer
+    if example.answer is not None:
+        if (chances := answer._answer_probabilities) is None:
+            is_known = outcome.correct and answer.answer_probability is not None
+            return [outcome.confidence] if is_known else None
+        truth = _plain(example.answer)
+        return [sum(chance for reply, chance in chances.items() if _plain(reply) == truth)]
+    if example.label is not None:
+        chance = answer.probability
+        return None if chance is None else [chance if example.label else 1 - chance]
+    if isinstance(example.target, int):
+        shares = answer.candidate_probabilities
+        # Regions that were found, and not given, may be too few to have the target.
+        return None if shares is None else [sum(shares[example.target : example.target + 1])]
+    if (fits := answer.candidate_fits) is None:
+        return None
+    return [fit if i in (example.target or ()) else 1 - fit for i, fit in enumerate(fits)]
+
+
+@lru_cache(maxsize=4096)
+def _plain(reply: int | str | None) -> int | str | None:
+    return answer_token(reply) if isinstance(reply, str) else reply
+
+
 def _mark(example: Example, answer: Answer) -> Outcome:
+    if is_withheld(answer):
+        return Outcome(example, answer, correct=False, confidence=0.0)
     if example.answer is not None:
         return _mark_reply(example, answer)
     if isinstance(example.target, int) and answer.referent is not None:
@@ -123,20 +180,18 @@ def _mark_reply(example: Example, answer: Answer) -> Outcome:
             f"{example.source or 'a row'}: a model trained on no questions cannot be scored on an "
             "`answer`; leave such rows out, or train on them too"
         )
-    if isinstance(given, str) and isinstance(truth, str):
-        given, truth = answer_token(given), answer_token(truth)
     confidence = math.nan if answer.answer_probability is None else answer.answer_probability
-    return Outcome(example, answer, given == truth, confidence)
+    return Outcome(example, answer, _plain(given) == _plain(truth), confidence)
 
 
 def _scores(
     outcomes: Sequence[Outcome],
     scenes: Sequence[Hashable],
-    names_of: Callable[[Example], Iterable[str]],
+    names_of: Callable[[Outcome], Iterable[str]],
 ) -> dict[str, Score]:
     rows = defaultdict(list)
     for row, outcome in enumerate(outcomes):
-        for name in names_of(outcome.example):
+        for name in names_of(outcome):
             rows[name].append(row)
     scores = {}
     for name in sorted(rows):

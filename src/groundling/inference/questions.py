@@ -4,7 +4,7 @@ from typing import Literal, get_args
 
 import torch
 
-from groundling.data.kinds import kind_of
+from groundling.data.kinds import Kind, kind_of
 from groundling.data.schema import Example
 from groundling.models.card import ModelCard
 from groundling.runtime.interface import ModelOutput
@@ -19,6 +19,10 @@ _OF_KIND: dict[str, Question] = {
     "set": "find",
     "answer": "ask",
 }
+
+
+def question_of_kind(kind: Kind) -> Question:
+    return _OF_KIND[kind]
 
 
 def question_of(example: Example) -> Question | None:

@@ -3,16 +3,16 @@
 import logging
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import partial
 
 import numpy as np
 import torch
 from rich.progress import Progress
 
 from groundling.data.kinds import KINDS, input_kind, kind_of
-from groundling.data.schema import Example
+from groundling.data.schema import Example, Scene
 from groundling.data.splits import for_training
-from groundling.encoders.regions.specs import build_encoder
+from groundling.encoders.boxes.wear import worn
+from groundling.encoders.regions.specs import CropEncoderSpec, build_encoder
 from groundling.encoders.text.tokens import answer_token, tokenize
 from groundling.encoders.text.vocabulary import Vocabulary
 from groundling.errors import GroundlingError
@@ -20,7 +20,7 @@ from groundling.models.card import ModelCard
 from groundling.models.config import Config
 from groundling.models.registry import recipe_of
 from groundling.runtime.batching import Corpus
-from groundling.runtime.inputs import prepare, read_inputs
+from groundling.runtime.inputs import PreparedScene, prepare, read_inputs
 from groundling.training.encoder_choice import choose_encoder
 from groundling.training.supervision import Supervision
 from groundling.training.task import Task
@@ -65,9 +65,16 @@ def prepare_task(
         holders=any(_holders(row) for row in training),
         only_holders=_targets_are_holders(training),
     )
+    to_wear: set[Scene] = set()
+    if isinstance(card.encoder, CropEncoderSpec):
+        card = card.updated(encoder=CropEncoderSpec(tightens=True))
+        to_wear = {row.scene for row in training}
     encoder = build_encoder(card.encoder)
     encoder.use_device(device)
-    read_scene = partial(prepare, encoder=encoder, kind=card.input_kind)
+
+    def read_scene(scene: Scene) -> PreparedScene:
+        return prepare(worn(scene, seed) if scene in to_wear else scene, encoder, card.input_kind)
+
     cost = recipe.cost(card, encoder.cell_count)
     inputs = read_inputs(rows, read_scene, recipe.model, cost, bars)
     sentences = [words for words, used in zip(inputs.sentences, trains, strict=True) if used]

@@ -59,13 +59,16 @@ def report_page(
     scenes = (outcome.example.scene for outcome in outcomes)
     history = grounder.info.history
     wrong_words = error_words(rows)
-    scores = [*evaluation.by_tag.values(), *evaluation.by_kind.values()]
+    parts = {"undoubted": evaluation.undoubted, "doubted": evaluation.doubted}
+    by_doubt = {name: score for name, score in parts.items() if score and evaluation.doubted}
+    scores = [*evaluation.by_tag.values(), *evaluation.by_kind.values(), *by_doubt.values()]
     return fill(
         "report.html",
         info=grounder.info,
         evaluation=evaluation,
         error_count=sum(not outcome.correct for outcome in outcomes),
         tags=sorted(evaluation.by_tag.items(), key=lambda item: (item[1].accuracy, item[0])),
+        by_doubt=by_doubt.items(),
         accuracy_scale=(1 - _round_up(1 - score.interval[0] for score in scores), 1),
         calibration=_calibration(evaluation),
         loss=chart(
@@ -151,8 +154,6 @@ def _explained(grounder: Reported[PreparedT], example: Example, prepared: Prepar
     if example.answer is not None:
         answer = grounder.ask(prepared, text)
         return _Mistake(example, str(example.answer), shown_as(answer), answer, art)
-    if example.answer is not None:
-        return _Mistake(example, str(example.answer), "ask", grounder.ask(prepared, text), art)
     if target is None:
         truth = "true" if example.label else "false"
         return _Mistake(example, truth, "verify", grounder.verify(prepared, text), art)

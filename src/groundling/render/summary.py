@@ -7,13 +7,14 @@ from typing import Literal, TypeAlias
 from groundling.data.schema import Scene
 from groundling.inference.answer import Answer
 from groundling.inference.questions import Question
+from groundling.inference.withholding import is_withheld
 from groundling.runtime.explanation import Exists, Explanation, Parts, Predicate
 
-Tone: TypeAlias = Literal["yes", "no", "several", "answer"]
+Tone: TypeAlias = Literal["yes", "no", "several", "answer", "doubt"]
 
 # Light enough for dark lettering, and far apart in the common kinds of colour blindness.
 VARIABLE_COLOURS = ("#ffb020", "#b69cff", "#3ddbc4", "#ff8fb8")
-MARKS: dict[Tone, str] = {"yes": "✓", "no": "✗", "several": "≡", "answer": "→"}
+MARKS: dict[Tone, str] = {"yes": "✓", "no": "✗", "several": "≡", "answer": "→", "doubt": "?"}
 _SHOWN_CANDIDATES = 5
 _BOX_SOURCES = {
     "given": "Boxes were given.",
@@ -57,7 +58,11 @@ class Candidate:
     chosen: bool
 
 
+CANT_TELL = Headline("doubt", "Can't tell", "")
+
+
 def headline(answer: Answer, question: Question) -> Headline:
+    """Of the answer itself, which is only a best guess if there are doubts."""
     if question == "ask":
         if answer.answer is None:
             return Headline("several", "No answer", "this model gives none")
@@ -86,6 +91,25 @@ def headline(answer: Answer, question: Question) -> Headline:
             return Headline("yes", f"Region {only}", f"the only one that fits, at {fits[only]:.2f}")
         case several:
             return Headline("several", "Several", f"regions {', '.join(map(str, several))} fit")
+
+
+def reasons(answer: Answer) -> list[str]:
+    """Why the model can't tell, as sentences."""
+    return [
+        doubt.message[:1].upper() + doubt.message[1:] + "." * (doubt.message[-1:] not in ".…")
+        for doubt in answer.doubts
+    ]
+
+
+def has_guess(answer: Answer) -> bool:
+    """Without one there is only the doubt to show, and no working."""
+    return not is_withheld(answer)
+
+
+def unmentioned_words(answer: Answer) -> list[str]:
+    """The unknown words that no doubt names."""
+    named = {word for doubt in answer.doubts for word in doubt.words}
+    return [word for word in answer.unknown_words if word not in named]
 
 
 def chosen_regions(answer: Answer, question: Question) -> list[int]:
@@ -174,6 +198,8 @@ def attribute_text(value: object) -> str:
 
 
 def notes(answer: Answer) -> list[str]:
+    if is_withheld(answer):
+        return []
     said = [] if answer.box_source is None else [_BOX_SOURCES[answer.box_source]]
     if answer.explanation is None:
         said.append("This answer has no word-by-word explanation.")

@@ -57,6 +57,12 @@ class _AnswerView:
 
     def _blocks(self, picture_columns: int) -> Iterator[RenderableType]:
         answer, explanation = self.answer, self.answer.explanation
+        if answer.doubts:
+            title = f"{summary.MARKS['doubt']} {summary.CANT_TELL.title}"
+            reasons = (Text(printable(reason), "yellow") for reason in summary.reasons(answer))
+            yield Group(Text(title, "bold yellow"), *reasons)
+        if not summary.has_guess(answer):
+            return
         yield Group(*self._opening())
         if explanation is not None:
             chosen = summary.chosen_regions(answer, self.question)
@@ -78,7 +84,8 @@ class _AnswerView:
     def _opening(self) -> Iterator[Text]:
         headline = summary.headline(self.answer, self.question)
         title = f"{summary.MARKS[headline.tone]} {printable(headline.title)}"
-        yield Text.assemble((title, _TONES[headline.tone]), "  ", (headline.detail, "dim"))
+        lead, style = ("Best guess: ", "") if self.answer.doubts else ("", _TONES[headline.tone])
+        yield Text.assemble(lead, (title, style), "  ", (headline.detail, "dim"))
         if (explanation := self.answer.explanation) is not None:
             yield Text(printable(explanation.text))
             if isinstance(explanation.tree, Step) and (reason := steps.reason(explanation.tree)):
@@ -86,7 +93,7 @@ class _AnswerView:
             if (word := summary.failing_word(explanation)) is not None:
                 blame = f"“{printable(word.word)}” {summary.failure(explanation, word)}"
                 yield Text(blame, "red")
-        if unknown := self.answer.unknown_words:
+        if unknown := summary.unmentioned_words(self.answer):
             yield Text(f"Unknown words: {printable(', '.join(unknown))}", "yellow")
 
 

@@ -58,7 +58,7 @@ def validate(network: Network, task: Task) -> tuple[Calibration, Validation]:
         n=len(metrics.loss),
         accuracy=float(metrics.correct.double().mean()),
         loss=float(metrics.loss.mean()),
-        chance=_chance(scored),
+        chance=chance(scored),
     )
 
 
@@ -78,7 +78,8 @@ def warn_if_near_chance(validation: Validation) -> None:
         )
 
 
-def _chance(scored: Scored) -> float:
+def chance(scored: Scored) -> float:
+    """What the commonest answer scores."""
     truth = scored.supervision
     labels = truth.label[truth.kind == LABEL]
     guesses = 1 / scored.candidate_mask[truth.kind == CHOICE].sum(1)

@@ -65,13 +65,13 @@ def create_app(
 
     def answer(question: Question, body: QuestionBody, html: bool) -> Response:
         held = store.asked_about(body)
-        prepared = held.prepared(body.boxes, body.parents)
+        prepared = held.prepared(body.boxes, body.parents, body.names, body.scores)
         result = getattr(grounder, question)(prepared, body.text)
         reply = {"scene": held.key, **result.to_dict()}
         if question == "ask":
             reply["question"] = shown_as(result)
         if html:
-            reply["html"] = answer_card(result, shown_as(result), held.art(prepared))
+            reply["html"] = answer_card(result, shown_as(result), held.art(prepared.scene))
         return _json(reply)
 
     @app.post("/verify", response_model=AnswerReply)
@@ -96,13 +96,14 @@ def create_app(
     def add_scene(body: SceneBody, html: WithHtml = False) -> Response:
         """Encode a scene ahead of the questions about it."""
         with turn:
-            return _json(_scene_reply(store.add(body), [], html))
+            return _json(_scene_reply(grounder, store.add(body), [], html))
 
     @app.get("/scenes/{scene}", response_model=SceneReply)
     def get_scene(scene: str, html: WithHtml = False) -> Response:
         """A scene of the served data, by its number, or one that was sent earlier."""
         with turn:
-            return _json(_scene_reply(store.get(scene), store.examples.get(scene, []), html))
+            examples = store.examples.get(scene, [])
+            return _json(_scene_reply(grounder, store.get(scene), examples, html))
 
     @app.get("/health")
     async def health() -> HealthReply:
@@ -111,6 +112,7 @@ def create_app(
             status="ok",
             model=grounder.info.model,
             input_kind=grounder.info.input_kind,
+            reads_names=grounder.info.reads_names,
             questions=_questions(grounder),
             scenes=len(store.examples),
             words=grounder.words,
@@ -151,25 +153,28 @@ def _check_fit(grounder: Grounder, store: SceneStore, detector: str | None) -> N
     if detector is not None:
         grounder.prepare(Scene(image=Image.new("RGB", (64, 64))), detector=detector)
     if store.examples:
-        _scene_reply(store.get("0"), [], html=False)
+        _scene_reply(grounder, store.get("0"), [], html=False)
 
 
-def _scene_reply(held: HeldScene, examples: list[Example], html: bool) -> dict[str, Any]:
+def _scene_reply(
+    grounder: Grounder, held: HeldScene, examples: list[Example], html: bool
+) -> dict[str, Any]:
     is_picture = held.scene.image is not None
     try:
         prepared = held.prepared()
-        boxes, box_source = prepared.scene.boxes, prepared.box_source
+        scene, box_source = prepared.scene, prepared.box_source
     except GroundlingError:
         if held.scene.region_count is not None:
             raise
         # No regions can be found, as in a photograph: the boxes can come with each question.
-        prepared, boxes, box_source = held.prepared([]), None, None
-    art = held.art(prepared)
+        scene, box_source = held.scene, None
+    art = held.art(scene)
     reply = {
         "scene": held.key,
         "size": art.size if is_picture else None,
-        "boxes": boxes,
+        "boxes": scene.boxes,
         "box_source": box_source,
+        "names": scene.names if grounder.info.reads_names else None,
         "sentences": [
             {"text": example.text, "question": question_of(example) or "verify"}
             for example in examples

@@ -7,12 +7,14 @@ from pydantic import BaseModel, ConfigDict, Field
 from groundling.data.kinds import BoxSource
 from groundling.files.limits import MAX_REGIONS
 from groundling.inference.questions import Question
+from groundling.runtime.doubt import Doubt
 from groundling.runtime.explanation import Alternative, Exists, Predicate, Step
 
 MAX_BODY_BYTES = 32 * 2**20
 MAX_BODY_VALUES = 2_500_000
 MAX_PIXELS = 50_000_000
 MAX_TEXT_LENGTH = 500
+MAX_NAME_LENGTH = 200
 
 _Corners = Annotated[list[float], Field(min_length=4, max_length=4)]
 
@@ -33,6 +35,12 @@ class SceneBody(BaseModel):
     parents: list[int | None] | None = Field(
         None, max_length=MAX_REGIONS, description="For each region, the one that holds it, or null."
     )
+    names: list[Annotated[str, Field(max_length=MAX_NAME_LENGTH)]] | None = Field(
+        None, max_length=MAX_REGIONS, description="A class name for each region, for `english`."
+    )
+    scores: list[float] | None = Field(
+        None, max_length=MAX_REGIONS, description="A detector's confidence in each, from 0 to 1."
+    )
 
 
 class QuestionBody(SceneBody):
@@ -42,7 +50,7 @@ class QuestionBody(SceneBody):
     scene: str | None = Field(
         None,
         max_length=64,
-        description="From an earlier reply. `boxes` and `parents` replace its own.",
+        description="From an earlier reply. `boxes` and the like replace its own.",
     )
 
 
@@ -78,6 +86,7 @@ class AnswerReply(BaseModel):
     box_source: BoxSource | None
     answer: int | str | None
     answer_probability: float | None
+    doubts: list[Doubt]
     explanation: ExplanationReply | StepsReply | None = None
 
 
@@ -95,6 +104,7 @@ class SceneReply(BaseModel):
     size: tuple[int, int] | None = Field(description="The width and height of an `image`.")
     boxes: list[_Corners] | None = Field(description="Null if none were given or could be found.")
     box_source: BoxSource | None
+    names: list[str] | None = Field(description="Null unless the model reads names.")
     sentences: list[Sentence] = Field(description="What the served data says of this scene.")
 
 
@@ -102,6 +112,7 @@ class HealthReply(BaseModel):
     status: Literal["ok"]
     model: str
     input_kind: str
+    reads_names: bool = Field(description="Whether `names` and `scores` are input to the model.")
     questions: list[Question]
     scenes: int = Field(description="The served data's scenes have the ids 0 to scenes - 1.")
     words: list[str]

@@ -5,6 +5,7 @@ import json
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from cachetools import LRUCache
 from PIL import Image
@@ -41,29 +42,34 @@ class HeldScene:
         self._lock = threading.Lock()
 
     def prepared(
-        self, boxes: Sequence[Box] | None = None, parents: Sequence[int | None] | None = None
+        self,
+        boxes: Sequence[Box] | None = None,
+        parents: Sequence[int | None] | None = None,
+        names: Sequence[str] | None = None,
+        scores: Sequence[float] | None = None,
     ) -> PreparedScene:
         """The scene with `boxes`, or else with its own, or else with those that can be found.
 
-        Other boxes than its own have no parents but those given.
+        Other boxes than its own have no parents, names or scores but those given.
         """
         scene = self.scene
         if boxes is not None:
-            scene = replace(scene, boxes=boxes, names=None, parents=None)
+            scene = replace(scene, boxes=boxes, names=None, parents=None, scores=None)
         if scene.boxes == self.scene.boxes:
             scene = self.scene
-        if parents is not None:
-            scene = replace(scene, parents=parents)
-        regions = scene.boxes, scene.parents
+        given: dict[str, Any] = {"parents": parents, "names": names, "scores": scores}
+        if changes := {field: values for field, values in given.items() if values is not None}:
+            scene = replace(scene, **changes)
+        regions = scene.boxes, scene.parents, scene.names, scene.scores
         with self._lock:
             if regions not in self._prepared:
                 self._prepared[regions] = in_turn(lambda: self._prepare(scene))
             return self._prepared[regions]
 
-    def art(self, prepared: PreparedScene) -> SceneArt:
+    def art(self, regions: Scene) -> SceneArt:
         with self._lock:
             self._art = self._art or in_turn(lambda: SceneArt(self.scene))
-            return self._art.with_regions(prepared.scene)
+            return self._art.with_regions(regions)
 
 
 def _room_taken(prepared: PreparedScene) -> int:
@@ -105,7 +111,15 @@ class SceneStore:
 
     def add(self, body: SceneBody) -> HeldScene:
         content = json.dumps(
-            [body.image, body.images, body.objects, body.boxes, body.parents]
+            [
+                body.image,
+                body.images,
+                body.objects,
+                body.boxes,
+                body.parents,
+                body.names,
+                body.scores,
+            ]
         ).encode()
         key = hashlib.sha256(content).hexdigest()[:32]
         if (held := self._cached(key)) is not None:

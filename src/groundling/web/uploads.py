@@ -23,6 +23,8 @@ def uploaded_scene(body: SceneBody) -> Scene:
         boxes=body.boxes,
         objects=body.objects,
         parents=body.parents,
+        names=body.names,
+        scores=body.scores,
     )
 
 

@@ -24,6 +24,8 @@ _MAX_BACKGROUND_NOISE = 20.0
 # A plain background fills at least this much of the border, and of the whole picture.
 _MIN_BORDER_SHARE = 0.55
 _MIN_PICTURE_SHARE = 0.3
+_FAINT_DETAIL = 2.5
+_MAX_DETAILED_SHARE = 0.15
 _LARGE_BLOB_SHARE = 0.5
 _MAX_PARTS_OF_LARGE_BLOB = 4
 _EIGHT_NEIGHBOURS = np.ones((3, 3), dtype=bool)
@@ -41,6 +43,8 @@ def propose_boxes(image: Image.Image) -> list[tuple[float, float, float, float]]
     contrast = _distance(pixels, background)
     foreground = contrast > max(_MIN_CONTRAST, 2.5 * noise)
     if noise > _MAX_BACKGROUND_NOISE or _is_cluttered(foreground):
+        raise _not_plain()
+    if _has_faint_detail(pixels, foreground):
         raise _not_plain()
     artefacts = _artefacts(contrast, foreground)
     step, faintest = _MIN_STEP + artefacts, _MIN_CONTRAST + 2 * artefacts
@@ -93,6 +97,15 @@ def _is_cluttered(foreground: _Mask) -> bool:
     plain = ~foreground
     border_share = np.count_nonzero(_border(plain)) / len(_border(plain))
     return bool(border_share < _MIN_BORDER_SHARE or plain.mean() < _MIN_PICTURE_SHARE)
+
+
+def _has_faint_detail(pixels: _Pixels, foreground: _Mask) -> bool:
+    """As a pale photograph has, away from any object. Noise is finer, and uneven light coarser."""
+    side = max(foreground.shape) // 24 * 2 + 7
+    clear = ~ndimage.maximum_filter(foreground, side + 2)
+    grey = pixels @ np.full(3, 1 / 3, np.float32)
+    detail = np.abs(ndimage.uniform_filter(grey, 3) - ndimage.uniform_filter(grey, side))[clear]
+    return bool(np.count_nonzero(detail > _FAINT_DETAIL) > _MAX_DETAILED_SHARE * detail.size)
 
 
 def _artefacts(contrast: _Pixels, foreground: _Mask) -> float:

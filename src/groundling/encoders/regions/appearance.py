@@ -29,6 +29,7 @@ class Appearance:
     main_colour: Floats  # [region, rgb]
     other_colour: Floats  # [region, rgb]: of whatever else is in the box, scaled by its amount
     fill: Floats  # [region]: the share of the box that has the main colour
+    shading: Floats  # [region]: how far the flattest quarter of the thing is from the main colour
 
 
 def appearance(picture: Image.Image, xyxy: Floats) -> Appearance:
@@ -44,7 +45,8 @@ def appearance(picture: Image.Image, xyxy: Floats) -> Appearance:
     contrast = _length(pixels - background)
     main = _commonest(pixels[:, _VOTERS], (centrality * _step(contrast, 0.15) + 1e-6)[:, _VOTERS])
     main_contrast = np.maximum(_length(main - background), 0.1)[:, None]
-    likeness = 1 - _step(_length(pixels - main[:, None]), np.minimum(main_contrast, 0.9))
+    strays = _length(pixels - main[:, None])
+    likeness = 1 - _step(strays, np.minimum(main_contrast, 0.9))
     foreground = _step(contrast, main_contrast)
 
     box_area = np.maximum(inside.sum(1, dtype=np.float32), 1)
@@ -55,7 +57,21 @@ def appearance(picture: Image.Image, xyxy: Floats) -> Appearance:
         main_colour=main,
         other_colour=(others[:, None] @ (pixels - background))[:, 0] / box_area[:, None],
         fill=(likeness * inside).sum(1) / box_area,
+        shading=_lower_quartile(strays, inside & (foreground > 0.5)),
     )
+
+
+def unevenness(picture: Image.Image) -> float:
+    """How far most of a picture is from one colour. It is 0 for things on a plain background."""
+    small = np.asarray(picture.resize((24, 24), Image.Resampling.NEAREST), np.float32) / 255
+    distances = np.sort(_length(small - border_colour(picture)), axis=None)
+    return float(distances[len(distances) // 2])
+
+
+def on_log_scale(distances: Floats | NDArray[np.uint8]) -> Floats:
+    """For comparing pictures, in which a difference under a few grey levels is only noise."""
+    logarithms: Floats = np.log(distances + np.float32(0.02))
+    return logarithms
 
 
 def border_colour(picture: Image.Image) -> Floats:
@@ -94,6 +110,13 @@ def _commonest(colours: Floats, weights: Floats) -> Floats:
     winning = votes[np.arange(len(votes)), votes.sum(-1).argmax(-1)]
     mode: Floats = (winning[:, None] @ colours)[:, 0] / winning.sum(-1, keepdims=True)
     return mode
+
+
+def _lower_quartile(values: Floats, chosen: NDArray[np.bool_]) -> Floats:
+    """Of the chosen values in each row, or 0 if there are none."""
+    ordered = np.sort(np.where(chosen, values, np.inf), axis=1)
+    quartile: Floats = ordered[np.arange(len(values)), chosen.sum(1) // 4]
+    return np.nan_to_num(quartile, posinf=0)
 
 
 def _length(vectors: Floats) -> Floats:

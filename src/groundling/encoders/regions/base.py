@@ -1,7 +1,7 @@
 """What all encoders of regions have in common."""
 
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import torch
@@ -31,6 +31,10 @@ class Encoder(nn.Module):
     def read(self, scene: Scene) -> RegionArrays:
         """All that does not depend on learned weights. A picture must have its boxes by now."""
         raise NotImplementedError
+
+    def measures(self, regions: RegionArrays) -> dict[str, NDArray[np.float32]]:
+        """Numbers that stay within a range in scenes of one kind, from what `read` gave."""
+        return {}
 
     def use_device(self, device: torch.device) -> None:
         """Where `read` runs a frozen network, if it has one."""
@@ -65,6 +69,12 @@ class Standardiser(nn.Module):
         variances = sample.var(0, correction=0).split(self.sizes)
         spread = torch.cat([part.mean().sqrt().expand(len(part)) for part in variances])
         self.spread.copy_(torch.where(spread > 1e-12, spread, 1.0))
+
+    def remoteness(self, values: NDArray[Any], size: int) -> NDArray[np.float32]:
+        """[region]: how far the last `size` features are from their mean, on a log scale."""
+        mean, spread = (one[-size:].cpu().numpy() for one in (self.mean, self.spread))
+        squares = np.square((values[:, -size:] - mean) / spread).mean(1)
+        return np.asarray(np.log(squares.clip(1e-6, 1e30)) / 2, np.float32)
 
     def forward(self, values: Tensor) -> Tensor:
         # The bound keeps a wild value in new data from overflowing into NaN.

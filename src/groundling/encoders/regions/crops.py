@@ -7,16 +7,28 @@ from torch.nn import functional
 
 from groundling.data.schema import Scene
 from groundling.encoders.boxes.finding import centres_and_extents, pictures_with_boxes
-from groundling.encoders.regions.appearance import CROP_SIDE, FORM_CHANNELS, appearance
+from groundling.encoders.regions.appearance import (
+    CROP_SIDE,
+    FORM_CHANNELS,
+    Floats,
+    appearance,
+    on_log_scale,
+    unevenness,
+)
 from groundling.encoders.regions.base import Encoder, Facet, RegionArrays, Standardiser
+from groundling.encoders.regions.tightening import tightened
 
+_PLAIN = 0.06
 _FORM = Facet("form", 48)
 _MEASURED = (Facet("position", 2), Facet("size", 3), Facet("colour", 3), Facet("accent", 3))
 
 
 class CropEncoder(Encoder):
-    def __init__(self) -> None:
+    """With `tightens`, a box on a plain background is first drawn in to what it holds."""
+
+    def __init__(self, *, tightens: bool = False) -> None:
         super().__init__()
+        self.tightens = tightens
         self.facets = (*_MEASURED, _FORM)
         self.standardise = Standardiser(_MEASURED)
         self.convolutions = nn.Sequential(
@@ -29,14 +41,25 @@ class CropEncoder(Encoder):
     def read(self, scene: Scene) -> RegionArrays:
         forms = [np.empty((0, FORM_CHANNELS, CROP_SIDE, CROP_SIDE), np.uint8)]
         measured = [np.empty((0, len(self.standardise.mean)), np.float32)]
+        textures = [np.empty((0, 2), np.float32)]
         for picture, xyxy in pictures_with_boxes(scene):
+            background = unevenness(picture)
+            if self.tightens and scene.image is not None and background < _PLAIN:
+                xyxy = tightened(picture, xyxy)
             look = appearance(picture, xyxy)
             geometry = centres_and_extents(xyxy, picture.size)
             # Unlike the box, the area that a thing covers does not change as it turns.
             root_area = np.sqrt(geometry[:, 2] * geometry[:, 3] * look.fill)[:, None]
             forms.append(look.form)
             measured.append(np.hstack([geometry, root_area, look.main_colour, look.other_colour]))
-        return {"form": np.concatenate(forms), "measured": np.concatenate(measured)}
+            shading = np.sort(look.shading)[(len(xyxy) - 1) // 2] if len(xyxy) else 0
+            textures.append(np.full((len(xyxy), 2), (background, shading), np.float32))
+        parts = {"form": forms, "measured": measured, "texture": textures}
+        return {name: np.concatenate(arrays) for name, arrays in parts.items()}
+
+    def measures(self, regions: RegionArrays) -> dict[str, Floats]:
+        background, shading = on_log_scale(regions["texture"]).T
+        return {"background": background, "shading": shading}
 
     def adapt(self, regions: dict[str, Tensor]) -> None:
         self.standardise.adapt(regions["measured"])

@@ -1,9 +1,11 @@
 """Event values from features that training does not change."""
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from groundling.encoders.regions.base import Encoder, Facet, Standardiser
+from groundling.encoders.regions.base import Encoder, Facet, RegionArrays, Standardiser
 
 LOOK = Facet("look", 64)
 DROPOUT = 0.3
@@ -18,6 +20,9 @@ class FrozenEncoder(Encoder):
         self.standardise = Standardiser((*measured, Facet("features", size)))
         self.project = nn.Sequential(nn.Dropout(DROPOUT), nn.Linear(size, LOOK.size, bias=False))
         self.feature_size = size
+
+    def measures(self, regions: RegionArrays) -> dict[str, NDArray[np.float32]]:
+        return {"look": self.standardise.remoteness(regions["values"], self.feature_size)}
 
     def adapt(self, regions: dict[str, Tensor]) -> None:
         self.standardise.adapt(regions["values"])

@@ -7,6 +7,7 @@ from torch.nn import functional
 
 from groundling.data.schema import Scene
 from groundling.encoders.boxes.finding import pictures_with_boxes
+from groundling.encoders.regions.appearance import on_log_scale, unevenness
 from groundling.encoders.regions.base import Encoder, Facet, RegionArrays, Standardiser
 from groundling.encoders.regions.frozen import DROPOUT, LOOK
 from groundling.encoders.regions.photos import MEASURED, FrozenNetwork, measure
@@ -48,17 +49,24 @@ class GridEncoder(Encoder):
         measured = [np.empty((0, 1 + self.cell_count, width), np.float32)]
         wholes = [np.empty((0, features.size), np.float32)]
         cells = [np.empty((0, self.cell_count, features.cell_size), np.float32)]
+        backgrounds = [np.empty(0, np.float32)]
         for picture, xyxy in pictures_with_boxes(scene):
             boxes = np.concatenate([xyxy[:, None], cell_boxes(xyxy, self.grid)], axis=1)
             measured.append(measure(picture, boxes.reshape(-1, 4)).reshape(*boxes.shape[:2], width))
             of_wholes, of_cells = features.encode_grid(picture, xyxy.tolist(), self.grid)
             wholes.append(of_wholes)
             cells.append(of_cells)
+            backgrounds.append(np.full(len(xyxy), unevenness(picture), np.float32))
         return {
             "measured": np.concatenate(measured),
             "wholes": np.concatenate(wholes),
             "cells": np.concatenate(cells),
+            "background": np.concatenate(backgrounds),
         }
+
+    def measures(self, regions: RegionArrays) -> dict[str, Floats]:
+        look = self.standardise_wholes.remoteness(regions["wholes"], self.project.in_features)
+        return {"background": on_log_scale(regions["background"]), "look": look}
 
     def adapt(self, regions: dict[str, Tensor]) -> None:
         self.standardise.adapt(regions["measured"].flatten(0, 1))

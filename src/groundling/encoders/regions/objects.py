@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import NonNegativeInt
 from torch import Tensor
 
@@ -114,6 +115,15 @@ class ObjectEncoder(Encoder):
         if self.held:
             values = np.hstack([values, held_values(scene.objects, scene.parents)])
         return {"values": values}
+
+    def measures(self, regions: RegionArrays) -> dict[str, NDArray[np.float32]]:
+        """Each numeric field's values, in the objects that have it."""
+        values, start, measures = np.asarray(regions["values"], np.float32), 0, {}
+        for field in self.fields:
+            own, start = values[:, start : start + field.size], start + field.size
+            if not field.categories:
+                measures[field.name] = own[own[:, -1] > 0, :-1] if field.optional else own
+        return measures
 
     def _unseen(self, objects: Iterable[Attributes]) -> Iterator[str]:
         for attributes in objects:

@@ -8,7 +8,7 @@ from PIL import Image
 
 from groundling.data.schema import Scene
 from groundling.encoders.boxes.finding import centres_and_extents, pictures_with_boxes
-from groundling.encoders.regions.appearance import appearance
+from groundling.encoders.regions.appearance import appearance, on_log_scale, unevenness
 from groundling.encoders.regions.base import Facet, RegionArrays
 from groundling.encoders.regions.frozen import FrozenEncoder
 from groundling.encoders.regions.pretrained import Floats, PretrainedFeatures
@@ -52,10 +52,15 @@ class PhotoEncoder(FrozenEncoder):
 
     def read(self, scene: Scene) -> RegionArrays:
         values = [np.empty((0, len(self.standardise.mean)), np.float32)]
+        backgrounds = [np.empty(0, np.float32)]
         for picture, xyxy in pictures_with_boxes(scene):
             features = self.network.features.encode(picture, xyxy.tolist())
             values.append(np.hstack([measure(picture, xyxy), features]))
-        return {"values": np.concatenate(values)}
+            backgrounds.append(np.full(len(xyxy), unevenness(picture), np.float32))
+        return {"values": np.concatenate(values), "background": np.concatenate(backgrounds)}
+
+    def measures(self, regions: RegionArrays) -> dict[str, Floats]:
+        return {"background": on_log_scale(regions["background"]), **super().measures(regions)}
 
 
 def measure(picture: Image.Image, xyxy: Floats) -> Floats:

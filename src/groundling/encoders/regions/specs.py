@@ -24,6 +24,8 @@ class ObjectEncoderSpec(Record):
 
 class CropEncoderSpec(Record):
     kind: Literal["cnn"] = "cnn"
+    tightens: bool = False
+    """Whether boxes on a plain background are drawn in to what they hold."""
 
 
 class PretrainedEncoderSpec(Record):
@@ -55,7 +57,7 @@ def build_encoder(spec: EncoderSpec) -> Encoder:
     if isinstance(spec, ObjectEncoderSpec):
         return objects.ObjectEncoder(spec.fields, held=spec.held)
     if isinstance(spec, CropEncoderSpec):
-        return CropEncoder()
+        return CropEncoder(tightens=spec.tightens)
     if isinstance(spec, FileEncoderSpec):
         return FileEncoder(Path(spec.path), spec.size, spec.sketches)
     if spec.grid:

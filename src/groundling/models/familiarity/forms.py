@@ -122,6 +122,9 @@ class FormReader:
 
 
 def _is_within(words: Sequence[str], longer: Sequence[str]) -> bool:
-    """Whether leaving out some of `longer` gives `words`."""
+    """Whether leaving out some of `longer` gives `words`.
+
+    Never all of it: two words side by side make one phrase, and two apart may not.
+    """
     remaining = iter(longer)
-    return all(word in remaining for word in words)
+    return all(word in remaining for word in words) if words else not longer

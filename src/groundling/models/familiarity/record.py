@@ -22,3 +22,8 @@ class Familiarity(Record):
     ranges: dict[str, tuple[float, float]] = Field(default_factory=dict)
     """The least and the most of each of the encoder's measures of a scene."""
     weaknesses: tuple[Weakness, ...] = ()
+
+
+def poor_below(chance: float) -> float:
+    """An accuracy is poor if it is nearer to guessing than to perfect."""
+    return (1 + chance) / 2

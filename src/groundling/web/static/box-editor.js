@@ -14,21 +14,25 @@ export class BoxEditor {
   #onChange;
   #onDrawing;
   #onSelect;
+  #onRename;
   #items = [];
   #selected = null;
+  #isNaming = false;
 
-  constructor(picture, size, { boxes, parents }, { beforeChange, onChange, onSelect, onDrawing }) {
+  constructor(picture, size, { boxes, parents, names }, { beforeChange, onChange, onSelect, onDrawing, onRename }) {
     this.#picture = picture;
     this.#size = size;
     this.#beforeChange = beforeChange;
     this.#onChange = onChange;
     this.#onDrawing = onDrawing;
     this.#onSelect = onSelect;
+    this.#onRename = onRename;
     picture.querySelectorAll(".gl-box").forEach((element) => element.remove());
-    boxes.forEach((box) => this.#append(box));
+    boxes.forEach((box, index) => this.#append(box, names?.[index]));
     parents?.forEach((parent, index) => (this.#items[index].holder = this.#items[parent]));
     picture.addEventListener("pointerdown", (event) => this.#drag(event));
     picture.addEventListener("click", (event) => this.#under(event)?.element.focus({ preventScroll: true }));
+    picture.addEventListener("dblclick", () => this.#selected && onRename());
     this.drawing = false;
     this.mark();
   }
@@ -43,6 +47,25 @@ export class BoxEditor {
     return indices.some((index) => index >= 0) ? indices.map((index) => (index < 0 ? null : index)) : undefined;
   }
 
+  // For each box, its name or "".
+  get names() {
+    return this.#items.map((item) => item.name.trim());
+  }
+
+  // A run of typing on one box is one step for Undo.
+  nameSelected(name) {
+    if (!this.#selected) return;
+    if (!this.#isNaming) this.#beforeChange();
+    this.#isNaming = true;
+    this.#selected.name = name;
+    this.mark();
+    this.#onChange();
+  }
+
+  focusSelected() {
+    this.#selected?.element.focus({ preventScroll: true });
+  }
+
   // While this is on, the next drag draws a box, even by a finger or inside another box.
   get drawing() {
     return this.#picture.classList.contains("drawing");
@@ -55,11 +78,12 @@ export class BoxEditor {
 
   // Shows each box's part in the explanation, and which boxes are referents.
   mark({ marks = {}, chosen: referents = [] } = {}) {
-    this.#items.forEach(({ element }, index) => {
+    this.#items.forEach(({ element, name }, index) => {
       const mark = marks[index];
-      const label = [mark?.label, `#${index}`, referents.includes(index) && "★"];
+      const label = [mark?.label, `#${index}`, name, referents.includes(index) && "★"];
       element.classList.toggle("gl-bound", mark !== undefined);
       element.classList.toggle("worded", mark?.label.length > 2);
+      element.classList.toggle("named", name !== "");
       element.classList.toggle("gl-chosen", referents.includes(index));
       for (let colour = 0; colour < VARIABLE_COLOURS; colour++) {
         element.classList.toggle(`gl-v${colour}`, mark?.colour_index === colour);
@@ -85,9 +109,9 @@ export class BoxEditor {
     this.#onChange();
   }
 
-  #append(box) {
+  #append(box, name = "") {
     const element = document.createElement("div");
-    const item = { element, box };
+    const item = { element, box, name };
     element.className = "gl-box";
     element.tabIndex = 0;
     element.setAttribute("role", "application");
@@ -114,7 +138,8 @@ export class BoxEditor {
     this.#selected?.element.classList.remove("selected");
     item?.element.classList.add("selected");
     this.#selected = item;
-    this.#onSelect(item !== null);
+    this.#isNaming = false;
+    this.#onSelect(item && { name: item.name });
   }
 
   #place(item, box) {
@@ -159,6 +184,8 @@ export class BoxEditor {
       const index = this.#items.indexOf(item);
       this.deleteSelected();
       (this.#items[index] ?? this.#items.at(-1))?.element.focus();
+    } else if (event.key === "Enter") {
+      this.#onRename();
     } else {
       return;
     }

@@ -70,7 +70,7 @@ function pick(number) {
 }
 
 function remember() {
-  const regions = current.editor && { boxes: current.editor.boxes, parents: current.editor.parents };
+  const regions = current.editor && { boxes: current.editor.boxes, parents: current.editor.parents, names: current.editor.names };
   past.push({ scene: current, regions, edited: current.edited });
   if (past.length > MOST_UNDOS) past.shift();
   showHistory();
@@ -137,9 +137,9 @@ function upload(files) {
 function showScene(scene, regions) {
   current = scene;
   $("stage").innerHTML = scene.html;
-  regions ??= { boxes: scene.boxes ?? [], parents: JSON.parse($("stage").querySelector("data")?.value ?? null) };
+  regions ??= { boxes: scene.boxes ?? [], names: scene.names, parents: JSON.parse($("stage").querySelector("data")?.value ?? null) };
   $("editing").hidden = !scene.size;
-  $("delete").disabled = true;
+  showSelection(null);
   $("box-source").textContent = scene.edited ? "Boxes were edited." : regions.boxes.length ? BOX_SOURCES[scene.box_source] : "No boxes yet.";
   lastNumber = scene.number ?? lastNumber;
   showHistory();
@@ -147,7 +147,8 @@ function showScene(scene, regions) {
     scene.editor = new BoxEditor($("stage").querySelector(".gl-picture"), scene.size, regions, {
       beforeChange: remember,
       onDrawing: (isOn) => $("draw").setAttribute("aria-pressed", isOn),
-      onSelect: (selected) => ($("delete").disabled = !selected),
+      onSelect: showSelection,
+      onRename: () => health.reads_names && $("name").select(),
       onChange: () => {
         scene.edited = true;
         $("box-source").textContent = "Boxes were edited.";
@@ -158,6 +159,14 @@ function showScene(scene, regions) {
   $("suggestions").hidden = !scene.sentences.length;
   $("sentences").replaceChildren(...scene.sentences.map(suggestion));
   askSoon();
+}
+
+function showSelection(box) {
+  $("delete").disabled = $("name").disabled = !box;
+  $("name").value = box?.name ?? "";
+  $("name").placeholder = box ? "What is in this box?" : "Select a box to name it";
+  const used = new Set(current.editor?.names.filter(Boolean));
+  $("names-used").replaceChildren(...[...used].map((name) => new Option(name)));
 }
 
 function suggestion(sentence) {
@@ -182,13 +191,14 @@ function askSoon() {
 
 async function ask(ticket) {
   const [scene, text, route] = [current, $("text").value, question()];
-  if (!scene) return showMessage("gl-empty", "Upload a scene to begin.");
+  if (!scene) return showMessage("gl-empty", `Upload ${health.input_kind === "objects" ? "a scene" : "a picture"} to begin.`);
   if (!text.trim()) return showMessage("gl-empty", `${PROMPTS[route]}, and the reasons appear here.`);
   // Only the data can say that a picture is empty.
   const isGiven = scene.box_source === "given" && !scene.edited;
   if (scene.editor?.boxes.length === 0 && !isGiven) return showMessage("notice", NO_BOXES);
   const { boxes, parents } = scene.edited ? scene.editor : {};
-  const send = () => call(route, { scene: scene.scene, text, boxes, parents });
+  const names = health.reads_names && scene.edited ? scene.editor.names : undefined;
+  const send = () => call(route, { scene: scene.scene, text, boxes, parents, names });
   try {
     const answer = await send().catch((error) => {
       // The scene has left the server's cache.
@@ -236,7 +246,7 @@ function listen() {
   $("draw").addEventListener("click", () => (current.editor.drawing = !current.editor.drawing));
   document.addEventListener("keydown", (event) => {
     const isUndo = (event.ctrlKey || event.metaKey) && !event.shiftKey && event.key === "z";
-    if (!isUndo || event.target.matches("#text, #number")) return;
+    if (!isUndo || event.target.matches("#text, #number, #name")) return;
     event.preventDefault();
     undo();
   });
@@ -245,6 +255,8 @@ function listen() {
   });
   $("add").addEventListener("click", () => current.editor.add());
   $("delete").addEventListener("click", () => current.editor.deleteSelected());
+  $("name").addEventListener("input", () => current.editor.nameSelected($("name").value));
+  $("name").addEventListener("keydown", (event) => event.key === "Enter" && !event.isComposing && current.editor.focusSelected());
   $("upload").addEventListener("click", () => $("file").click());
   $("file").addEventListener("change", () => {
     upload([...$("file").files]);
@@ -262,6 +274,9 @@ function listen() {
 
 async function start() {
   health = await call("health");
+  // Names go on a picture's boxes, whatever such a model was trained from.
+  if (health.reads_names) health.input_kind = "image";
+  $("naming").hidden = !health.reads_names;
   $("model").textContent = `${health.model} · ${health.words.length.toLocaleString("en")} words`;
   $("words").append(...health.words.toSorted().flatMap((word) => [element("bdi", "", word), " "]));
   $("vocabulary").open = health.words.length <= WORDS_SHOWN_AT_ONCE;
