@@ -15,7 +15,6 @@ from groundling.data.reading import iter_examples, read_examples
 from groundling.data.schema import Example, Scene
 from groundling.data.splits import for_scoring
 from groundling.encoders.text.tokens import tokenize
-from groundling.encoders.text.vocabulary import Vocabulary
 from groundling.errors import GroundlingError
 from groundling.evaluation.report import Evaluation, evaluate
 from groundling.files.outputs import staged_folder
@@ -23,6 +22,7 @@ from groundling.inference.answer import Answer
 from groundling.inference.pragmatics import Speaker
 from groundling.inference.predictor import Predictor
 from groundling.models import storage
+from groundling.models.building import vocabulary_of
 from groundling.models.card import ModelCard
 from groundling.models.config import configure
 from groundling.models.registry import check_name, model_class
@@ -44,8 +44,7 @@ class Grounder:
     """A trained model. Get one from `train` or `load`. Threads may share it."""
 
     def __init__(self, card: ModelCard, network: Network) -> None:
-        vocabulary = Vocabulary(card.words, card.pieces, card.borrowed)
-        self._predictor = Predictor(card, network.eval(), vocabulary)
+        self._predictor = Predictor(card, network.eval(), vocabulary_of(card))
 
     @classmethod
     def train(
@@ -159,6 +158,8 @@ class Grounder:
         predictor = self._predictor
         if len(words := predictor.words(word)) != 1:
             raise GroundlingError(f"{word!r} is {len(words)} words; give one")
+        if self.info.reads_names:
+            return predictor.explain(scene, word, "find")[0].candidate_fits
         events = predictor.events([predictor.prepare(scene)])
         scores = predictor.word_scores(predictor.word_vectors(words)[0], events)
         return None if scores is None else scores.tolist()

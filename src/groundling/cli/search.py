@@ -2,22 +2,37 @@
 
 import logging
 import os
-from collections.abc import Iterable
-from contextlib import nullcontext
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from groundling.cli.options import Data, Detector, Device, Force, Json, Model, TrustCode
+from groundling.cli.options import (
+    Data,
+    Detector,
+    Device,
+    Force,
+    Format,
+    Images,
+    Json,
+    Model,
+    TrustCode,
+)
 from groundling.cli.printing import print_json, print_table
+from groundling.data.checks import picture_fault
 from groundling.data.csv_export import export_csv
 from groundling.data.reading import iter_examples
 from groundling.data.schema import Example, check_text
 from groundling.errors import GroundlingError
+from groundling.files.archives import is_archive
 from groundling.files.reading import located
+from groundling.formats.recognising import DATASET, format_of
+from groundling.formats.scenes_in import Listed, scenes_in
 
 if TYPE_CHECKING:
     from groundling.retrieval.lexicon import Trial, WordScores
@@ -33,6 +48,7 @@ _MEASURES = {
     "fit": "the probability that the text fits the region, in its scene",
     "uncalibrated_fit": "how well the text fits the region, in its scene (not a probability)",
 }
+_MOST_DOUBTED = 100
 _SOURCES = {"word": "alone", "text": "in its scene"}
 _REGION_COLUMNS = ("row", "id", "region", "description")
 _CSV_OPENING = '"row","id","region","description"'.encode("utf-8-sig")
@@ -46,7 +62,9 @@ class Rank(StrEnum):
 @commands.command()
 def search(
     model: Model,
-    data: Data,
+    data: Annotated[
+        Path, typer.Argument(help="A dataset, a folder of pictures or a labelling tool's export.")
+    ],
     text: Annotated[str, typer.Argument(help="A sentence, a phrase or one word, in quotes.")],
     top: Annotated[int, typer.Option(min=1, help="The number of results.")] = 12,
     rank: Annotated[
@@ -54,6 +72,8 @@ def search(
         typer.Option(help="What to rank.", show_default="scenes for a sentence, else regions"),
     ] = None,
     sheet: Annotated[Path | None, typer.Option(help="Draw the results, as .png or .jpg.")] = None,
+    format: Format = None,
+    images: Images = None,
     detector: Detector = None,
     as_json: Json = False,
     device: Device = "cpu",
@@ -64,22 +84,29 @@ def search(
     from groundling.render.contact_sheet import save_sheet, staged_sheet
 
     check_text(text)
-    with staged_sheet(sheet, force=force) if sheet else nullcontext() as staged:
+    with ExitStack() as stack:
+        staged = stack.enter_context(staged_sheet(sheet, force=force)) if sheet else None
         from groundling.render.search_sheet import (
             describe_region,
             hit_reason,
             search_sheet,
         )
         from groundling.retrieval import search as ranker
-        from groundling.retrieval.index import open_index
+        from groundling.retrieval.index import index_in_memory, open_index
 
         scorer = _scorer(model, device, trust_code)
         query = ranker.searchable(scorer, text)
         _warn_of_unknown([query])
-        index = open_index(scorer, data, detector)
+        if _is_dataset(data, format) and images is None:
+            index = open_index(scorer, data, detector, text)
+        else:
+            scratch = Path(stack.enter_context(TemporaryDirectory()))
+            listed = scenes_in(data, format, images=images, unpack_to=scratch)
+            index = index_in_memory(scorer, _readable(listed, scorer), detector, text)
         units: dict[Rank | None, ranker.Unit] = {Rank.SCENES: "scenes", Rank.REGIONS: "regions"}
         ranking = ranker.rank(scorer, index, query, top, units.get(rank))
         hits = ranking.hits
+        _warn_of_doubts(scorer, query, hits)
         if staged is not None:
             if not hits:
                 raise GroundlingError(f"{data} has no regions, so there is nothing to draw")
@@ -196,9 +223,34 @@ def _scorer(model: Path, device: str, trust_code: bool) -> "Scorer":
     return Scorer(Grounder.load(model, device=device, trust_code=trust_code))
 
 
+def _is_dataset(data: Path, format: str | None) -> bool:
+    return not is_archive(data) and (not data.exists() or (format or format_of(data)) == DATASET)
+
+
+def _readable(listed: Iterable[Listed], scorer: "Scorer") -> Iterator[Example]:
+    for one in listed:
+        scene = one.example.scene
+        needs_pixels = scene.boxes is None or not scorer.card.reads_names
+        if fault := one.error or picture_fault(scene, decode=needs_pixels):
+            logger.warning("left out: %s", fault)
+        else:
+            yield one.example
+
+
 def _warn_of_unknown(queries: Iterable["Query"]) -> None:
     if unknown := dict.fromkeys(word for query in queries for word in query.unknown_words):
         logger.warning(f"the model never saw: {', '.join(unknown)}")
+
+
+def _warn_of_doubts(scorer: "Scorer", query: "Query", hits: Sequence["Hit"]) -> None:
+    """Of the leading results. A word on its own is scored by itself, and so has no form."""
+    from groundling.inference.doubt_summary import DoubtTally
+
+    tally = DoubtTally()
+    rows = (Example(hit.entry.scene, query.text) for hit in hits[:_MOST_DOUBTED])
+    for answer in scorer.predictor.predict(rows, None):
+        tally.add([d for d in answer.doubts if len(query.words) > 1 or d.kind != "unfamiliar-form"])
+    tally.warn()
 
 
 def _printable(value: object) -> str:

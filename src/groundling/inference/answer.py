@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 from groundling.data.kinds import BoxSource
+from groundling.data.schema import Box
 from groundling.runtime.doubt import Doubt
 from groundling.runtime.explanation import Explanation
 
@@ -15,7 +16,8 @@ class Answer:
     `probability` is that the sentence is true of the scene, and `referent` is the best candidate.
     `candidate_probabilities` sums to 1. `candidate_fits` has each candidate's independent
     probability of fitting the text, and `referents` lists those above 0.5.
-    `box_source` says where a picture's regions came from.
+    `image` is the picture's path, `boxes` and `names` are what the indices point to, and
+    `box_source` says where they came from.
     A question has an `answer`, a count or a word, in place of a verdict and referents.
     `doubts` lists the reasons to distrust the answer; the other fields keep their values.
     """
@@ -33,17 +35,22 @@ class Answer:
     answer: int | str | None = None
     answer_probability: float | None = None
     doubts: list[Doubt] = field(default_factory=list)
+    image: str | None = field(default=None, compare=False)
+    boxes: list[Box] | None = field(default=None, repr=False)
+    names: list[str] | None = field(default=None, repr=False, compare=False)
     _answer_probabilities: dict[int | str, float] | None = field(
         default=None, repr=False, compare=False
     )
     """Of every answer that the model could give, for the log-loss."""
 
     def to_dict(self) -> dict[str, Any]:
-        """The answer as JSON data. `id` and `explanation` appear only if there is one."""
+        """The answer as JSON data. The explanation and the input's own fields appear if present."""
         row = {item.name: getattr(self, item.name) for item in fields(self)}
         row["doubts"] = [asdict(doubt) for doubt in self.doubts]
-        if self.id is None:
-            del row["id"]
+        row["boxes"] = self.boxes and [list(box) for box in self.boxes]
+        for name in ("id", "image", "boxes", "names"):
+            if row[name] is None:
+                del row[name]
         del row["explanation"], row["_answer_probabilities"]
         if self.explanation is not None:
             row["explanation"] = self.explanation.to_dict()

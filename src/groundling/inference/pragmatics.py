@@ -24,7 +24,10 @@ def literal_choices(output: ModelOutput, card: ModelCard, candidate_mask: Tensor
     logits, calibration = output.candidate_logits.double(), card.calibration
     if "choice" in card.supervision:
         return calibration.of_choice(logits, candidate_mask)
-    return UNCALIBRATED.of_choice(calibration.of_truth(logits), candidate_mask)
+    choices = UNCALIBRATED.of_choice(calibration.of_truth(logits), candidate_mask)
+    if output.choice_prior is None:
+        return choices
+    return (choices + output.choice_prior).log_softmax(1)
 
 
 class Speaker:

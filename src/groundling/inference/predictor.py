@@ -1,11 +1,13 @@
 """The one place where a trained network is run and its logits become answers."""
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
 from itertools import islice
 from math import isqrt
 from operator import itemgetter
+from typing import Any
 
 import numpy as np
 import torch
@@ -16,10 +18,12 @@ from groundling.data.schema import Example, Scene
 from groundling.encoders.boxes.detectors import Detector
 from groundling.encoders.text.vocabulary import Vocabulary
 from groundling.errors import GroundlingError
+from groundling.files.reading import located
 from groundling.inference.answer import Answer
 from groundling.inference.doubts import Doubter
 from groundling.inference.pragmatics import Speaker, literal_choices
 from groundling.inference.questions import Question, question_of, questions_heard
+from groundling.inference.remarks import remarked
 from groundling.models.building import build_network
 from groundling.models.card import ModelCard
 from groundling.models.registry import BUILT_IN
@@ -30,6 +34,7 @@ from groundling.runtime.inputs import (
     Inputs,
     PreparedScene,
     check_size,
+    place_of,
     prepare,
     read_inputs,
     words_of,
@@ -42,6 +47,7 @@ from groundling.runtime.interface import (
 )
 from groundling.runtime.network import Network
 from groundling.runtime.probabilities import UNCALIBRATED
+from groundling.runtime.sources import ReadsNames, Sources
 
 Events = NDArray[np.float32]
 """[..., region, 1 + cell, event_feature]"""
@@ -74,12 +80,38 @@ class Predictor:
     def prepare(self, scene: Scene | PreparedScene, detector: str | None = None) -> PreparedScene:
         """Find and read the scene's regions, unless this model already has."""
         if not isinstance(scene, PreparedScene):
-            find_boxes = None if detector is None else _detector(detector).boxes
-            return prepare(scene, self.network.encoder, self.card.input_kind, find_boxes)
+            return self.detected(scene, detector, self.classes_for(None, detector))
         if scene.encoder is self.network.encoder:
             return scene
         # Another model read it, and its numbers may mean other things to this one.
-        return replace(self.prepare(scene.scene), box_source=scene.box_source)
+        again = self.prepare(scene.scene)
+        return replace(again, box_source=scene.box_source, detector=scene.detector)
+
+    def detected(
+        self, scene: Scene, detector: str | None, classes: Sequence[str] | None
+    ) -> PreparedScene:
+        """As `prepare`, with the classes that the detector is to look for."""
+        find_boxes = partial(_detector(detector).boxes, classes=classes) if detector else None
+        prepared = prepare(scene, self.network.encoder, self.card.input_kind, find_boxes)
+        return replace(prepared, detector=detector if prepared.box_source == "detected" else None)
+
+    def classes_for(self, text: str | None, detector: str | None) -> list[str] | None:
+        """The text's nouns, if the model reads names and the detector takes any class."""
+        if not isinstance(model := self.network.model, ReadsNames):
+            return None
+        if text is None or detector is None or _detector(detector).classes is not None:
+            return []
+        words = self.words(text)
+        return model.nouns(words, self.word_vectors(words))
+
+    def _prepared_for(
+        self, text: str, scene: Scene | PreparedScene, detector: str | None = None
+    ) -> PreparedScene:
+        if not isinstance(scene, PreparedScene):
+            return self.detected(scene, detector, self.classes_for(text, detector))
+        if classes := self.classes_for(text, scene.detector):
+            return self.detected(Scene(image=scene.scene.image), scene.detector, classes)
+        return self.prepare(scene)
 
     def words(self, text: str) -> list[str]:
         return words_of(text, self.vocabulary)
@@ -101,7 +133,7 @@ class Predictor:
         Without a `question` the model decides what the text is, and that comes back too.
         """
         network, model = self.network, self.network.model
-        words, prepared = self.words(text), self.prepare(scene)
+        words, prepared = self.words(text), self._prepared_for(text, scene)
         if model.needs:
             raise GroundlingError(
                 f"this model needs each sentence's `annotations.{model.needs[0]}`, so it can only "
@@ -110,13 +142,13 @@ class Predictor:
         check_size(len(words), prepared.region_count, network.cost)
         inputs, rows = Inputs([words], [0]), np.zeros(1, np.int64)
         inputs.add_scene(prepared.arrays, prepared.box_source, prepared.scene.parents)
-        batch = network.embed(Corpus(inputs, self.vocabulary).batch(rows))
+        batch = self._batch(Corpus(inputs, self.vocabulary), inputs, rows, [prepared])
         output, explain = (
             model.explain(batch) if isinstance(model, ExplainingModel) else (model(batch), None)
         )
         output = network.checked(batch, output)
         question = question or questions_heard(self.card, output)[0]
-        answer = next(self._answers(inputs, rows, batch, output, [question]))
+        answer = next(self._answers(inputs, rows, batch, output, [question], [prepared]))
         [answer] = self.doubter.doubted([answer], [question], [prepared.scene], inputs)
         if explain is None:
             return answer, question
@@ -168,10 +200,14 @@ class Predictor:
 
     @torch.no_grad()
     def fits(
-        self, word_vectors: Tensor, events: Events, parents: Indices | None = None
+        self,
+        word_vectors: Tensor,
+        events: Events,
+        parents: Indices | None = None,
+        sources: Sources | None = None,
     ) -> tuple[Scores, Scores]:
         """One text on scenes of equal size: that it fits each region, and is true of each scene."""
-        batch = self._in_every_scene(word_vectors, events, parents)
+        batch = replace(self._in_every_scene(word_vectors, events, parents), sources=sources)
         fits, truths = self._probabilities(self.network.run(batch))
         return fits[:, : events.shape[1]], truths
 
@@ -182,8 +218,10 @@ class Predictor:
         """As `fits` on a single scene, but the model's reasons, if it gives any."""
         if not isinstance(model := self.network.model, ExplainingModel):
             return None
-        _, explain = model.explain(self._in_every_scene(word_vectors, events, parents))
-        return explain(asked)
+        batch = self._in_every_scene(word_vectors, events, parents)
+        if self.card.reads_names:
+            batch = replace(batch, sources=Sources.of([asked.words], [asked.scene]))
+        return model.explain(batch)[1](asked)
 
     def _in_every_scene(
         self, word_vectors: Tensor, events: Events, parents: Indices | None
@@ -213,20 +251,58 @@ class Predictor:
     @torch.no_grad()
     def _predict(self, examples: Sequence[Example], detector: str | None) -> list[Answer]:
         network, kind = self.network, type(self.network.model)
+        if self.card.reads_names:
+            examples = [self._with_detections(*one, detector) for one in enumerate(examples)]
+        given = {row.scene: row.prepared for row in examples if row.prepared is not None}
+        found: dict[Scene, PreparedScene] = {}
+
+        def read_scene(scene: Scene) -> PreparedScene:
+            own = given.get(scene)
+            prepared = self.prepare(own if isinstance(own, PreparedScene) else scene, detector)
+            found[scene] = replace(prepared, arrays={})
+            return prepared
+
         with progress_bars() as bars:
-            read_scene = partial(self.prepare, detector=detector)
             inputs = read_inputs(examples, read_scene, kind, network.cost, bars, self.vocabulary)
+        # Other processes may have read some, and only found boxes need be read again.
+        scenes = [
+            found.get(scene)
+            or (PreparedScene(scene, source, {}, network.encoder) if source == "given" else None)
+            or read_scene(scene)
+            for scene, source in zip(
+                dict.fromkeys(row.scene for row in examples), inputs.box_sources, strict=True
+            )
+        ]
         corpus = Corpus(inputs, self.vocabulary)
         answered: dict[int, tuple[Answer, Question]] = {}
         for rows in corpus.for_scoring(np.arange(len(corpus)), network.cost):
-            batch = network.embed(corpus.batch(rows))
-            output = network.run(batch)
+            output = network.run(batch := self._batch(corpus, inputs, rows, scenes))
             heard = zip(rows, questions_heard(self.card, output), strict=True)
             questions = [question_of(examples[row]) or question for row, question in heard]
-            own = self._answers(inputs, rows, batch, output, questions)
+            own = self._answers(inputs, rows, batch, output, questions, scenes)
             answered.update(zip(rows, zip(own, questions, strict=True), strict=True))
         answers, asked = zip(*(answered[row] for row in range(len(corpus))), strict=True)
         return self.doubter.doubted(answers, asked, [row.scene for row in examples], inputs)
+
+    def _with_detections(self, index: int, row: Example, detector: str | None) -> Example:
+        scene = row.prepared if isinstance(row.prepared, PreparedScene) else row.scene
+        if detector is None and scene is row.scene:
+            return row
+        with located(place_of(row, index)):
+            prepared = self._prepared_for(row.text or "", scene, detector)
+        return replace(row, scene=prepared)  # type: ignore[arg-type]
+
+    def _batch(
+        self, corpus: Corpus, inputs: Inputs, rows: Indices, scenes: Sequence[PreparedScene]
+    ) -> ModelInput:
+        batch = self.network.embed(corpus.batch(rows))
+        if not self.card.reads_names:
+            return batch
+        own = [scenes[number] for number in np.unique(corpus.scene_of_row[rows])]
+        reportable = [_detector(one.detector).classes if one.detector else None for one in own]
+        sentences = [inputs.sentences[row] for row in rows]
+        sources = Sources.of(sentences, [one.scene for one in own], reportable)
+        return replace(batch, sources=sources)
 
     def _probabilities(self, output: ModelOutput) -> tuple[Scores, Scores]:
         """[batch, region] that the text fits, and [batch] that it is true."""
@@ -254,35 +330,47 @@ class Predictor:
         batch: ModelInput,
         output: ModelOutput,
         questions: Sequence[Question],
+        scenes: Sequence[PreparedScene],
     ) -> Iterator[Answer]:
-        choices = literal_choices(output, self.card, batch.candidate_mask.cpu())
+        card = self.card
+        choices = literal_choices(output, card, batch.candidate_mask.cpu())
         if self.speaker:
             choices = self.speaker.listen(self.network, batch, choices)
         chances, best = choices.exp().tolist(), choices.argmax(1).tolist()
         fits, truths = (values.tolist() for values in self._probabilities(output))
-        judges, replies = self.card.has_verdicts, self._replies(output)
+        replies = self._replies(output)
         for place, row in enumerate(rows.tolist()):
-            scene = inputs.scene_of_row[row]
-            count = inputs.region_counts[scene]
+            scene = scenes[inputs.scene_of_row[row]]
+            count, remarks = scene.region_count, output.remarks and output.remarks[place]
+            fields: dict[str, Any] = _placed(scene)
+            is_asked = questions[place] == "ask" and card.has_answers
+            if is_asked:
+                own = (remarks and remarks.replies) or replies[place]
+                reply, chance = max(own.items(), key=itemgetter(1))
+                fields |= {"answer": reply, "answer_probability": chance}
+                fields["_answer_probabilities"] = own
+            elif card.has_referents:
+                fields["referent"] = best[place] if count else None
+                fields["candidate_probabilities"] = chances[place][:count]
+                if card.has_verdicts:
+                    fields |= {"verdict": truths[place] > 0.5, "probability": truths[place]}
+            # The ready model's question always has things that it is about.
+            if card.has_verdicts and (not is_asked or remarks):
+                fields["candidate_fits"] = own_fits = fits[place][:count]
+                fields["referents"] = [i for i, fit in enumerate(own_fits) if fit > 0.5]
             unknown = self.vocabulary.unknown(inputs.sentences[row])
-            source = inputs.box_sources[scene]
-            is_asked = questions[place] == "ask" and self.card.has_answers
-            if is_asked or not self.card.has_referents:
-                own = replies[place] if is_asked else {}
-                reply, chance = max(own.items(), key=itemgetter(1), default=(None, None))
-                silent = replace(_NO_TEXT, unknown_words=unknown, box_source=source)
-                yield replace(
-                    silent, answer=reply, answer_probability=chance, _answer_probabilities=own
-                )
-                continue
-            own_fits = fits[place][:count]
-            yield Answer(
-                verdict=truths[place] > 0.5 if judges else None,
-                probability=truths[place] if judges else None,
-                referent=best[place] if count else None,
-                candidate_probabilities=chances[place][:count],
-                candidate_fits=own_fits if judges else None,
-                referents=[i for i, fit in enumerate(own_fits) if fit > 0.5] if judges else None,
-                unknown_words=unknown,
-                box_source=source,
-            )
+            answer = replace(_NO_TEXT, unknown_words=unknown, doubts=[], **fields)
+            if remarks and card.glossary:
+                answer = remarked(answer, remarks, questions[place], card.glossary.looks)
+            yield answer
+
+
+def _placed(prepared: PreparedScene) -> dict[str, Any]:
+    """An answer's fields for what its indices point to."""
+    scene = prepared.scene
+    return {
+        "box_source": prepared.box_source,
+        "image": os.fspath(scene.image) if isinstance(scene.image, str | os.PathLike) else None,
+        "boxes": None if scene.boxes is None else list(scene.boxes),
+        "names": None if scene.names is None or scene.boxes is None else list(scene.names),
+    }

@@ -5,8 +5,10 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from groundling.data.kinds import InputKind, Kind
+from groundling.encoders.regions.outlines import OutlineEncoderSpec
 from groundling.encoders.regions.specs import EncoderSpec
 from groundling.models.config import Config
+from groundling.models.english.glossary import Glossary
 from groundling.models.familiarity.record import Familiarity
 from groundling.models.nes.settings import Thresholds
 from groundling.records import Record
@@ -30,7 +32,7 @@ class ModelCard(Record):
     """How many values, from 0, a word can have as a numeral."""
     input_kind: InputKind
     supervision: tuple[Kind, ...]
-    encoder: EncoderSpec
+    encoder: EncoderSpec | OutlineEncoderSpec
     thresholds: Thresholds = Thresholds()
     calibration: Calibration = UNCALIBRATED
     validation: Validation | None = None
@@ -50,6 +52,9 @@ class ModelCard(Record):
     """Whether every training target holds something, so that only such regions are candidates."""
     familiarity: Familiarity | None = None
     """What doubts are measured against. Models of format version 1 have none."""
+    origin: str | None = None
+    """How the model was trained, if not on its user's examples alone."""
+    glossary: Glossary | None = None
 
     @property
     def table_size(self) -> int:
@@ -59,6 +64,8 @@ class ModelCard(Record):
     @property
     def single_words(self) -> list[str]:
         """The vocabulary without the answers of several words, which no text has as one token."""
+        if self.glossary is not None:  # Its table holds a whole dictionary.
+            return sorted([*filter(str.isalpha, self.glossary.taught), *self.glossary.learned])
         return [word for word in self.words if " " not in word]
 
     @property

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from groundling.models.recipe import Recipe
     from groundling.runtime.interface import Model
 
+READY = "english"
+"""The model that ships with the package. It is loaded or trained further, never started anew."""
 BUILT_IN = {
     "nes": "models.nes.conjunctive.model:Nes",
     "nes-paper": "models.nes.conjunctive.paper:PaperNes",
@@ -48,6 +50,8 @@ _IMPORT_PATH = re.compile(r"\w+(\.\w+)*:\w+")
 
 
 def check_name(name: object) -> None:
+    if name == READY:
+        raise GroundlingError(f"{READY} is trained already; go on from it with --from {READY}")
     if not isinstance(name, str) or not (name in BUILT_IN or _IMPORT_PATH.fullmatch(name)):
         raise GroundlingError(
             f"there is no model {name!r:.80}; use {', '.join(BUILT_IN)}, a class of your own as "
@@ -66,6 +70,9 @@ def model_class(name: str) -> "type[Model]":
 
 
 def recipe_of(name: str) -> "Recipe":
+    if name == READY:
+        ready: type[Recipe] = _built_in("models.english.recipe:ReadyRecipe")
+        return ready(_built_in("models.english.model:ReadyNes"))
     recipe: type[Recipe] = _built_in(_RECIPES.get(name, "models.recipe:Recipe"))
     return recipe(model_class(name))
 

@@ -8,17 +8,23 @@ from safetensors import SafetensorError
 from safetensors import torch as safetensors
 from torch import Tensor
 
-from groundling.encoders.regions.specs import ObjectEncoderSpec, build_encoder
+from groundling.encoders.regions.specs import ObjectEncoderSpec
 from groundling.errors import GroundlingError, first_problem
 from groundling.files.outputs import recover
 from groundling.files.reading import read_json
-from groundling.models.building import build_network
+from groundling.models.building import build_network, encoder_of
 from groundling.models.card import FORMAT_VERSION, ModelCard
-from groundling.models.registry import BUILT_IN, recipe_of
+from groundling.models.registry import BUILT_IN, READY, recipe_of
 from groundling.runtime.network import Network
 
 CARD = "model.json"
 WEIGHTS = "weights.safetensors"
+READY_FOLDER = Path(__file__).parent / READY / "weights"
+
+
+def model_folder(path: Path) -> Path:
+    """The ready model's for its name, unless the user has saved a model of that name."""
+    return READY_FOLDER if path == Path(READY) and not (path / CARD).is_file() else path
 
 
 def write_model(card: ModelCard, network: Network, folder: Path) -> None:
@@ -29,8 +35,9 @@ def write_model(card: ModelCard, network: Network, folder: Path) -> None:
 
 
 def read_model(folder: Path, *, trust_code: bool = False) -> tuple[ModelCard, Network]:
+    folder = model_folder(folder)
     card = _read_card(folder)
-    if card.model not in BUILT_IN and not trust_code:
+    if card.model not in (*BUILT_IN, READY) and not trust_code:
         raise GroundlingError(
             f"{folder} names the outside code {card.model!r:.80}, which loading would import and "
             "run; if you trust it, pass --trust-code (trust_code=True in Python)"
@@ -62,7 +69,7 @@ def _could_describe(card: ModelCard, tensors: dict[str, Tensor]) -> bool:
     rows, columns = table.shape[0], table.shape[1]
     if rows != card.table_size or columns < card.config.word_size or len(card.answers) > rows:
         return False
-    facets = build_encoder(card.encoder).facets
+    facets = encoder_of(card).facets
     return columns == card.config.word_size + recipe_of(card.model).meaning_size(card, facets)
 
 

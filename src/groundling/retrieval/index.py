@@ -8,9 +8,10 @@ import hashlib
 import json
 import logging
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import tee
 from pathlib import Path
 from typing import Any
@@ -31,12 +32,12 @@ from groundling.inference.predictor import Events
 from groundling.progress import progress_bars
 from groundling.retrieval.fingerprints import are_unchanged, file_digest, fingerprint
 from groundling.retrieval.index_file import Contents, IndexFile
-from groundling.retrieval.scoring import REGIONS_AT_ONCE, Regions, Scorer
+from groundling.retrieval.scoring import REGIONS_AT_ONCE, Naming, Regions, Scorer
 from groundling.runtime.inputs import PreparedScene
 
 logger = logging.getLogger(__name__)
 
-_VERSION = 3
+_VERSION = 4
 """Raise it when the file's layout changes, or what an encoder makes of a scene."""
 _MOST_INDEXES_REUSED = 4
 
@@ -56,36 +57,62 @@ class Index:
     folder: Path
     scenes_encoded: int
     """How many scenes this run had to encode."""
+    has_names: bool = False
 
-    @property
+    @cached_property
     def regions(self) -> Regions:
-        return self.file.regions
+        if not self.has_names:
+            return self.file.regions
+        names, index = self.file.contents.names, np.array(self.file.contents.name_index, np.int64)
+        naming = Naming(list(names), index, lambda scene: self.entry(scene).scene)
+        return replace(self.file.regions, naming=naming)
 
     def entry(self, scene: int) -> Entry:
         record = self.file.record(scene)
         return Entry(record["row"], record["id"], scene_from_row(record["scene"], self.folder))
 
 
-def open_index(scorer: Scorer, data: Path, detector: str | None = None) -> Index:
-    rows = rows_file(data)
-    boxes_from = None if detector is None else HubModel(detector).fingerprint
+def open_index(
+    scorer: Scorer, data: Path, detector: str | None = None, text: str | None = None
+) -> Index:
+    """For the ready model, a detector that takes any class looks for the nouns of `text`."""
+    rows, has_names = rows_file(data), scorer.card.reads_names
+    classes = scorer.predictor.classes_for(text, detector)
+    boxes_from = None if detector is None else [HubModel(detector).fingerprint, classes]
     feature_files = _feature_files(scorer)
     identity = _digest([_VERSION, scorer.identity, boxes_from, feature_files])
     path = cache_folder() / "search" / identity / f"{_digest(str(rows.absolute()))}.safetensors"
     kept = IndexFile.read(path)
     if kept and kept.contents.identity == identity and _is_current(kept.contents, rows):
-        return Index(kept, rows.parent, 0)
+        return Index(kept, rows.parent, 0, has_names)
     earlier = [kept, *map(IndexFile.read, _recent_indexes(path))]
     sources = [one for one in earlier if one and one.contents.identity == identity]
     contents = Contents(identity, file_digest(rows))
-    scenes = _distinct_scenes(rows, feature_files, contents, [one.contents for one in sources])
-    events, encoded = _encode(scenes, contents, scorer, detector, sources)
+    earlier_contents = [one.contents for one in sources]
+    scenes = _distinct_scenes(rows, feature_files, contents, earlier_contents, has_names)
+    events, encoded = _encode(scenes, contents, scorer, detector, classes, sources)
     made = IndexFile(contents, events)
     del kept, earlier, sources  # Windows replaces no file that is mapped.
     # A file that changed meanwhile could be filed under the digest that it had before.
     if _is_current(contents, rows):
         _keep(made, path)
-    return Index(made, rows.parent, encoded)
+    return Index(made, rows.parent, encoded, has_names)
+
+
+def index_in_memory(
+    scorer: Scorer, examples: Iterable[Example], detector: str | None, text: str
+) -> Index:
+    """For scenes of one picture each that come from no dataset. It is not kept."""
+
+    def listed(row: int, example: Example) -> tuple[str, Example, dict[str, Any]]:
+        fields = {name: getattr(example.scene, name) for name in SCENE_FIELDS}
+        fields["image"] = os.fspath(fields["image"])
+        return str(row), example, {"row": row, "id": example.id, "scene": fields}
+
+    contents, classes = Contents("", ""), scorer.predictor.classes_for(text, detector)
+    scenes = (listed(*one) for one in enumerate(examples, start=1))
+    events, encoded = _encode(scenes, contents, scorer, detector, classes, [])
+    return Index(IndexFile(contents, events), Path(), encoded, scorer.card.reads_names)
 
 
 def _feature_files(scorer: Scorer) -> list[str]:
@@ -110,6 +137,7 @@ def _encode(
     contents: Contents,
     scorer: Scorer,
     detector: str | None,
+    classes: Sequence[str] | None,
     sources: Sequence[IndexFile],
 ) -> tuple[Events, int]:
     """Add the scenes to `contents`. Returns their events, and how many scenes no source held."""
@@ -121,9 +149,10 @@ def _encode(
             source = next((one for one in sources if digest in one.scene_of_digest), None)
             if source is None:
                 with located(example.source):
-                    prepared = scorer.predictor.prepare(example.scene, detector=detector)
+                    prepared = scorer.predictor.detected(example.scene, detector, classes)
                 waiting.append(prepared)
-                count, boxes = prepared.region_count, prepared.scene.boxes
+                count = prepared.region_count
+                regions = {name: getattr(prepared.scene, name) for name in SCENE_FIELDS}
                 room, encoded = room - count, encoded + 1
             if waiting and (source is not None or room <= 0):
                 values += scorer.predictor.events(waiting).tobytes()
@@ -132,15 +161,24 @@ def _encode(
                 scene = source.scene_of_digest[digest]
                 events = source.regions.of_scenes(scene, scene + 1).events
                 values += events.tobytes()
-                count, boxes = len(events), source.record(scene)["scene"]["boxes"]
-            record["scene"]["boxes"] = boxes
+                count, regions = len(events), source.record(scene)["scene"]
+            if example.scene.region_count is None:
+                record["scene"] |= {name: regions[name] for name in ("boxes", "names", "scores")}
+            else:
+                record["scene"]["boxes"] = regions["boxes"]
+            if scorer.card.reads_names:
+                contents.add_names(regions["names"] or [""] * count)
             contents.add_scene(digest, count, record, example.scene.parents)
     values += scorer.predictor.events(waiting).tobytes()
     return np.frombuffer(values, np.float32).reshape(-1, *scorer.event_shape), encoded
 
 
 def _distinct_scenes(
-    rows: Path, feature_files: Sequence[str], contents: Contents, earlier: Sequence[Contents]
+    rows: Path,
+    feature_files: Sequence[str],
+    contents: Contents,
+    earlier: Sequence[Contents],
+    has_names: bool,
 ) -> Iterator[tuple[str, Example, dict[str, Any]]]:
     """Each scene's digest, first example and record. Adds the files read to `contents`."""
 
@@ -162,11 +200,12 @@ def _distinct_scenes(
             continue
         previous, row = example.scene, canonical_row(written)
         scene, pictures = example.scene, with_digests(_picture_names(row))
-        regions = [scene.boxes, scene.objects, *([scene.parents] if scene.parents else [])]
+        regions: list[object] = [scene.boxes, scene.objects, *([scene.parents] if scene.parents else [])]
+        regions += [scene.names, scene.scores] if has_names else []
         digest = _digest([features, pictures, scene.images is None, *regions])
         if digest not in seen:
             seen.add(digest)
-            fields = {name: row.get(name) for name in SCENE_FIELDS}
+            fields = {name: row.get(name) for name in SCENE_FIELDS} | {"names": scene.names}
             yield digest, example, {"row": number, "id": example.id, "scene": fields}
 
 

@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +16,7 @@ from groundling.inference.predictor import Events
 from groundling.retrieval.fingerprints import Fingerprint
 from groundling.retrieval.scoring import Regions
 from groundling.runtime.holders import Parents, flat_parents
+from groundling.runtime.sources import NO_NAME
 
 
 @dataclass
@@ -30,6 +32,9 @@ class Contents:
     records: list[str] = field(default_factory=list)
     """JSON, parsed only for the few scenes that a search shows."""
     parents: list[Parents] = field(default_factory=list)
+    names: dict[str, int] = field(default_factory=lambda: {"": NO_NAME})
+    name_index: list[int] = field(default_factory=list)
+    """For each region, if the model reads names."""
 
     def add_scene(
         self, digest: str, region_count: int, record: dict[str, Any], parents: Parents
@@ -38,6 +43,9 @@ class Contents:
         self.region_counts.append(region_count)
         self.records.append(json.dumps(record))
         self.parents.append(parents)
+
+    def add_names(self, names: Sequence[str]) -> None:
+        self.name_index += [self.names.setdefault(name, len(self.names)) for name in names]
 
 
 class IndexFile:

@@ -1,10 +1,11 @@
 """One text on many scenes, from event values that were computed before."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.metadata import version
+from itertools import compress
 from math import isqrt
 from typing import Literal, Protocol
 
@@ -18,13 +19,14 @@ from groundling.inference.predictor import Events, Predictor, Scores
 from groundling.runtime.explanation import Asked, Explanation
 from groundling.runtime.holders import flat_parents
 from groundling.runtime.inputs import PreparedScene, check_size
+from groundling.runtime.sources import NO_NAME, ReadsNames, Sources
 
 Source = Literal["word", "text"]
 """A word's own one-place classifier, or the whole model reading a text in each scene."""
 
 REGIONS_AT_ONCE = 512
 _WORD_SCORES_AT_ONCE = 1_000_000
-_LEAST_SCORES = 1_000
+_LEAST_SCORES, _LEAST_SCORES_OF_NAMES = 1_000, 32
 
 
 class Trained(Protocol):
@@ -34,12 +36,22 @@ class Trained(Protocol):
 
 
 @dataclass(frozen=True)
+class Naming:
+    """What a model that reads names needs besides the events."""
+
+    names: Sequence[str]
+    index: NDArray[np.int64]  # [region]
+    scene_at: Callable[[int], Scene]
+
+
+@dataclass(frozen=True)
 class Regions:
     """The regions of many scenes, scene after scene."""
 
     events: Events  # [region, 1 + cell, event_feature]
     counts: NDArray[np.int64]  # [scene]
     parents: NDArray[np.int64] | None = None  # [region]: its holder within its scene, or -1
+    naming: Naming | None = None
 
     @cached_property
     def starts(self) -> NDArray[np.int64]:
@@ -50,7 +62,25 @@ class Regions:
         stop = min(stop, len(self.counts))
         own = slice(self.starts[start], self.starts[stop])
         parents = None if self.parents is None else self.parents[own]
-        return Regions(self.events[own], self.counts[start:stop], parents)
+        naming = whole = self.naming
+        if whole is not None:
+            naming = Naming(whole.names, whole.index[own], lambda i: whole.scene_at(start + i))
+        return Regions(self.events[own], self.counts[start:stop], parents, naming)
+
+    def only(self, kept: NDArray[np.bool_]) -> "Regions":
+        """The same scenes with only some of their boxes."""
+        whole, starts = self.naming, self.starts
+        assert whole is not None
+
+        def scene_at(number: int) -> Scene:
+            scene, own = whole.scene_at(number), kept[starts[number] : starts[number + 1]]
+            if scene.images is not None:
+                return Scene(images=[*compress(scene.images, own)])
+            return Scene(image=scene.image, boxes=[*compress(scene.boxes or (), own)])
+
+        counts = np.diff(np.concatenate([[0], np.cumsum(kept)])[starts])
+        naming = Naming(whole.names, whole.index[kept], scene_at)
+        return Regions(self.events.compress(kept, axis=0), counts, None, naming)
 
 
 @dataclass(frozen=True)
@@ -88,25 +118,34 @@ class Scorer:
 
     def regions(self, scenes: Iterable[Scene]) -> Regions:
         """Encode scenes without an index."""
-        events, counts, parents = [], [], []
+        events, counts, parents, read = [], [], [], []
         waiting: list[PreparedScene] = []
         room = REGIONS_AT_ONCE
         for scene in map(self.predictor.prepare, scenes):
             waiting.append(scene)
             counts.append(scene.region_count)
             parents.append(scene.scene.parents)
+            read.append(scene.scene)
             if (room := room - scene.region_count) <= 0:
                 events.append(self.predictor.events(waiting))
                 waiting, room = [], REGIONS_AT_ONCE
         events.append(self.predictor.events(waiting))
-        return Regions(
+        regions = Regions(
             np.concatenate(events), np.array(counts, np.int64), flat_parents(parents, counts)
         )
+        if not self.card.reads_names:
+            return regions
+        numbers = {"": NO_NAME}
+        names = (name for one in read for name in one.names or [""] * (one.region_count or 0))
+        index = np.array([numbers.setdefault(name, len(numbers)) for name in names], np.int64)
+        return replace(regions, naming=Naming(list(numbers), index, read.__getitem__))
 
     def query(self, text: str) -> Query:
         predictor = self.predictor
         words = predictor.words(text)
         vectors, unknown = predictor.word_vectors(words), predictor.vocabulary.unknown(words)
+        if self.card.reads_names:  # Whether a word is unknown to it depends on the scene.
+            return Query(words, vectors, [], "text", text)
         nothing = predictor.events([])
         stands_alone = len(words) == 1 and predictor.word_scores(vectors[0], nothing) is not None
         return Query(words, vectors, unknown, "word" if stands_alone else "text", text)
@@ -132,12 +171,23 @@ class Scorer:
             scores = self.predictor.word_scores(query.vectors[0], regions.events, precise=True)
             assert scores is not None
             return Scored(scores, None)
+        model, naming = self.network.model, regions.naming
+        if not isinstance(model, ReadsNames) or naming is None:
+            return self._in_scenes(query, regions)
+        kept = np.array(model.relevance(query.words, query.vectors, naming.names))[naming.index]
+        scored, fits = self._in_scenes(query, regions.only(kept)), np.zeros(len(kept))
+        fits[kept] = scored.regions
+        return Scored(fits, scored.scenes)
+
+    def _in_scenes(self, query: Query, regions: Regions) -> Scored:
         fits, truths = np.empty(len(regions.events)), np.empty(len(regions.counts))
         for count, scenes in self._batches(query, regions):
             places = regions.starts[scenes, None] + np.arange(count)  # [scene, region]
             events = np.asarray(regions.events[places])
             parents = None if regions.parents is None else regions.parents[places]
-            fits[places], truths[scenes] = self.predictor.fits(query.vectors, events, parents)
+            sources = regions.naming and _sources(query, regions.naming, scenes, places)
+            own = self.predictor.fits(query.vectors, events, parents, sources)
+            fits[places], truths[scenes] = own
         return Scored(fits, truths if self.card.has_verdicts else None)
 
     def explanation(self, query: Query, regions: Regions, scene: Scene) -> Explanation | None:
@@ -151,10 +201,25 @@ class Scorer:
     def _batches(self, query: Query, regions: Regions) -> Iterator[tuple[int, NDArray[np.int64]]]:
         """Scenes with equally many regions, so that none is padded."""
         cost, length = self.network.cost, len(query.words)
-        for count in np.unique(regions.counts).tolist():
+        least = _LEAST_SCORES_OF_NAMES if self.card.reads_names else _LEAST_SCORES
+        for count in np.flatnonzero(np.bincount(regions.counts)).tolist():
             check_size(length, count, cost)
             scenes = np.flatnonzero(regions.counts == count)
             per_word = max(int(cost.scores_per_word(np.array(count))), count**2)
-            size = max(_WORD_SCORES_AT_ONCE // max(per_word * max(length, 8), _LEAST_SCORES), 1)
+            size = max(_WORD_SCORES_AT_ONCE // max(per_word * max(length, 8), least), 1)
             for start in range(0, len(scenes), size):
                 yield count, scenes[start : start + size]
+
+
+def _sources(
+    query: Query, naming: Naming, scenes: NDArray[np.int64], places: NDArray[np.int64]
+) -> Sources:
+    """As in every batch, an empty scene has one place of padding."""
+    index = naming.index[places] if places.size else np.full((len(scenes), 1), NO_NAME)
+    return Sources(
+        [tuple(query.words)],
+        np.zeros(len(scenes), np.int64),
+        naming.names,
+        index,
+        lambda scene: naming.scene_at(int(scenes[scene])),
+    )

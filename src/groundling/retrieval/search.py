@@ -40,7 +40,7 @@ class Ranking:
 def searchable(scorer: Scorer, text: str) -> Query:
     query = scorer.query(text)
     scorer.check(query)
-    if not query.vectors.any():
+    if not (query.vectors.any() or scorer.card.reads_names):
         raise GroundlingError(
             f"the model knows no word of {text!r:.80}, so it has nothing to rank by; "
             "use words from its training sentences"

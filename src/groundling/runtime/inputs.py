@@ -37,6 +37,8 @@ class PreparedScene:
     box_source: BoxSource | None
     arrays: RegionArrays = field(repr=False)
     encoder: Encoder = field(repr=False)
+    detector: str | None = None
+    """The one that found the boxes."""
 
     @property
     def region_count(self) -> int:

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from groundling.encoders.regions.base import Facet
 from groundling.runtime.explanation import Asked, Explanation
 from groundling.runtime.holders import holders_among
+from groundling.runtime.sources import Remarks, Sources
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class ModelInput:
     parents: Tensor | None = None  # [scene, region]: its holder or -1; None if nothing is held
     answer_vectors: Tensor | None = None  # [answer_word, word_feature]
     only_holders: bool = False  # whether a text can refer only to a region that holds others
+    sources: Sources | None = None  # only for the ready model
 
     @property
     def candidate_mask(self) -> Tensor:
@@ -85,6 +87,8 @@ class ModelOutput:
     sample_log_probabilities: Tensor | None = None  # [batch]
     answer_logits: Tensor | None = None  # [batch, answer_word + count]
     kind_logits: Tensor | None = None  # [batch, 3]: a statement, a referring phrase or a question
+    choice_prior: Tensor | None = None  # [batch, region]: added to a choice's log probabilities
+    remarks: Sequence[Remarks] | None = None  # [batch]
 
 
 class Model(nn.Module):

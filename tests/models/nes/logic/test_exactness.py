@@ -24,9 +24,9 @@ from groundling.models.nes.logic.forest import Forest
 from groundling.models.nes.logic.lexicon import PLACES, Features, Meanings
 from groundling.models.nes.logic.moves import Move, Operator
 from groundling.models.nes.logic.phrases import Phrases, Terms, Words
-from groundling.models.nes.logic.scenes import Scenes
+from groundling.models.nes.logic.scenes import FeaturedScenes
 from groundling.models.nes.logic.steps import Steps
-from groundling.models.nes.logic.trace import Trace
+from groundling.models.nes.logic.trace import WeighedTrace
 from groundling.models.nes.settings import Thresholds
 from groundling.runtime.explanation import Asked
 from tests.small_world import scene_of, statements
@@ -95,12 +95,12 @@ class Draw(SymbolicScene):
             parents=row([-1 if parent is None else parent for parent in self.parents]),
         )
         lexicon = SimpleNamespace(likenesses=lambda _: row(self.likeness).flatten(2))
-        scenes, rows = Scenes(batch, lexicon, Features(logits, logits)), np.array([0])
+        scenes, rows = FeaturedScenes(batch, lexicon, Features(logits, logits)), np.array([0])
         forest = Forest(moves[None], np.array([length]), self.content[None])
         phrases = Phrases.of(words, forest, rows)
         execution = Execution(forest, rows, phrases, scenes, Decisions(outright=True))
         meanings = Meanings(*torch.ones(len(Meanings._fields), length, 1))
-        return Trace(execution, words, meanings, Thresholds())
+        return WeighedTrace(execution, words, meanings, Thresholds())
 
     def shown(self, trace, answer=None):
         names, scene = [str(word) for word in range(len(self.fits))], [{"x": 0}] * len(self.parents)

@@ -46,6 +46,11 @@ _HALF = FRACTIONS.index((1, 2))
 _SHARPNESS = 3.0
 
 
+def cue_columns(of: Operator | None) -> slice:
+    """Where an operator's cues are, or with None those of the connective."""
+    return slice(_CUE_STARTS[of], _CUE_STARTS[of] + _CUE_SIZES[of])
+
+
 @dataclass
 class Run:
     """Nodes of one operator that are evaluated together. Tensors are [node, ...].
@@ -63,7 +68,7 @@ class Run:
     found: dict[str, Tensor] = field(default_factory=dict)
 
     def cues(self, of: Operator | None) -> Tensor:
-        return self.terms.cues.narrow(1, _CUE_STARTS[of], _CUE_SIZES[of])
+        return self.terms.cues[:, cue_columns(of)]
 
 
 class Execution:
@@ -122,7 +127,8 @@ class Execution:
                 return self._ranked(run)
         return run.things
 
-    def _related(self, run: Run) -> Tensor:
+    def _relation(self, run: Run) -> Tensor:
+        """[node, subject, object]"""
         scenes = self._scenes
         key, likeness, offsets = self._relation_terms(run)
         margin, nearness, across_holders = offsets[..., None].unbind(1)
@@ -132,7 +138,11 @@ class Execution:
         if scenes.has_holders:
             across = (across_holders[..., None] - 3).sigmoid()
             related = related * torch.where(scenes.siblings[run.scene], 1.0, across)
-        run.found["related"] = related
+        return related
+
+    def _related(self, run: Run) -> Tensor:
+        scenes = self._scenes
+        run.found["related"] = related = self._relation(run)
         both = related * run.things[:, None]
         unrelated = (run.things[:, None] * scenes.distinct - both).max(-1).values
         others = (related * scenes.present[run.scene][:, None] - both).max(-1).values
@@ -174,7 +184,7 @@ class Execution:
         return (related * run.things[:, None]).max(-1).values * exists
 
     def _ranked(self, run: Run) -> Tensor:
-        key, place = run.order.split([run.things.shape[1], 2 * PLACES], dim=1)
+        key = run.order[:, : -2 * PLACES]
         ranked = fits = run.things
         if run.operator == Operator.RANK_FROM:
             landmark, exists = self._the_argument(run)
@@ -182,14 +192,18 @@ class Execution:
             key = _SHARPNESS * (likeness * landmark[:, None]).sum(-1)
             ranked = ranked * (1 - landmark)
             fits = ranked * exists
-        place = self._decide.one_of(place, _PLACES, (run.reading, run.operator))
+        return fits * self._placed(run, key, ranked)
+
+    def _placed(self, run: Run, key: Tensor, ranked: Tensor) -> Tensor:
+        """[node, region]: whether each region has the node's place among the `ranked`."""
+        trial = (run.reading, run.operator)
+        place = self._decide.one_of(run.order[:, -2 * PLACES :], _PLACES, trial)
         run.found |= {"key": key, "place": place, "ranked": ranked}
         others = ranked[:, None] * self._scenes.distinct
         ahead = (key[:, None] - key[:, :, None]).sigmoid() * others
         # Counting from either end, "second" can be learned whichever way the key first points.
         from_front, from_back = (functional.pad(one, (0, 1)) for one in place.split(PLACES, dim=1))
-        placed = count_is_accepted(ahead, from_front) + count_is_accepted(others - ahead, from_back)
-        return fits * placed
+        return count_is_accepted(ahead, from_front) + count_is_accepted(others - ahead, from_back)
 
     def _clause(self, run: Run) -> Tensor:
         """[node]: whether the clause is true."""

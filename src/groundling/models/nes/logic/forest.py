@@ -19,18 +19,20 @@ class Forest:
     """Nodes are numbered so that each comes after its children, in runs of one operator.
 
     `moves` is [reading, gap], `lengths` [reading], and `content` [reading, word] marks the words
-    that NOT and EITHER act on.
+    that NOT and EITHER act on. With a third axis of `moves`, a gap has several, one after another.
     """
 
     def __init__(self, moves: Indices, lengths: Indices, content: Flags) -> None:
+        by_gap = moves.reshape(*moves.shape[:2], -1)
+        moves = by_gap.reshape(len(moves), -1)
         branches = moves > Move.EITHER
         rank = branches.cumsum(1) - 1
-        reading, gap = (branches & (rank < MOST_MOVES)).nonzero()
+        reading, turn = (branches & (rank < MOST_MOVES)).nonzero()
         sequences = np.zeros((len(moves), MOST_MOVES), np.uint8)
-        sequences[reading, rank[reading, gap]] = moves[reading, gap]
+        sequences[reading, rank[reading, turn]] = moves[reading, turn]
         self._cuts = np.repeat(lengths[:, None], MOST_MOVES + 2, axis=1)
         self._cuts[:, 0] = 0
-        self._cuts[reading, rank[reading, gap] + 1] = gap
+        self._cuts[reading, rank[reading, turn] + 1] = turn // by_gap.shape[2]
 
         shapes, shape = np.unique(sequences.view(f"V{MOST_MOVES}")[:, 0], return_inverse=True)
         tables = np.stack([_table(one.tobytes()) for one in shapes])
@@ -55,8 +57,8 @@ class Forest:
         self._node_of_segment = np.take_along_axis(
             number, tables[shape, _NODE_OF_SEGMENT, : MOST_MOVES + 1], axis=1
         )
-        self.negated = _negated(moves, content)
-        self.alternatives = _alternatives(moves, content)
+        self.negated = _negated((by_gap == Move.NOT).any(2), content)
+        self.alternatives = _alternatives((by_gap == Move.EITHER).any(2), content)
 
     def __len__(self) -> int:
         return len(self.operator)
@@ -90,22 +92,22 @@ def _table(sequence: bytes) -> NDArray[np.int8]:
     return table
 
 
-def _negated(moves: Indices, content: Flags) -> Flags:
+def _negated(nots: Flags, content: Flags) -> Flags:
     """[reading, word]: the first content word after each NOT."""
-    reading, gap = (moves == Move.NOT).nonzero()
+    reading, gap = nots.nonzero()
     later = content[reading] & (np.arange(content.shape[1]) >= gap[:, None])
     negated = np.zeros_like(content)
     negated[reading[later.any(1)], later.argmax(1)[later.any(1)]] = True
     return negated
 
 
-def _alternatives(moves: Indices, content: Flags) -> tuple[Indices, Indices, Flags]:
+def _alternatives(eithers: Flags, content: Flags) -> tuple[Indices, Indices, Flags]:
     """The reading and place of each word that an EITHER joins, and whether it starts its list."""
     before = np.pad(content.cumsum(1), ((0, 0), (1, 0)))  # content words before each gap
-    reading, gap = (moves == Move.EITHER).nonzero()
-    joined = np.zeros(moves.shape, bool)  # by how many content words come before the join
+    reading, gap = eithers.nonzero()
+    joined = np.zeros_like(eithers)  # by how many content words come before the join
     joined[reading, before[reading, gap]] = True
-    joined[:, 0] = joined[np.arange(len(moves)), before[:, -1]] = False
+    joined[:, 0] = joined[np.arange(len(joined)), before[:, -1]] = False
     to_last = np.take_along_axis(joined, before[:, :-1], axis=1) & content
     to_next = np.take_along_axis(joined, before[:, 1:], axis=1) & content
     reading, word = (to_last | to_next).nonzero()

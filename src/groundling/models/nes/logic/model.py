@@ -17,8 +17,8 @@ from groundling.models.nes.logic.forest import Flags, Forest
 from groundling.models.nes.logic.lexicon import LIKENESSES, Lexicon, Meanings, norms
 from groundling.models.nes.logic.phrases import Phrases, Terms, Words
 from groundling.models.nes.logic.router import Cues, Gaps, Router
-from groundling.models.nes.logic.scenes import Scenes
-from groundling.models.nes.logic.trace import Trace
+from groundling.models.nes.logic.scenes import FeaturedScenes
+from groundling.models.nes.logic.trace import WeighedTrace
 from groundling.models.nes.settings import Thresholds
 from groundling.runtime.batching import Indices
 from groundling.runtime.explanation import Asked, Explanation
@@ -43,7 +43,7 @@ class Heard:
     cues: Cues  # [group, ...]
     gaps: Gaps  # [group, ...]
     words: Words
-    scenes: Scenes
+    scenes: FeaturedScenes
 
     def phrases(self, rows: Indices, moves: Indices) -> tuple[Forest, Phrases]:
         """For readings [reading, gap] of these rows."""
@@ -76,7 +76,8 @@ class LogicNes(ExplainingModel):
     def explain(self, batch: ModelInput) -> tuple[ModelOutput, Callable[[Asked], Explanation]]:
         output, heard, execution = self._likeliest(batch)
         own = Meanings(*(part[batch.word_index[0]] for part in heard.meanings))
-        return output, partial(explain, Trace(execution, heard.words, own, self.thresholds))
+        trace = WeighedTrace(execution, heard.words, own, self.thresholds)
+        return output, partial(explain, trace)
 
     def word_scores(self, word_vector: Tensor, events: Tensor) -> Tensor | None:
         meanings = self.lexicon.meanings(word_vector[None])
@@ -98,7 +99,7 @@ class LogicNes(ExplainingModel):
         heard = batch.word_index.new_tensor(first)
         vectors = functional.embedding(batch.word_index[heard], meanings.context)
         cues, gaps = self.router(vectors, mask[heard], content[heard])
-        scenes = Scenes(batch, self.lexicon, self.lexicon.features(batch.events))
+        scenes = FeaturedScenes(batch, self.lexicon, self.lexicon.features(batch.events))
         words = self._words(batch, meanings, scenes, cues, batch.word_index.new_tensor(group))
         lengths = mask.sum(1).cpu().numpy()
         return Heard(meanings, group, lengths, content.cpu().numpy(), cues, gaps, words, scenes)
@@ -113,7 +114,7 @@ class LogicNes(ExplainingModel):
         return fits / fits.sum(1, keepdim=True)
 
     def _words(
-        self, batch: ModelInput, meanings: Meanings, scenes: Scenes, cues: Cues, group: Tensor
+        self, batch: ModelInput, meanings: Meanings, scenes: FeaturedScenes, cues: Cues, group: Tensor
     ) -> Words:
         lexicon, features = self.lexicon, scenes.features
         cells = batch.scene_index[:, None] * len(batch.word_vectors) + batch.word_index

@@ -120,12 +120,12 @@ def build_clauses(moves: Sequence[Move]) -> list[Node]:
         if move == Move.CLAUSE:
             clauses.append(current := Node(Operator.COUNT))
         else:
-            current = _after(move, current, clauses[-1])
+            current = after_move(move, current, clauses[-1])
         current.segments.append(segment)
     return clauses
 
 
-def _after(move: Move, current: Node, clause: Node) -> Node:
+def after_move(move: Move, current: Node, clause: Node) -> Node:
     """Make the move, and return the node that the next words belong to."""
     parent, operator = current.parent, current.operator
     match move:

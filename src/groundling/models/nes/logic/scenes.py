@@ -12,19 +12,18 @@ from groundling.runtime.interface import ModelInput
 
 
 class Scenes:
-    def __init__(self, batch: ModelInput, lexicon: Lexicon, features: Features) -> None:
-        self._lexicon, self.features = lexicon, features
-        self.index = batch.scene_index  # [batch]
-        self.present = batch.region_mask.to(features.hidden)  # [scene, region]
-        self.has_holders = batch.parents is not None
-        nothing_held = torch.full_like(batch.region_mask, -1, dtype=torch.long)
-        self.parents = nothing_held if batch.parents is None else batch.parents
-        self.distinct = 1 - torch.eye(self.present.shape[1]).to(self.present)
+    """`index` is [batch], and `present` and `parents` are [scene, region]."""
+
+    def __init__(self, index: Tensor, present: Tensor, parents: Tensor | None) -> None:
+        self.index, self.present = index, present
+        self.has_holders = parents is not None
+        nothing_held = torch.full_like(present, -1, dtype=torch.long)
+        self.parents = nothing_held if parents is None else parents
+        self.distinct = 1 - torch.eye(present.shape[1]).to(present)
 
     def likeness(self, weights: Tensor, scene: Tensor) -> Tensor:
-        """[node, region, region], from each node's weights on the measures of likeness."""
-        pairs = by_scene(weights[:, None], self._likenesses.transpose(1, 2), scene)
-        return pairs.view(len(weights), *self.distinct.shape)
+        """[node, region, region], from each node's weights on the measures of a pair."""
+        raise NotImplementedError
 
     @cached_property
     def siblings(self) -> Tensor:
@@ -47,6 +46,18 @@ class Scenes:
         table = row.new_full((len(row), int(row.max()) + 1, width), -1)
         table[scene, row[scene, holder], column] = item
         return table, row
+
+
+class FeaturedScenes(Scenes):
+    """A pair is measured by how alike the two are in each facet."""
+
+    def __init__(self, batch: ModelInput, lexicon: Lexicon, features: Features) -> None:
+        super().__init__(batch.scene_index, batch.region_mask.to(features.hidden), batch.parents)
+        self._lexicon, self.features = lexicon, features
+
+    def likeness(self, weights: Tensor, scene: Tensor) -> Tensor:
+        pairs = by_scene(weights[:, None], self._likenesses.transpose(1, 2), scene)
+        return pairs.view(len(weights), *self.distinct.shape)
 
     @cached_property
     def _likenesses(self) -> Tensor:

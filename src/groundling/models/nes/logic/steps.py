@@ -139,8 +139,11 @@ class Steps:
                 return self._related(node, things)
             case Operator.OUTDO:
                 (name, words), rivals = self._name(node), self._things(trace.argument(node))
-                step = self._step("compared", name, fits, things, rivals, words=words)
-                return Shown(formulas.Compared(name, things.formula, rivals.formula), step)
+                holds = 1 - fits if trace.is_denied(node) else fits
+                step = self._step("compared", name, holds, things, rivals, words=words)
+                formula = formulas.Compared(name, things.formula, rivals.formula)
+                plain: Shown[Things] = Shown(formula, step)
+                return self._complement(plain, fits) if trace.is_denied(node) else plain
             case Operator.RANK | Operator.RANK_FROM:
                 return self._ranked(node, things)
         return things
@@ -206,7 +209,8 @@ class Steps:
 
     def _name(self, node: int) -> tuple[str, list[int]]:
         words = sorted(self._trace.naming_words(node))
-        return " ".join(self._asked.words[word] for word in words) or UNNAMED, words
+        spoken = " ".join(self._asked.words[word] for word in words)
+        return self._trace.sense(node) or spoken or UNNAMED, words
 
     def _members(self, scores: Tensor) -> tuple[int, ...]:
         return tuple((scores[: self._region_count] > 0.5).nonzero()[:, 0].tolist())

@@ -23,8 +23,6 @@ class Trace:
 
     execution: Execution
     words: Words
-    meanings: Meanings  # [word, ...]
-    thresholds: Thresholds
 
     @cached_property
     def node_of_word(self) -> list[int]:
@@ -83,6 +81,34 @@ class Trace:
 
     def naming_words(self, node: int) -> list[int]:
         """The words that give the node its relation or order, the weightiest first."""
+        raise NotImplementedError
+
+    def numeral_words(self, node: int) -> list[int]:
+        """The words that give the node's quantifier its number or its fraction."""
+        raise NotImplementedError
+
+    def sense(self, node: int) -> str | None:
+        """What to call the node's relation or order, if not by its words."""
+        return None
+
+    def is_denied(self, node: int) -> bool:
+        """Whether the node's three-place relation must fail."""
+        return False
+
+    def _first_word(self, node: int) -> int:
+        own = (word for word, its in enumerate(self.node_of_word) if its == node)
+        below = map(self._first_word, self.children(node))
+        return min([*own, *below], default=len(self.node_of_word))
+
+
+@dataclass(frozen=True)
+class WeighedTrace(Trace):
+    """The words that name a node are told by the size of their weights."""
+
+    meanings: Meanings  # [word, ...]
+    thresholds: Thresholds
+
+    def naming_words(self, node: int) -> list[int]:
         forest, meanings = self.execution.forest, self.meanings
         nodes = np.array(self.node_of_word)
         if self.operator(node) == Operator.RANK:
@@ -96,7 +122,6 @@ class Trace:
         return self._weightiest(weights, own)
 
     def numeral_words(self, node: int) -> list[int]:
-        """The words that give the node's quantifier its number or its fraction."""
         is_share = self.operator(node) in (Operator.SHARE, Operator.SHARE_BACK)
         own = self.execution.forest.governor[self.node_of_word] == node
         return self._weightiest(self.meanings.fraction if is_share else self.meanings.numeral, own)
@@ -105,8 +130,3 @@ class Trace:
         sizes = norms(weights)[:, 0].cpu().numpy() * own
         least = max(_NAMING_SHARE * sizes.max(), self.thresholds.least_reliance)
         return [word for word in np.argsort(-sizes, kind="stable").tolist() if sizes[word] > least]
-
-    def _first_word(self, node: int) -> int:
-        own = (word for word, its in enumerate(self.node_of_word) if its == node)
-        below = map(self._first_word, self.children(node))
-        return min([*own, *below], default=len(self.node_of_word))

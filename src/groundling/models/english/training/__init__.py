@@ -1,0 +1,1 @@
+"""Builds the ready model from the generator, and teaches it new words from examples."""

@@ -1,0 +1,1 @@
+"""The sentences, nouns and geometry that the ready model `english` is taught."""
