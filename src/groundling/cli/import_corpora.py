@@ -28,6 +28,20 @@ def colors(
 
 
 @commands.command()
+def color_grids(
+    source: Annotated[
+        Path, typer.Argument(help="The authors' repository or logs, or JSON Lines files of rounds.")
+    ],
+    out: Out,
+    force: Force = False,
+) -> None:
+    """The colour-grid game: people's descriptions of one grid of colours among three."""
+    from groundling.formats.corpora.color_grids import read_color_grids
+
+    _convert("color-grids", lambda: read_color_grids(source), out, force=force)
+
+
+@commands.command()
 def chairs(
     source: Annotated[Path, typer.Argument(help="The unzipped release's folder.")],
     out: Out,
