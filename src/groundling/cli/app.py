@@ -21,6 +21,7 @@ COMMANDS = {
     "inspect": ("inspect", "Count rows and words, and look for problems and leaks."),
     "split": ("split", "Draw new splits, by group or for systematicity."),
     "train": ("train", "Learn from sentences or phrases, and save the model."),
+    "cross-validate": ("cross_validate", "Score every row with a model that never saw its group."),
     "evaluate": ("evaluate", "Score a model or a file of answers."),
     "predict": ("predict", "Print an answer for each row. Needs no labels."),
     "verify": ("ask", "Say whether a sentence is true of a scene, and why."),
