@@ -44,7 +44,7 @@ class _Condition(Record):
 class _State(Record):
     objs: list[_Grid]
     target: int
-    listenerOrder: list[int]  # noqa: N815
+    listenerOrder: list[int]
     condition: _Condition | None = None
 
 
@@ -54,7 +54,7 @@ class _Utterance(Record):
 
 
 class _Action(Record):
-    lClicked: int  # noqa: N815
+    lClicked: int
     """A place in the listener's order."""
 
 
