@@ -8,6 +8,7 @@ from scipy.ndimage import gaussian_filter
 from groundling.data.schema import Scene
 from groundling.encoders.boxes import wear
 from groundling.encoders.boxes.proposals import propose_boxes
+from groundling.encoders.regions.appearance import appearance
 from groundling.encoders.regions.crops import CropEncoder
 from groundling.encoders.regions.tightening import tightened
 from groundling.errors import GroundlingError
@@ -33,7 +34,8 @@ def drawing():
     ids=["beside its like", "a frame round a thing", "round nothing"],
 )
 def test_a_loose_box_is_drawn_in(loose, tight):
-    assert tightened(drawing(), np.array([loose], np.float32))[0] == pytest.approx(tight, abs=2)
+    xyxy = np.array([loose], np.float32)
+    assert tightened(appearance(drawing(), xyxy).form, xyxy)[0] == pytest.approx(tight, abs=2)
 
 
 def test_only_a_newer_encoder_reads_loose_and_tight_boxes_alike():

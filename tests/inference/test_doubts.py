@@ -16,6 +16,7 @@ from groundling.models.familiarity.record import Weakness
 from groundling.render.page import answer_page
 from groundling.render.report import report_page
 from groundling.runtime.doubt import Doubt
+from groundling.worlds import sqoop
 from tests.released.answers import SAVED
 from tests.small_world import scene_of, statements
 
@@ -116,17 +117,31 @@ def test_a_photograph_is_doubted_by_a_model_of_drawings_new_or_released(pixel_mo
         assert not any("unfamiliar-scene" in kinds(answer) for answer in drawn)
 
 
+def test_drawings_of_another_kind_are_doubted(pixel_model):
+    letters = sqoop.generate(sqoop.SqoopOptions(scenes=20, validation_scenes=0, test_scenes=0))
+    answers = Grounder.load(pixel_model).predict(letters)
+    assert sum("unfamiliar-scene" in kinds(answer) for answer in answers) >= 18
+
+
+def test_each_of_many_scenes_has_its_own_doubts(cups):
+    far = {3, 64, 149}
+    xs = [250.0 + i if i in far else 0.2 + i / 1000 for i in range(150)]
+    scenes = [Scene(objects=[{**SCENE.objects[0], "x": x}] * (i % 5)) for i, x in enumerate(xs)]
+    answers = cups.predict(Example(scene, TRUE) for scene in scenes)
+    assert {i for i, answer in enumerate(answers) if answer.doubts} == far
+
+
+def test_a_doubt_quotes_the_texts_own_words(cups):
+    for text in ("cup red", "bowl green"):
+        assert cups.verify(SCENE, text).doubts[0].words == text.split()
+
+
 def test_an_older_card_has_the_doubts_that_it_allows(cups):
     older = with_card(cups, familiarity=None)
     assert kinds(older.verify(SCENE, f"{TRUE} {TRUE}")) == []
     assert kinds(older.verify(scene_of((7, 0)), "a vase")) == ["unfamiliar-scene", "unknown-word"]
     poor = with_card(older, validation=cups.info.validation.updated(accuracy=0.6, chance=0.5))
     assert kinds(poor.verify(SCENE, TRUE)) == ["weak-model"]
-
-
-def test_a_ready_model_gets_no_general_doubts(cups):
-    ready = cups.info.model_copy(update={"familiarity": None, "model": "english"})
-    assert replace(cups._predictor, card=ready).doubter.of_text(["vase"], "verify") == []
 
 
 def test_a_picture_in_which_nothing_is_found_gets_no_answer(pixel_model):

@@ -60,15 +60,20 @@ class ReferentFiles:
         if picture is None or path is None:
             raise GroundlingError("--coco and --draw need scenes that have one `image`")
         referents = referents_of(answer) or []
+        doubts = [doubt["message"] for doubt in answer["doubts"]]
         if self._drawings is not None:
             from groundling.render.drawing import with_boxes
 
-            labelled = [(one.box, f"{one.region} {one.name or ''}".strip()) for one in referents]
+            mark = " ?" * bool(doubts)
+            labelled = [
+                (one.box, f"{one.region} {one.name or ''}".strip() + mark) for one in referents
+            ]
             self._drawings.save(with_boxes(picture, labelled), _relative(path, self._root))
         if self._coco_root is not None:
             self.coco.add_picture(name := _relative(path, self._coco_root), image_size(picture))
             for one in referents:
                 extras = {"score": round(one.probability, 4), "text": text}
+                extras |= {"doubts": doubts} if doubts else {}
                 self.coco.add_box(name, one.box, one.name or text, extras)
 
 

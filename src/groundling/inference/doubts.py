@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from groundling.data.schema import Scene
 from groundling.encoders.regions.base import Encoder
 from groundling.inference.answer import Answer
@@ -24,9 +22,6 @@ class Doubter:
         self._is_silent = card.familiarity is None and card.reads_names
         self._texts, self._scenes = TextDoubter(card), SceneDoubter(card, encoder)
 
-    def of_text(self, words: Sequence[str], question: Question) -> list[Doubt]:
-        return [] if self._is_silent else list(self._texts.doubts(tuple(words), question))
-
     def doubted(
         self,
         answers: Sequence[Answer],
@@ -37,16 +32,13 @@ class Doubter:
         """Each row's answer, with its doubts after any that it came with."""
         if self._is_silent:
             return list(answers)
-        of_scene: dict[int, list[Doubt]] = {}
-        ends, doubted = np.cumsum(inputs.region_counts), []
-        for row, (answer, number) in enumerate(zip(answers, inputs.scene_of_row, strict=True)):
-            count, source = inputs.region_counts[number], inputs.box_sources[number]
-            if number not in of_scene:
-                taken = inputs.regions.take(np.arange(ends[number] - count, ends[number]))
-                regions = {name: values.numpy() for name, values in taken.items()}
-                of_scene[number] = self._scenes.doubts(scenes[row], regions, source)
-            if source == "proposed" and not count:
+        numbered = dict(zip(inputs.scene_of_row, scenes, strict=True))
+        of_scene = self._scenes.doubts([numbered[n] for n in range(len(numbered))], inputs)
+        doubted = []
+        rows = zip(answers, questions, inputs.sentences, inputs.scene_of_row, strict=True)
+        for answer, question, words, scene in rows:
+            if inputs.box_sources[scene] == "proposed" and not inputs.region_counts[scene]:
                 answer = withheld(answer)
-            doubts = of_scene[number] + self.of_text(inputs.sentences[row], questions[row])
+            doubts = of_scene[scene] + self._texts.doubts(words, question)
             doubted.append(replace(answer, doubts=answer.doubts + doubts) if doubts else answer)
         return doubted

@@ -1,16 +1,17 @@
 """Doubts about a scene, whatever is said of it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, pairwise
 
 import numpy as np
 
-from groundling.data.kinds import BoxSource
 from groundling.data.schema import Scene
 from groundling.encoders.regions.appearance import on_log_scale
-from groundling.encoders.regions.base import Encoder, RegionArrays
+from groundling.encoders.regions.base import Encoder
 from groundling.encoders.regions.specs import ObjectEncoderSpec
 from groundling.models.card import ModelCard
 from groundling.runtime.doubt import Doubt
+from groundling.runtime.inputs import Inputs
 
 _NO_REGIONS = {
     "proposed": "the picture has no boxes, and nothing stands out in it; give boxes or a detector",
@@ -21,8 +22,11 @@ _UNLIKE = {
     ("background", False): "its background is plainer, as in a drawing",
     ("shading", True): "its things are less flat in colour, as in a photograph",
     ("shading", False): "its things are flatter in colour, as in a drawing",
+    ("intricacy", True): "its things have more intricate outlines",
+    ("intricacy", False): "its things have simpler outlines",
 }
 _LEAST_MARGIN = 0.25
+_SCENES_AT_ONCE = 64
 _PLAIN_BACKGROUNDS = tuple(on_log_scale(np.array([0, 0.05], np.float32)).tolist())
 
 
@@ -36,20 +40,42 @@ class SceneDoubter:
         if not card.familiarity and (card.encoder.kind, card.config.encoder) == ("cnn", "auto"):
             self._ranges = {"background": (_PLAIN_BACKGROUNDS[0], _PLAIN_BACKGROUNDS[1])}
 
-    def doubts(self, scene: Scene, regions: RegionArrays, source: BoxSource | None) -> list[Doubt]:
-        """At most one, with the first thing that is amiss."""
-        if len(next(iter(regions.values()))):
-            message = next(self._surprises(scene, regions), None)
-        else:
-            message = _NO_REGIONS.get(source or "")
-        return [] if message is None else [Doubt("unfamiliar-scene", message)]
+    def doubts(self, scenes: Sequence[Scene], inputs: Inputs) -> list[list[Doubt]]:
+        """For each of the distinct scenes at most one, with the first thing that is amiss."""
+        messages = [
+            self._new_category(scene) or (far if count else _NO_REGIONS.get(source or ""))
+            for scene, far, count, source in zip(
+                scenes,
+                self._far_measures(inputs),
+                inputs.region_counts,
+                inputs.box_sources,
+                strict=True,
+            )
+        ]
+        return [[] if one is None else [Doubt("unfamiliar-scene", one)] for one in messages]
 
-    def _surprises(self, scene: Scene, regions: RegionArrays) -> Iterator[str]:
-        for index, attributes in enumerate(scene.objects or ()):
-            for name, known in self._categories.items():
+    def _new_category(self, scene: Scene) -> str | None:
+        for name, known in self._categories.items():
+            for index, attributes in enumerate(scene.objects or ()):
                 if (value := attributes.get(name)) is not None and value not in known:
-                    yield f"object {index} has {value!r:.40} as its `{name}`, which is new"
-        for name, values in self._encoder.measures(regions).items() if self._ranges else ():
+                    return f"object {index} has {value!r:.40} as its `{name}`, which is new"
+        return None
+
+    def _far_measures(self, inputs: Inputs) -> Iterator[str | None]:
+        """Scenes are tried many at a time, and singly only if one of them is out of range."""
+        starts = [0, *accumulate(inputs.region_counts)]
+        for first in range(0, len(starts) - 1, _SCENES_AT_ONCE):
+            edges = starts[first : first + _SCENES_AT_ONCE + 1]
+            is_any_far = self._far_measure(inputs, edges[0], edges[-1]) is not None
+            for start, end in pairwise(edges):
+                yield self._far_measure(inputs, start, end) if is_any_far else None
+
+    def _far_measure(self, inputs: Inputs, start: int, end: int) -> str | None:
+        """Of the regions from `start` to `end`."""
+        if start == end or not self._ranges:
+            return None
+        regions = {k: v.numpy() for k, v in inputs.regions.take(np.arange(start, end)).items()}
+        for name, values in self._encoder.measures(regions).items():
             if name not in self._ranges or not values.size:
                 continue
             (low, high), least, most = self._ranges[name], float(values.min()), float(values.max())
@@ -59,9 +85,9 @@ class SceneDoubter:
                 continue
             if self._has_pixels:
                 how = _UNLIKE.get((name, is_above), "its things look like none in them")
-                yield f"the picture is unlike the training pictures: {how}"
-            else:
-                yield (
-                    f"an object's `{name}` is {most if is_above else least:.4g}, "
-                    f"and in training it went only from {low:.4g} to {high:.4g}"
-                )
+                return f"the picture is unlike the training pictures: {how}"
+            return (
+                f"an object's `{name}` is {most if is_above else least:.4g}, "
+                f"and in training it went only from {low:.4g} to {high:.4g}"
+            )
+        return None

@@ -23,7 +23,19 @@ class TextDoubter:
         self._by_initial: dict[str, list[str]] = {}
         for word in without_punctuation(card.single_words):
             self._by_initial.setdefault(word[:1], []).append(word)
-        self.doubts = lru_cache(_TEXTS_REMEMBERED)(self._doubts)
+        weak = {one.word for one in card.familiarity.weaknesses} if card.familiarity else set()
+        classes = self._reader.members.items() if self._reader else ()
+        self._stand_ins = {
+            word: name for name, words in classes if weak.isdisjoint(words) for word in words
+        }
+        self._remembered = lru_cache(_TEXTS_REMEMBERED)(self._doubts)
+
+    def doubts(self, tokens: Sequence[str], question: Question) -> list[Doubt]:
+        """Texts that differ only within classes of words are worked out once."""
+        doubts = self._remembered(tuple(map(self._stand_ins.get, tokens, tokens)), question)
+        if doubts and doubts[0].kind == "unfamiliar-form":  # It quotes the text's own words.
+            return self._remembered(tuple(tokens), question)
+        return doubts
 
     def _doubts(self, tokens: tuple[str, ...], question: Question) -> list[Doubt]:
         words = without_punctuation(tokens)
@@ -60,12 +72,11 @@ class TextDoubter:
         """The known words that would make the sentence a familiar one."""
         if (reader := self._reader) is None or not reader.forms.run_length:
             return []
-        return [
-            word
-            for name, members in reader.members.items()
-            if reader.is_familiar(reader.sketch([name if w == unknown else w for w in words]))
-            for word in sorted(members)
-        ]
+        sketch, fitting = reader.sketch(words), []
+        for name in reader.able_to_stand(sketch, words.index(unknown)):
+            if reader.is_familiar(reader.sketch([name if w == unknown else w for w in words])):
+                fitting += sorted(reader.members[name])
+        return fitting
 
     def _unfamiliar(self, words: Sequence[str], sketch: Sketch) -> list[Doubt]:
         reader = self._reader

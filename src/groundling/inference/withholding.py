@@ -1,13 +1,21 @@
 """An answer that is only a doubt."""
 
+from dataclasses import replace
+from typing import Any
+
 from groundling.inference.answer import Answer
+
+_GUESSES = (
+    *("verdict", "probability", "referent", "candidate_probabilities", "candidate_fits"),
+    *("referents", "answer", "answer_probability", "_answer_probabilities"),
+)
 
 
 def withheld(answer: Answer) -> Answer:
     """For a model that saw nothing of a picture, whose "false", "none" or 0 is not even a guess."""
-    return Answer(None, None, None, None, None, None, answer.unknown_words, answer.box_source)
+    blanks: dict[str, Any] = dict.fromkeys(_GUESSES)
+    return replace(answer, **blanks)
 
 
 def is_withheld(answer: Answer) -> bool:
-    values = answer.verdict, answer.candidate_probabilities, answer.referents, answer.answer
-    return bool(answer.doubts) and all(value is None for value in (*values, answer.referent))
+    return bool(answer.doubts) and all(getattr(answer, name) is None for name in _GUESSES)

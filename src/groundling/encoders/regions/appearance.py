@@ -30,10 +30,13 @@ class Appearance:
     other_colour: Floats  # [region, rgb]: of whatever else is in the box, scaled by its amount
     fill: Floats  # [region]: the share of the box that has the main colour
     shading: Floats  # [region]: how far the flattest quarter of the thing is from the main colour
+    intricacy: Floats  # [region]: the length of the thing's outline, over the root of its area
+    unevenness: float  # of the whole picture
 
 
 def appearance(picture: Image.Image, xyxy: Floats) -> Appearance:
-    background = border_colour(picture)
+    small = _thumbnail(picture)
+    background = _border_colour(small)
     pixels = _square_crops(picture, xyxy, background)  # [region, pixel, rgb]
     extents = xyxy[:, 2:] - xyxy[:, :2]
     half_box = extents / extents.max(1, keepdims=True, initial=1e-6) / CROP_MARGIN / 2
@@ -58,14 +61,15 @@ def appearance(picture: Image.Image, xyxy: Floats) -> Appearance:
         other_colour=(others[:, None] @ (pixels - background))[:, 0] / box_area[:, None],
         fill=(likeness * inside).sum(1) / box_area,
         shading=_lower_quartile(strays, inside & (foreground > 0.5)),
+        intricacy=_intricacy(likeness.reshape(-1, CROP_SIDE, CROP_SIDE) > 0.5),
+        unevenness=_unevenness(small, background),
     )
 
 
 def unevenness(picture: Image.Image) -> float:
     """How far most of a picture is from one colour. It is 0 for things on a plain background."""
-    small = np.asarray(picture.resize((24, 24), Image.Resampling.NEAREST), np.float32) / 255
-    distances = np.sort(_length(small - border_colour(picture)), axis=None)
-    return float(distances[len(distances) // 2])
+    small = _thumbnail(picture)
+    return _unevenness(small, _border_colour(small))
 
 
 def on_log_scale(distances: Floats | NDArray[np.uint8]) -> Floats:
@@ -74,8 +78,23 @@ def on_log_scale(distances: Floats | NDArray[np.uint8]) -> Floats:
     return logarithms
 
 
-def border_colour(picture: Image.Image) -> Floats:
-    small = np.asarray(picture.resize((32, 32), Image.Resampling.NEAREST))
+def _thumbnail(picture: Image.Image) -> NDArray[np.uint8]:
+    return np.asarray(picture.resize((32, 32), Image.Resampling.NEAREST))
+
+
+def _unevenness(small: NDArray[np.uint8], background: Floats) -> float:
+    distances = np.sort(_length(small / np.float32(255) - background), axis=None)
+    return float(distances[len(distances) // 2])
+
+
+def _intricacy(masks: NDArray[np.bool_]) -> Floats:
+    """Of [region, row, column]."""
+    across = (masks[:, 1:, 1:] != masks[:, 1:, :-1]) | (masks[:, 1:, 1:] != masks[:, :-1, 1:])
+    ratios: Floats = across.sum((1, 2), np.float32) / np.sqrt(masks.sum((1, 2), np.float32) + 1)
+    return ratios
+
+
+def _border_colour(small: NDArray[np.uint8]) -> Floats:
     border = np.concatenate([small[0], small[-1], small[:, 0], small[:, -1]])
     median: Floats = np.sort(border, axis=0)[len(border) // 2].astype(np.float32) / 255
     return median

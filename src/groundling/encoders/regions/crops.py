@@ -10,15 +10,16 @@ from groundling.encoders.boxes.finding import centres_and_extents, pictures_with
 from groundling.encoders.regions.appearance import (
     CROP_SIDE,
     FORM_CHANNELS,
+    Appearance,
     Floats,
     appearance,
     on_log_scale,
-    unevenness,
 )
 from groundling.encoders.regions.base import Encoder, Facet, RegionArrays, Standardiser
 from groundling.encoders.regions.tightening import tightened
 
 _PLAIN = 0.06
+_TEXTURE = ("background", "shading", "intricacy")
 _FORM = Facet("form", 48)
 _MEASURED = (Facet("position", 2), Facet("size", 3), Facet("colour", 3), Facet("accent", 3))
 
@@ -41,25 +42,23 @@ class CropEncoder(Encoder):
     def read(self, scene: Scene) -> RegionArrays:
         forms = [np.empty((0, FORM_CHANNELS, CROP_SIDE, CROP_SIDE), np.uint8)]
         measured = [np.empty((0, len(self.standardise.mean)), np.float32)]
-        textures = [np.empty((0, 2), np.float32)]
+        textures = [np.empty((0, len(_TEXTURE)), np.float32)]
         for picture, xyxy in pictures_with_boxes(scene):
-            background = unevenness(picture)
-            if self.tightens and scene.image is not None and background < _PLAIN:
-                xyxy = tightened(picture, xyxy)
             look = appearance(picture, xyxy)
+            if self.tightens and scene.image is not None and look.unevenness < _PLAIN:
+                given, xyxy = xyxy, tightened(look.form, xyxy)
+                look = look if np.array_equal(given, xyxy) else appearance(picture, xyxy)
             geometry = centres_and_extents(xyxy, picture.size)
             # Unlike the box, the area that a thing covers does not change as it turns.
             root_area = np.sqrt(geometry[:, 2] * geometry[:, 3] * look.fill)[:, None]
             forms.append(look.form)
             measured.append(np.hstack([geometry, root_area, look.main_colour, look.other_colour]))
-            shading = np.sort(look.shading)[(len(xyxy) - 1) // 2] if len(xyxy) else 0
-            textures.append(np.full((len(xyxy), 2), (background, shading), np.float32))
+            textures.append(_texture(look))
         parts = {"form": forms, "measured": measured, "texture": textures}
         return {name: np.concatenate(arrays) for name, arrays in parts.items()}
 
     def measures(self, regions: RegionArrays) -> dict[str, Floats]:
-        background, shading = on_log_scale(regions["texture"]).T
-        return {"background": background, "shading": shading}
+        return dict(zip(_TEXTURE, on_log_scale(regions["texture"]).T, strict=True))
 
     def adapt(self, regions: dict[str, Tensor]) -> None:
         self.standardise.adapt(regions["measured"])
@@ -86,3 +85,12 @@ def _jitter(form: Tensor) -> Tensor:
     transform = torch.cat([torch.eye(2, device=form.device) * scale, shift], dim=2)
     grid = functional.affine_grid(transform, list(form.shape), align_corners=False)
     return functional.grid_sample(form, grid, align_corners=False)
+
+
+def _texture(look: Appearance) -> Floats:
+    """[region, measure]: the whole picture's, by its middling region, so that no odd one decides."""
+    texture = np.empty((count := len(look.form), len(_TEXTURE)), np.float32)
+    if count:
+        shading, intricacy = np.sort([look.shading, look.intricacy])[:, (count - 1) // 2]
+        texture[:] = look.unevenness, shading, intricacy
+    return texture

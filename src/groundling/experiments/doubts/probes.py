@@ -11,6 +11,7 @@ from scipy import ndimage
 
 from groundling.data.schema import Example, Scene
 from groundling.encoders.boxes import wear
+from groundling.worlds import sqoop
 from groundling.worlds.shapeworld import ShapeWorldOptions, generate, invented_words
 from groundling.worlds.shapeworld.vocabulary import COLORS
 
@@ -18,6 +19,7 @@ _OTHER_KINDS = (
     *("chain", "count", "universal", "ratio", "comparison", "negated-relation", "nested"),
     *("connective", "disjunction", "superlative"),
 )
+SLACK, PROPOSED, JPEG = "slack of up to a fifth", "proposed boxes", "JPEG 85"
 _NEW_COLOUR = "purple"
 _PICTURE_SIDE = 100
 
@@ -80,7 +82,8 @@ def other_scenes(
     for name in list(pictures):
         pictures[f"pale {name}"] = [one.point(lambda v: 204 + v // 5) for one in pictures[name]]
     boxes = [np.array(scene.boxes) / _PICTURE_SIDE for scene in familiar]
-    return {
+    letters = sqoop.SqoopOptions(scenes=len(familiar), validation_scenes=0, test_scenes=0)
+    return {"letters": [row.scene for row in sqoop.generate(letters)]} | {
         name: [
             Scene(image=picture, boxes=(boxes[i % len(boxes)] * (picture.size * 2)).tolist())
             for i, picture in enumerate(own)
@@ -106,9 +109,9 @@ def _clouds(random: np.random.Generator) -> Image.Image:
 def worn_rows(rows: Sequence[Example]) -> dict[str, list[Example]]:
     random = np.random.default_rng(0)
     changes: dict[str, Callable[[Scene], Scene]] = {
-        "slack of up to a fifth": lambda scene: wear.loosened(scene, 0.2, random),
-        "proposed boxes": lambda scene: Scene(image=scene.image),
-        "JPEG 85": lambda scene: wear.as_jpeg(scene, 85),
+        SLACK: lambda scene: wear.loosened(scene, 0.2, random),
+        PROPOSED: lambda scene: Scene(image=scene.image),
+        JPEG: lambda scene: wear.as_jpeg(scene, 85),
         "rescaled to 0.75": lambda scene: wear.rescaled(scene, 0.75),
         "rescaled to 3": lambda scene: wear.rescaled(scene, 3),
         "slack and JPEG 85": lambda scene: wear.loosened(wear.as_jpeg(scene, 85), 0.2, random),

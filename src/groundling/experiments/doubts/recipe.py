@@ -1,6 +1,8 @@
 """Doubts on models trained without the forms in question, in English and in invented words."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +12,16 @@ from groundling.data.images import load_image
 from groundling.data.schema import Example
 from groundling.errors import GroundlingError
 from groundling.experiments.doubts import probes
+from groundling.experiments.doubts.tables import ENGLISH, Counts, Marks, tables
+from groundling.experiments.doubts.timing import time_added
+from groundling.experiments.english import recipe as examination
+from groundling.experiments.english.photos import CORPUS, find_corpus
 from groundling.experiments.routing.tasks import FIRST_SEED, QUICK_SIZES, reported_fold
-from groundling.experiments.runs import Result, Settings, Table, run_all
+from groundling.experiments.runs import Result, Settings, run_all
 from groundling.grounder import Grounder
 from groundling.worlds.shapeworld import ShapeWorldOptions, generate
+
+logger = logging.getLogger(__name__)
 
 _TASK_B = {"task": "b", "hue_jitter": True, "max_objects": 6, "validation_scenes": 400}
 _PIXELS = _TASK_B | {"scenes": 12_000}
@@ -30,32 +38,49 @@ ROWS: dict[str, dict[str, Any]] = {
 }
 _CONFIGS = {"pixels": {"attempts": 1, "steps": 2000}, "objects": {"semantics": "logic"}}
 _TEST_SCENES, _PROBE_SCENES, _MOST_PHOTOS = 500, 50, 300
-
-Counts = Mapping[str, int]
+_TIMED_ROWS, _ROUNDS = 1000, 5
 
 
 def run(settings: Settings) -> Result:
+    chosen = settings.chosen([*ROWS, ENGLISH])
+    if ENGLISH in chosen and find_corpus(settings.data) is None:
+        lack = f"the row {ENGLISH} needs --data FOLDER, with {CORPUS}/ in it"
+        if settings.only:
+            raise GroundlingError(lack)
+        logger.warning(f"Left out: {lack}")
+        chosen.remove(ENGLISH)
+    photos = [str(path) for path in _photos(settings.data)]
     runs = {
         f"{row}-{seed}": {
             "row": row,
             "seed": FIRST_SEED + seed,
             "quick": settings.quick,
-            "photos": [str(path) for path in _photos(settings.data)],
+            "photos": photos[: 2 if settings.quick else None],
         }
-        for row in settings.chosen(ROWS)
+        for row in chosen
+        if row in ROWS
         for seed in range(settings.seeds or 1)
     }
     results = run_all(train_and_probe, runs, settings)
-    return Result(tables(results), results)
+    phrases = _phrases(settings) if ENGLISH in chosen else []
+    return Result(tables(results, phrases), {**results, ENGLISH: phrases})
+
+
+def _phrases(settings: Settings) -> Marks:
+    """The ready model's marks on the test half of people's phrases, with named boxes."""
+    own = replace(settings, only=("names",), out=settings.out / ENGLISH)
+    marks: Marks = examination.run(own).data["names"]
+    return marks
 
 
 def _photos(folder: Path | None) -> list[Path]:
+    """Spread over the whole folder, which may hold several collections."""
     if folder is None:
         return []
     paths = sorted(path for path in folder.rglob("*") if path.suffix.lower() in (".jpg", ".jpeg"))
     if not paths:
         raise GroundlingError(f"{folder} has no JPEG file; give --data a folder of photographs")
-    return paths[:_MOST_PHOTOS]
+    return paths[:: -(-len(paths) // _MOST_PHOTOS)]
 
 
 def train_and_probe(row: str, seed: int, quick: bool, photos: Sequence[str]) -> dict[str, Any]:
@@ -66,7 +91,9 @@ def train_and_probe(row: str, seed: int, quick: bool, photos: Sequence[str]) -> 
     grounder = Grounder.train(examples, seed=seed, config=config)
     test = [example for example in examples if example.split == "test"]
     pictures = [load_image(path) for path in photos if options.input == "pixels"]
-    return probe(grounder, options, test, pictures, 2 if quick else _PROBE_SCENES)
+    counts = probe(grounder, options, test, pictures, 2 if quick else _PROBE_SCENES)
+    timed, rounds = (test[:8], 1) if quick else (test[:_TIMED_ROWS], _ROUNDS)
+    return counts | {"time": time_added(grounder, timed, rounds)}
 
 
 def probe(
@@ -104,48 +131,3 @@ def probe(
         "scenes": others,
         "worn": {name: counted(rows) for name, rows in worn.items()},
     }
-
-
-def tables(results: Mapping[str, Mapping[str, Any]]) -> list[Table]:
-    runs = list(results.values())
-    headline = {
-        ("Unknown words or unlearned forms: wrong with no doubt", "at most 2"): [
-            _share(one["forms"].values(), "silently_wrong") for one in runs
-        ],
-        ("The same, of those with only known words", ""): [
-            _share((v for k, v in one["forms"].items() if ", known" in k), "silently_wrong")
-            for one in runs
-        ],
-        ("Unknown words or unlearned forms: wrong", ""): [
-            _share(one["forms"].values(), "wrong") for one in runs
-        ],
-        ("Familiar sentences on unseen pairs: doubted", "at most 1"): [
-            _share([one["familiar"]], "doubted") for one in runs
-        ],
-        ("Familiar sentences on unseen pairs: wrong", ""): [
-            _share([one["familiar"]], "wrong") for one in runs
-        ],
-        ("Scenes of another kind: doubted", "99"): [
-            _share(one["scenes"].values(), "doubted") for one in runs
-        ],
-    }
-    rows = [[*start, *cells] for start, cells in headline.items()]
-    made = [Table("Doubts, %", ["Measure", "Target", *results], rows)]
-    if drawn := {name: one for name, one in results.items() if one["worn"]}:
-        changes = next(iter(drawn.values()))["worn"]
-        rows = [[change, *(_loss(one, change) for one in drawn.values())] for change in changes]
-        title = "Points of accuracy lost (target: at most 2), and rows doubted"
-        made.append(Table(title, ["Change", *drawn], rows))
-    return made
-
-
-def _share(groups: Iterable[Counts], name: str) -> str:
-    groups = list(groups)
-    total = sum(group["n"] for group in groups)
-    return f"{100 * sum(group[name] for group in groups) / total:.1f} of {total:,}" if total else ""
-
-
-def _loss(result: Mapping[str, Any], change: str) -> str:
-    given, worn = result["familiar"], result["worn"][change]
-    lost = 100 * (worn["wrong"] - given["wrong"]) / given["n"]
-    return f"{lost:.1f} ({worn['doubted'] / worn['n']:.1%} doubted)"

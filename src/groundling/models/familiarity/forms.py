@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import regex
@@ -108,6 +109,16 @@ class FormReader:
 
     def is_familiar(self, sketch: Sketch) -> bool:
         return not (self.is_too_long(sketch) or self.overused(sketch) or self.new_pattern(sketch))
+
+    def able_to_stand(self, sketch: Sketch, place: int) -> list[str]:
+        """The classes that were met beside both neighbours of that word, which is not idle."""
+        names, at = (EDGE, *sketch.outline.split(), EDGE), sketch.busy.index(place)
+        before, after, pairs = names[at], names[at + 2], self._pairs
+        return [name for name in self.members if {(before, name), (name, after)} <= pairs]
+
+    @cached_property
+    def _pairs(self) -> frozenset[tuple[str, str]]:
+        return frozenset(pair for run in self._runs for pair in pairwise(run))
 
     @cached_property
     def _runs(self) -> frozenset[tuple[str, ...]]:

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 
 import numpy as np
+from numpy.typing import NDArray
 
 from groundling.data.kinds import KINDS
 from groundling.models.card import ModelCard
@@ -18,6 +19,8 @@ from groundling.training.validation import chance
 
 _MOST_ROWS = 200_000
 _MOST_WEAKNESSES = 100
+_ODD_PICTURES = 0.001
+"""The share at each end of a measure that is too rare to count as familiar."""
 _STANDARD_ERRORS = 3.0
 """Many groups are tested, so one is weak only if it is this far short."""
 
@@ -43,11 +46,17 @@ def learn_familiarity(card: ModelCard, network: Network, task: Task) -> Familiar
     regions = corpus.sample_regions(task.training_rows)
     measures = network.encoder.measures({name: one.numpy() for name, one in regions.items()})
     weaknesses = _weaknesses(card, network, task, held_out, FormReader(forms))
+    odd = 0 if card.input_kind == "objects" else _ODD_PICTURES
     return Familiarity(
         forms=forms,
-        ranges={k: (float(v.min()), float(v.max())) for k, v in measures.items() if v.size},
+        ranges={name: _range(values, odd) for name, values in measures.items() if values.size},
         weaknesses=tuple(sorted(weaknesses, key=lambda one: -one.n)[:_MOST_WEAKNESSES]),
     )
+
+
+def _range(values: NDArray[np.float32], left_out: float) -> tuple[float, float]:
+    low, high = np.quantile(values, [left_out, 1 - left_out], method="nearest").tolist()
+    return low, high
 
 
 def _sentences(
