@@ -39,6 +39,8 @@ class DefaultRecipe(NesRecipe):
                 "some rows have an `answer`, and conjunctions answer no questions; "
                 "leave `semantics` out"
             )
+        if config.semantics != "logic" and self.plays_game(run, card):
+            return super().train(run, card, network)
         word_vectors = network.embedding.table.weight.detach().clone()
         needs_logic = card.has_answers or (card.holders and config.semantics == "auto")
         if needs_logic or config.semantics == "logic":

@@ -132,6 +132,12 @@ class Nes(EventSemantics):
         (reads,) = self._meaningful([classifier.reliance])
         return classifier.logits[0, 0].sigmoid() if reads else None
 
+    def said_of(self, batch: ModelInput, things: Tensor) -> Tensor:
+        """[batch, word, thing]: a word's fit, were each [thing, event_feature] the subject."""
+        routes = self.routes(batch)
+        scores = self.lexicon.of_things(batch, things, routes.polarity).sigmoid()
+        return 1 - routes.weights[0][..., :1] * (1 - scores)
+
     def _meaningful(self, reliances: list[Tensor]) -> list[Tensor]:
         """For each classifier, the [batch, word] for which it reads anything to speak of."""
         limits = self.settings.thresholds

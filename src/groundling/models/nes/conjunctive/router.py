@@ -16,6 +16,8 @@ _HIDDEN_SIZE = 32
 _NEIGHBOURS = 2
 _BACKGROUND_PRIOR = -5.0
 _REVERSED_PRIOR = -4.0
+_OPENS_PRIOR = -3.0
+_SCOPE_SCALE = 8.0
 
 Role = tuple[int, ...]
 """The variables in a word's argument slots."""
@@ -33,6 +35,29 @@ class Routes:
     def __getitem__(self, rows: Tensor) -> "Routes":
         weights = [weight[rows] for weight in self.weights]
         return Routes(weights, self.polarity[rows], self.facet_gates[rows], self.sharpness[rows])
+
+
+class Scopes(nn.Module):
+    """How far each word is in the scope of a negation. A word's own vector opens or ends one.
+
+    People seldom negate, and two numbers a word are learned from far fewer uses than an LSTM is.
+    """
+
+    def __init__(self, word_size: int) -> None:
+        super().__init__()
+        self.gates = nn.Linear(word_size, 2, bias=False)
+        nn.init.zeros_(self.gates.weight)
+
+    def forward(self, words: Tensor) -> Tensor:
+        """[batch, word, word_feature] -> [batch, word]"""
+        opens, ends = (_SCOPE_SCALE * self.gates(words)).unbind(-1)
+        opens = opens + _OPENS_PRIOR
+        log_passes = functional.logsigmoid(-opens) + functional.logsigmoid(-ends)
+        through = log_passes.cumsum(1)
+        # [batch, word, opener]: that every word between the two lets the scope pass.
+        between = ((through - log_passes)[:, :, None] - through[:, None]).clamp(-30, 0).exp()
+        reached: Tensor = (between.tril(-1) * opens.sigmoid()[:, None]).sum(-1)
+        return reached
 
 
 class Router(nn.Module):
@@ -55,6 +80,7 @@ class Router(nn.Module):
             self.head.weight.mul_(0.1)
             self.head.bias.zero_()
             self.neighbours.weight.mul_(0.3)
+        self.scopes = Scopes(sizes.word) if settings.thresholds.scopes else None
 
     def forward(self, words: Tensor, word_mask: Tensor) -> Routes:
         ablated = self.settings.ablate
@@ -67,6 +93,9 @@ class Router(nn.Module):
             polarity = polarity + self.neighbours(
                 padded.unfold(1, 2 * _NEIGHBOURS + 1, 1).flatten(2)
             )
+        sign = torch.tanh(polarity[..., 0] * ("polarity" not in ablated) + 0.5)
+        if self.scopes is not None:
+            sign = sign * (1 - 2 * self.scopes(words))
         places = torch.arange(words.shape[1], dtype=words.dtype, device=words.device)
         position = (places + 0.5) / word_mask.sum(1, keepdim=True)
         weights = [
@@ -75,7 +104,7 @@ class Router(nn.Module):
         ]
         return Routes(
             weights=weights,
-            polarity=torch.tanh(polarity[..., 0] * ("polarity" not in ablated) + 0.5),
+            polarity=sign,
             facet_gates=torch.sigmoid(gates * ("facet-routing" not in ablated) + 2),
             sharpness=(logits.square().sum(-1) + polarity[..., 0].square()) * word_mask,
         )
@@ -87,7 +116,9 @@ class Router(nn.Module):
         """
         count = self.settings.variables
         logits = position.new_zeros(*position.shape, len(roles))
-        if "position-prior" not in self.settings.ablate:
+        if lean := self.settings.thresholds.subject_prior:
+            logits = logits + lean * position.new_tensor([role[0] == 0 for role in roles])
+        elif "position-prior" not in self.settings.ablate:
             centres = position.new_tensor([(sum(r) / len(r) + 0.5) / count for r in roles])
             order = position.new_tensor([_REVERSED_PRIOR * (r[0] > r[-1]) for r in roles])
             strength = 4.0 * count if len(roles[0]) == 1 else 30.0

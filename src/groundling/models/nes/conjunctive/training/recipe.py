@@ -1,4 +1,4 @@
-"""`nes-paper` trains once. `nes` restarts until validation is solved, then corrects words."""
+"""`nes` restarts until validation is solved, then corrects words."""
 
 import logging
 from collections.abc import Sequence
@@ -10,8 +10,11 @@ from numpy.typing import NDArray
 
 from groundling.models.card import ModelCard
 from groundling.models.config import Config
+from groundling.models.nes.conjunctive.holders import NesWithinHolders
+from groundling.models.nes.conjunctive.model import Nes
 from groundling.models.nes.conjunctive.search import worth_searching
 from groundling.models.nes.conjunctive.training.corrections import Corrections
+from groundling.models.nes.conjunctive.training.games import GameObjective, game_card, is_game
 from groundling.models.nes.conjunctive.training.objective import NesObjective
 from groundling.models.nes.conjunctive.training.restarts import harms, restarted, stuck_words
 from groundling.models.nes.settings import Settings
@@ -56,11 +59,14 @@ class PaperRecipe(Recipe):
             saw_targets=card.supervision != ("label",),
             thresholds=card.thresholds,
         )
-        return self.model(sizes, settings)
+        model = NesWithinHolders if card.thresholds.within_holders else self.model
+        return model(sizes, settings)
 
     def cost(self, card: ModelCard, cell_count: int) -> Cost:
         most = card.thresholds.most_enumerated
-        return _SearchCost(card.variables, cell_count, most_enumerated=most)
+        # A holder's few things make fewer assignments than the whole scene has pairs.
+        variables = 2 if card.thresholds.within_holders else card.variables
+        return _SearchCost(variables, cell_count, most_enumerated=most)
 
 
 class NesRecipe(PaperRecipe):
@@ -75,7 +81,17 @@ class NesRecipe(PaperRecipe):
         return NesObjective(run, contrasts=contrasts, corrections=corrections)
 
     def train(self, run: Run, card: ModelCard, network: Network) -> Attempt:
+        if self.plays_game(run, card):
+            return self._game_attempt(run, game_card(card), network)
         return self.improved(run, self.first_attempt(run, card, network))
+
+    def plays_game(self, run: Run, card: ModelCard) -> bool:
+        return self.model is Nes and is_game(run, card)
+
+    def _game_attempt(self, run: Run, card: ModelCard, network: Network) -> Attempt:
+        """The only one, to its last step: a few validation rows cannot tell two models apart."""
+        schedule = replace(self.schedule(run, card), keeps_last=True)
+        return self.attempt(run, card, restarted(card, network), schedule, GameObjective(run))
 
     def first_attempt(self, run: Run, card: ModelCard, network: Network) -> Attempt:
         return self._attempt(run, card, network, self.schedule(run, card).weight_decay)

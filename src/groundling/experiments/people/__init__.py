@@ -1,0 +1,1 @@
+"""Reference games in people's own words."""
