@@ -8,12 +8,17 @@ from scipy import stats
 
 from groundling import Example, Scene
 from groundling.experiments import runs
-from groundling.experiments.figures.probes import HUES, WORD_HUES, hue_measures
-from groundling.experiments.figures.runs import Run
-from groundling.experiments.figures.scores import accuracies, claims_table, half_the_errors
-from groundling.experiments.peers.siglip import Siglip, best_threshold
+from groundling.experiments.figures.claims import Claim, alike, beats
+from groundling.experiments.figures.pictures import VECTORS, Pictures
+from groundling.experiments.figures.probes import WORD_HUES, hue_measures
+from groundling.experiments.figures.runs import Run, has_settled
+from groundling.experiments.figures.scores import accuracies, half_the_errors
+from groundling.experiments.figures.stimuli import HUES
+from groundling.experiments.peers.siglip import SentenceJudge, best_threshold
 from groundling.experiments.routing.tasks import DEVELOPMENT_FOLD
 from groundling.models.registry import BUILT_IN
+from groundling.worlds.shapeworld import ShapeWorldOptions
+from tests import tiny_models
 
 
 @pytest.fixture
@@ -48,25 +53,77 @@ def test_the_six_figures_share_their_runs(cli, done, tmp_path):
     assert "choose from nmn-true" in cli("reproduce", "figure-5", *again).err
 
 
+def test_the_papers_set_up_trains_on_features_and_takes_both_tests(cli, done, tmp_path):
+    pytest.importorskip("matplotlib")
+    data, out = tmp_path / "data", tmp_path / "figures-paper-quick"
+    data.mkdir()
+    command = ["reproduce", "figure-5", "--setup", "paper", "--quick", "--only", "nes-paper-true"]
+    command += ["--out", tmp_path, "--data", data]
+    assert "neither a folder resnet/" in cli(*command).err
+    tiny_models.resnet(data / "resnet")
+    given = np.random.default_rng(0).normal(size=(3, 300))
+    lines = [
+        " ".join(map(str, [w, *v])) for w, v in zip(["blue", "not", "red"], given, strict=True)
+    ]
+    (data / VECTORS).write_text("\n".join(lines))
+    finished = cli(*command)
+    assert finished.code == 0 and "stricter" in finished.out, finished.err
+    Image.open(out / "figure-5-curves.png").verify()
+    kept = np.loadtxt(out / "pictures" / VECTORS, usecols=range(1, 65))
+    assert kept @ kept.T == pytest.approx(given @ given.T, abs=0.01)
+    card = json.loads((out / "nes-paper-true_b_100" / "model.json").read_text())
+    assert card["encoder"]["kind"] == "file" and card["encoder"]["size"] == 16
+    assert "only figure-4" in cli("reproduce", "routing", "--setup", "paper").err
+
+
+def test_task_b_holds_out_scenes_and_the_stricter_one_also_names_their_pairs(tmp_path):
+    pictures = Pictures(tmp_path, quick=True)
+    pairs = ShapeWorldOptions(task="b", held_out_fold=1).held_out_pairs
+
+    def names_a_pair(row):
+        return any({*pair} <= {*row.text.split()} for pair in pairs)
+
+    rows = pictures.examples("b", 0, 1)
+    learned = [row for row in rows if row.split != "test"]
+    plain = [row for row in learned if "existential" in row.tags and names_a_pair(row)]
+    assert plain and not any(row.label for row in plain)
+    test = [row for row in rows if row.split == "test"]
+    strict = pictures.examples("b", 0, 1, splits=["test"], strict=True)
+    assert all(map(names_a_pair, strict)) and not all(map(names_a_pair, test))
+    assert {row.scene.image for row in strict} <= {row.scene.image for row in test}
+
+
+def test_runs_lengthen_until_they_gain_under_a_point():
+    assert not has_settled([0.6]) and not has_settled([0.6, 0.9])
+    assert has_settled([0.995]) and has_settled([0.6, 0.9, 0.905]) and has_settled([0.9, 0.8])
+
+
+def runs_of(**seeds):
+    return [
+        Run(model, "b", seed, None, {"result": {"accuracy": value, "n": 1000}})
+        for model, values in seeds.items()
+        for seed, value in enumerate(values)
+    ]
+
+
 def scores_of(**seeds):
-    return accuracies(
-        [
-            Run(model, "b", seed, None, {"result": {"accuracy": value, "n": 1000}})
-            for model, values in seeds.items()
-            for seed, value in enumerate(values)
-        ]
-    )
+    return accuracies(runs_of(**seeds))
 
 
 def test_intervals_and_verdicts():
     values = [0.7, 0.75, 0.8]
-    scores = scores_of(nes=[1.0] * 3, mac=values, nmn=[0.9, 1.0, 0.98])
+    runs = runs_of(nes=[1.0] * 3, mac=values, nmn=[0.9, 1.0, 0.98], lstm=[0.701, 0.75, 0.799])
+    scores = accuracies(runs)
     expected = stats.ttest_1samp(values, 0).confidence_interval()
     assert scores["mac"]["b"].interval == pytest.approx(expected)
     assert 0.99 < scores["nes"]["b"].interval[0] < 1
     pairs = [("nes", "mac"), ("mac", "nes"), ("nes", "nmn"), ("nes", "poe")]
-    (table,) = claims_table(scores, [(*pair, "b") for pair in pairs])
-    assert [row[-1][:9] for row in table.rows] == ["held", "reversed", "not shown"]
+    claims = [claim for pair in pairs for claim in beats(runs, *pair, "b")]
+    for one, other in (("mac", "lstm"), ("nes", "mac"), ("nes", "nmn")):
+        claims += alike("", runs, (one, "b"), (other, "b"))
+    assert [claim.verdict() for claim in claims] == ["held", "did not hold", "undecided"] * 2
+    assert Claim("", [9]).verdict() == "undecided"
+    assert Claim("", [9, 9], settled=False).verdict().startswith("undecided")
 
 
 @pytest.mark.parametrize(("nes", "holds"), [(0.95, True), (0.94, False)])
@@ -115,8 +172,8 @@ def tiny_siglip(tmp_path_factory):
 def test_siglip_scores_as_its_own_forward_pass_and_encodes_each_thing_once(tiny_siglip):
     import torch
 
-    siglip = Siglip(str(tiny_siglip))
-    model, encoded = siglip._model, []
+    siglip = SentenceJudge(str(tiny_siglip))
+    model, encoded = siglip._encoder.network, []
     scenes = [Scene(image=Image.new("RGB", (32, 32), colour)) for colour in ("red", "blue")]
     output = model(
         input_ids=torch.tensor([[2, word] + [1] * 14 for word in (3, 4)]),

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from groundling.errors import GroundlingError
@@ -5,6 +6,8 @@ from groundling.experiments.runs import Settings
 from groundling.experiments.systematicity import recipe as systematicity
 from groundling.experiments.systematicity.tables import interval, tables
 from groundling.lstmg.storage import load_lstmg
+from groundling.worlds.microworld.sampling import sample
+from groundling.worlds.microworld.world import World
 
 
 def runs(*right):
@@ -42,12 +45,28 @@ def test_networks_that_agree_still_leave_an_interval():
 
 
 def test_a_quick_run_saves_models_and_plots_and_marks_the_other_task(tmp_path):
-    only = ("strong", "6-objects", "narrowing-weak")
+    only = ("categorical", "strong", "6-objects", "literal", "narrowing-weak")
     result = systematicity.run(Settings(out=tmp_path, quick=True, jobs=1, only=only))
-    assert [row[0] for row in result.tables[0].rows] == ["strong", "6-objects", "narrowing-weak *"]
+    assert [row[0] for row in result.tables[0].rows] == [*only[:-1], "narrowing-weak *"]
+    assert not list(tmp_path.glob("categorical*"))
+    assert result.data["categorical"][0]["referents"] != result.data["strong"][0]["referents"]
+    assert load_lstmg(tmp_path / "literal-0-quick").config.learning_rate == 0.01
     assert result.data["strong"][0]["correct"][1] == 50
     assert load_lstmg(tmp_path / "6-objects-0-quick").world.max_objects == 6
     assert (tmp_path / "figure4.png").is_file() and (tmp_path / "learning_curves.png").is_file()
+
+
+def test_the_categorical_and_strong_conditions_can_share_their_networks():
+    categorical, strong = (
+        sample(World(condition=condition, seed=3), "train", 5000)
+        for condition in ("categorical", "strong")
+    )
+    assert all(map(np.array_equal, categorical, strong))
+
+
+def test_short_rows_are_tested_only_against_each_other():
+    rows = {name: runs(940, 950, 960) for name in ("weak", "short-weak", "short-strong")}
+    assert [line[0] for line in tables(rows)[1].rows] == ["short-weak against short-strong"]
 
 
 def test_an_unknown_row_is_named(tmp_path):

@@ -4,6 +4,7 @@ import importlib
 import json
 import os
 from dataclasses import asdict
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -38,8 +39,12 @@ RECIPES = {
     "english": "The ready model: exact questions, people's phrases, new words (--data for photos)",
     "doubts": "How often a wrong answer is doubted and a familiar sentence is not; robust pictures",
     "people": "Reference games: the lexicon, small data and listeners, beside linear (--data)",
-    "clevr": "CLEVR from questions and answers alone, beside the baselines (--data)",
 }
+
+
+class Setup(StrEnum):
+    OBJECTS = "objects"
+    PAPER = "paper"
 
 
 @commands.command()
@@ -56,6 +61,9 @@ def reproduce(
         bool, typer.Option("--quick", help="Only check that it runs; the figures mean nothing.")
     ] = False,
     as_json: Json = False,
+    setup: Annotated[
+        Setup, typer.Option(help="For figures: `paper` has ResNet features and longer training.")
+    ] = Setup.OBJECTS,
 ) -> None:
     """Run the experiments behind one table or figure, and print it."""
     if name is None:
@@ -65,14 +73,17 @@ def reproduce(
         raise GroundlingError(f"there is no experiment {name!r}; choose from {', '.join(RECIPES)}")
     kind, _, number = name.partition("-")
     module = f"{kind}s" if number else name
+    if (as_in_paper := setup is Setup.PAPER) and kind != "figure":
+        raise GroundlingError(f"only figure-4 to figure-9 have --setup paper, and {name} has not")
     settings = Settings(
         # Figures share their runs, and so do tables.
-        out=out / f"{module}{'-quick' * quick}",
+        out=out / f"{module}{'-paper' * as_in_paper}{'-quick' * quick}",
         quick=quick,
         seeds=seeds,
         jobs=jobs or min(os.cpu_count() or 1, 8),
         data=data,
         only=tuple(row.strip() for rows in only or () for row in rows.split(",")),
+        as_in_paper=as_in_paper,
     )
     summary_name = f"{name}.json" if number else "summary.json"
     with staged_file(settings.out / summary_name, force=True) as summary:

@@ -33,6 +33,8 @@ class Settings:
     jobs: int = 1
     data: Path | None = None
     only: tuple[str, ...] = ()
+    as_in_paper: bool = False
+    """Whether the NES paper's figures get its own inputs, its Task B and long training."""
 
     def chosen(self, rows: Collection[str]) -> list[str]:
         if unknown := [name for name in self.only if name not in rows]:

@@ -43,7 +43,7 @@ _RECIPES = {
     ),
     **dict.fromkeys(
         ["nes-paper", "nes-paper-true", "nes-paper-restricted"],
-        "models.nes.conjunctive.training.recipe:PaperRecipe",
+        "models.nes.paper_training.recipe:PaperNesRecipe",
     ),
 }
 _IMPORT_PATH = re.compile(r"\w+(\.\w+)*:\w+")

@@ -7,12 +7,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
 from matplotlib.ticker import PercentFormatter
 
-from groundling.experiments.figures.probes import HUES, WORD_HUES, Reading
+from groundling.experiments.figures.probes import WORD_HUES, Reading
+from groundling.experiments.figures.runs import Run, task_title
 from groundling.experiments.figures.scores import Accuracies, Estimate
-from groundling.experiments.routing.tasks import TASKS
+from groundling.experiments.figures.stimuli import HUES
 from groundling.worlds.shapeworld.vocabulary import COLORS
 
-_MARKERS = "osD^"
+_MARKERS = "osD^vP"
 
 
 def accuracy(title: str, scores: Accuracies) -> Figure:
@@ -81,6 +82,29 @@ def hues(
     return figure
 
 
+def curves(title: str, runs: Sequence[Run]) -> Figure:
+    models = list(dict.fromkeys(run.model for run in runs))
+    tasks = list(dict.fromkeys(run.task for run in runs))
+    figure = _figure(
+        f"{title}. Validation, in ever longer runs of each seed", 3.5 * len(tasks) + 2, 4
+    )
+    panels = figure.subplots(1, len(tasks), sharey=True, squeeze=False)[0]
+    lines = {}
+    for run in runs:
+        axes, colour = panels[tasks.index(run.task)], f"C{models.index(run.model)}"
+        for curve in run.result["curves"]:
+            steps, accuracies = zip(*curve, strict=True)
+            (lines[run.model],) = axes.plot(
+                steps, accuracies, "o-", c=colour, lw=0.8, markevery=[-1]
+            )
+    for axes, task in zip(panels, tasks, strict=True):
+        axes.set(title=f"Task {task_title(task)}", xlabel="Steps", xscale="log", ylim=(0.45, 1.02))
+        axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        axes.grid(alpha=0.3)
+    figure.legend(lines.values(), lines, loc="outside lower center", ncols=4, frameon=False)
+    return figure
+
+
 def _figure(title: str, width: float, height: float) -> Figure:
     figure = Figure(figsize=(width, height), dpi=130, layout="constrained")
     figure.suptitle(title)
@@ -95,7 +119,7 @@ def _accuracy_panel(figure: FigureBase, scores: Accuracies) -> None:
         column = [by_task[task] for by_task in scores.values()]
         means = np.array([one.mean for one in column])
         bars = np.abs(np.array([one.interval for one in column]).T - means)
-        label = f"Task {TASKS[task].title}"
+        label = f"Task {task_title(task)}"
         axes.errorbar(places, means, bars, fmt=_MARKERS[index], capsize=3, label=label)
         axes.plot(places + 0.06, [one.values for one in column], ".", color="grey", markersize=3)
     axes.axhline(0.5, color="grey", linestyle=":", linewidth=1)
@@ -106,7 +130,7 @@ def _accuracy_panel(figure: FigureBase, scores: Accuracies) -> None:
     axes.set_xlabel("Means with 95% intervals. Grey dots are seeds, and the dotted line is chance")
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.grid(axis="y", alpha=0.3)
-    figure.legend(loc="outside lower center", ncols=len(tasks), frameon=False)
+    figure.legend(loc="outside lower center", ncols=min(len(tasks), 4), frameon=False)
 
 
 def _routing_panel(axes: Axes, reading: Reading) -> None:

@@ -1,33 +1,34 @@
 """What trained models make of single words, on scenes made for the purpose."""
 
 import colorsys
-from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
 import numpy as np
 
-from groundling.data.schema import Scene
 from groundling.errors import GroundlingError
 from groundling.experiments.figures.runs import Run
+from groundling.experiments.figures.stimuli import (
+    CIRCLES,
+    HUES,
+    RED_BELOW_GREEN,
+    as_objects,
+    spectrum,
+)
 from groundling.experiments.routing.readings import explanation_of, routing_agreement
 from groundling.experiments.routing.tasks import examples_of, reported_fold
-from groundling.runtime.explanation import Alternative, Exists, Predicate
+from groundling.runtime.explanation import Alternative, Exists, Explanation, Predicate
 from groundling.worlds.shapeworld import ShapeWorldOptions
-from groundling.worlds.shapeworld.geometry import HEIGHT_OVER_WIDTH
-from groundling.worlds.shapeworld.vocabulary import COLORS
+from groundling.worlds.shapeworld.vocabulary import COLORS, SHAPES
 
 SENTENCE = "a red circle is below a green circle ."
 ASSIGNMENTS = ("e1 = red, e2 = green", "e1 = green, e2 = red")
 PLAIN, NEGATED = "a circle is red .", "a circle is not red ."
-HUES = np.arange(0, 360, 5)
 WORD_HUES = {
     word: 360 * colorsys.rgb_to_hsv(*rgb)[0] for word, rgb in COLORS.items() if len(set(rgb)) > 1
 }
 """Gray has no hue."""
 _TRAINED_DEGREES = 15
-_WIDTH = 0.2
-_ELONGATION = 2.5
 
 
 @dataclass(frozen=True)
@@ -41,13 +42,13 @@ class Reading:
 
 
 def reading(run: Run, text: str) -> Reading:
-    explanation = explanation_of(run.grounder(), _two_circles(), text)
+    explanation = explanation_of(run.grounder(), run.scene(RED_BELOW_GREEN), text)
     return Reading(run.model, run.seed, explanation.logical_form, explanation.words)
 
 
 def assignment_scores(run: Run) -> dict[str, list[float]]:
     """Each word's score, then the sentence's, with the subject bound to each circle in turn."""
-    explanation = explanation_of(run.grounder(), _two_circles(), SENTENCE)
+    explanation = explanation_of(run.grounder(), run.scene(RED_BELOW_GREEN), SENTENCE)
     tree, scores = explanation.tree, tuple(word.score for word in explanation.words)
     if not isinstance(tree, Exists):
         raise GroundlingError(
@@ -61,37 +62,78 @@ def assignment_scores(run: Run) -> dict[str, list[float]]:
     return found
 
 
+def assignment_gap(scores: dict[str, list[float]]) -> float:
+    """The least that "red", "below" or "green" loses from the better assignment to the worse."""
+    if len(scores) < len(ASSIGNMENTS):
+        return 0.0
+    worse, better = sorted(scores.values(), key=lambda row: row[-1])
+    places = map(SENTENCE.split().index, ("red", "below", "green"))
+    return min(better[place] - worse[place] for place in places)
+
+
+def reversal(scores: dict[str, float]) -> float:
+    """From `negation_scores`: the lesser of the two margins that "not" should reverse."""
+    plain = scores["red, on red"] - scores["red, on green"]
+    return min(plain, scores["not red, on green"] - scores["not red, on red"])
+
+
 def negation_scores(run: Run) -> dict[str, float]:
     """The score of "red" on a red circle and on a green one, with and without "not" before it."""
     grounder, scores = run.grounder(), {}
     for text in (PLAIN, NEGATED):
-        for colour in ("red", "green"):
-            scene = Scene(objects=[_shape("circle", COLORS[colour])])
-            red = explanation_of(grounder, scene, text).words[text.split().index("red")]
+        for colour, circle in CIRCLES.items():
+            red = _red_in(explanation_of(grounder, run.scene((circle,)), text))
             scores[f"{'not ' * (text == NEGATED)}red, on {colour}"] = red.score
     return scores
 
 
+def background_shift(run: Run) -> float:
+    """The background's gain, under "not", in the slot where plain "red" has its variable."""
+    grounder, scene = run.grounder(), run.scene((CIRCLES["red"],))
+    plain, negated = (
+        [slot["background"] for slot in _red_in(explanation_of(grounder, scene, text)).routing]
+        for text in (PLAIN, NEGATED)
+    )
+    return negated[plain.index(min(plain))] - min(plain)
+
+
+def _red_in(explanation: Explanation) -> Predicate:
+    return next(word for word in explanation.words if word.word == "red")
+
+
 def routing_share(run: Run, scene_count: int) -> float:
-    sizes = {"scenes": 0, "validation_scenes": 0, "test_scenes": scene_count}
-    test = examples_of(run.task, run.seed, reported_fold(run.seed), sizes)
+    fold = reported_fold(run.seed)
+    if run.pictures:
+        rows = run.pictures.examples(run.task, run.seed, fold, splits=["test"])
+        scenes = set(list(dict.fromkeys(row.scene for row in rows))[:scene_count])
+        test = [row for row in rows if row.scene in scenes]
+    else:
+        sizes = {"scenes": 0, "validation_scenes": 0, "test_scenes": scene_count}
+        test = examples_of(run.task, run.seed, fold, sizes)
     share = routing_agreement(run.grounder(), test, any_slots=True)
     return share["right"] / share["n"]
 
 
-def hue_responses(run: Run) -> dict[str, list[float] | None]:
+def hue_responses(run: Run, *, seen: bool = False) -> dict[str, list[float] | None]:
     """Each colour word's score at each hue, on the shape that training never gave that colour.
 
-    None for a word that the model does not apply to single regions.
+    With `seen` it is on the next shape, as a control. None for a word that the model does not
+    apply to single regions.
     """
-    grounder = run.grounder()
+    grounder, responses = run.grounder(), {}
     held_out = ShapeWorldOptions(task="b", held_out_fold=reported_fold(run.seed)).held_out_pairs
-    shapes = {pair.color: pair.shape for pair in held_out}
-    paints = [colorsys.hsv_to_rgb(hue / 360, 1, 1) for hue in HUES.tolist()]
-    return {
-        word: grounder.word_scores(Scene(objects=[_shape(shapes[word], p) for p in paints]), word)
-        for word in WORD_HUES
+    shapes = {
+        pair.color: SHAPES[(SHAPES.index(pair.shape) + seen) % len(SHAPES)] for pair in held_out
     }
+    for word in WORD_HUES:
+        things = spectrum(shapes[word])
+        if run.pictures:
+            scenes = [run.scene((thing,)) for thing in things]
+        else:
+            scenes = [as_objects(tuple(things), stacked=False)]
+        scores = [grounder.word_scores(scene, word) or [] for scene in scenes]
+        responses[word] = [score for of_scene in scores for score in of_scene] or None
+    return responses
 
 
 def hue_measures(responses: dict[str, list[float] | None]) -> dict[str, float]:
@@ -108,14 +150,3 @@ def hue_measures(responses: dict[str, list[float] | None]) -> dict[str, float]:
             for one, its in zip(scores, own, strict=True)
         ),
     }
-
-
-def _two_circles() -> Scene:
-    red, green = _shape("circle", COLORS["red"]), _shape("circle", COLORS["green"])
-    return Scene(objects=[red | {"y": 0.75}, green | {"y": 0.25, "depth": 0.1}])
-
-
-def _shape(shape: str, rgb: Sequence[float]) -> dict[str, str | float | Sequence[float]]:
-    height = _WIDTH * (HEIGHT_OVER_WIDTH.get(shape) or 1 / _ELONGATION)
-    place = {"x": 0.5, "y": 0.5, "width": _WIDTH, "height": height, "depth": 0.0}
-    return {"shape": shape, "rgb": rgb, **place}

@@ -2,12 +2,21 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from groundling.experiments.routing.tasks import FIRST_SEED, reported_fold, run_examples, scores_of
+from groundling.data.schema import Example, Scene
+from groundling.experiments.figures.pictures import FEATURES, VECTORS, Pictures
+from groundling.experiments.figures.stimuli import Stimulus, as_objects
+from groundling.experiments.routing.tasks import (
+    FIRST_SEED,
+    TASKS,
+    reported_fold,
+    run_examples,
+    scores_of,
+)
 from groundling.experiments.runs import CONJUNCTIVE, Settings, run_all
 from groundling.files.reading import read_json
 from groundling.grounder import Grounder
@@ -15,6 +24,14 @@ from groundling.models.registry import model_class
 from groundling.models.storage import WEIGHTS
 
 SEEDS = 3
+STRICT = "-strict"
+"""Ends the name of a Task B whose every test sentence names a held-out pair."""
+_LEAST_GAIN = 0.01
+_MOST_BUDGETS = 4
+
+
+def task_title(task: str) -> str:
+    return TASKS[task.removesuffix(STRICT)].title + ", stricter" * task.endswith(STRICT)
 
 
 @dataclass(frozen=True)
@@ -26,6 +43,7 @@ class Run:
     seed: int
     folder: Path
     record: Mapping[str, Any]
+    pictures: Pictures | None = None
 
     @property
     def result(self) -> Mapping[str, Any]:
@@ -35,12 +53,26 @@ class Run:
     def grounder(self) -> Grounder:
         return Grounder.load(self.folder)
 
+    def scene(self, stimulus: Stimulus) -> Scene:
+        return self.pictures.scene(stimulus) if self.pictures else as_objects(stimulus)
+
+    def on_each_test(self) -> list["Run"]:
+        """Itself and, if its model also took the stricter Task B, a run that stands for that."""
+        if "strict" not in self.result:
+            return [self]
+        record = {**self.record, "result": {**self.result, **self.result["strict"]}}
+        return [self, replace(self, task=self.task + STRICT, record=record)]
+
 
 def trained(
     models: Sequence[str], tasks: Sequence[str], settings: Settings, *, weights: bool = False
 ) -> list[Run]:
     """With `weights`, a finished run is done again if its model's folder has gone."""
     seeds = range(FIRST_SEED, FIRST_SEED + (settings.seeds or (1 if settings.quick else SEEDS)))
+    pictures, inputs = None, {}
+    if settings.as_in_paper:
+        pictures = Pictures(settings.out.resolve() / "pictures", settings.quick)
+        inputs = {"sources": pictures.prepare(settings.data)}
     # Runs on the same data are neighbours, so that a worker generates it once.
     runs: dict[str, dict[str, Any]] = {
         _name(model, task, seed): {
@@ -50,6 +82,7 @@ def trained(
             "fold": reported_fold(seed),
             "quick": settings.quick,
             "config": _config(model, settings.quick),
+            **inputs,
         }
         for seed in seeds
         for task in tasks
@@ -59,7 +92,7 @@ def trained(
         if not (settings.out / name / WEIGHTS).is_file():
             (settings.out / f"{name}.json").unlink(missing_ok=True)
     # The folder is no argument of a run, so that it can be moved.
-    run_all(partial(_train_and_keep, settings.out.resolve()), runs, settings)
+    run_all(partial(_train_and_keep, settings.out.resolve(), pictures), runs, settings)
     return [
         Run(
             run["model"],
@@ -67,6 +100,7 @@ def trained(
             run["seed"],
             settings.out / name,
             read_json(settings.out / f"{name}.json"),
+            pictures,
         )
         for name, run in runs.items()
     ]
@@ -87,17 +121,62 @@ def _config(model: str, quick: bool) -> dict[str, Any]:
 
 
 def _train_and_keep(
-    out: Path, model: str, task: str, seed: int, fold: int, quick: bool, config: Mapping[str, Any]
+    out: Path,
+    pictures: Pictures | None,
+    model: str,
+    task: str,
+    seed: int,
+    fold: int,
+    quick: bool,
+    config: Mapping[str, Any],
+    sources: Mapping[str, str] | None = None,
 ) -> dict[str, Any]:
-    examples = run_examples(task, seed, fold, quick)
-    start = time.process_time()
-    grounder = Grounder.train(examples, model=model, seed=seed, config=config)
+    """`sources` is here only so that a run on other features or vectors is not reused."""
+    examples = (
+        pictures.examples(task, seed, fold) if pictures else run_examples(task, seed, fold, quick)
+    )
+    start, result = time.process_time(), {}
+    if pictures:
+        inputs = {"encoder": pictures.folder / FEATURES, "word_vectors": pictures.folder / VECTORS}
+        grounder, result = _train_until_settled(examples, model, seed, {**config, **inputs}, quick)
+    else:
+        grounder = Grounder.train(examples, model=model, seed=seed, config=config)
     seconds = time.process_time() - start
     grounder.save(out / _name(model, task, seed), force=True)
-    evaluation = grounder.evaluate(row for row in examples if row.split == "test")
+    if pictures and TASKS[task].options.get("task") == "b":
+        strict = pictures.examples(task, seed, fold, splits=["test"], strict=True)
+        result["strict"] = scores_of(grounder.evaluate(strict))
     return {
-        **scores_of(evaluation),
+        **scores_of(grounder.evaluate(row for row in examples if row.split == "test")),
+        **result,
         "training_cpu_seconds": seconds,
         "attempts": grounder.info.history[-1].attempt,
         **grounder.info.model_dump(mode="json", include={"config", "validation", "variables"}),
     }
+
+
+def has_settled(accuracies: Sequence[float]) -> bool:
+    """Whether the last of ever longer runs gained under a point, or left under one to gain."""
+    *earlier, last = accuracies
+    return max(accuracies) > 1 - _LEAST_GAIN or last < max(earlier, default=-1) + _LEAST_GAIN
+
+
+def _train_until_settled(
+    examples: Sequence[Example], model: str, seed: int, config: Mapping[str, Any], quick: bool
+) -> tuple[Grounder, dict[str, Any]]:
+    """Train afresh with twice the steps until validation stops improving, and keep the best.
+
+    A single run cannot show that: its curve flattens as its learning rate cools.
+    """
+    grounders, accuracies, curves = [], [], []
+    for doublings in range(1 if quick else _MOST_BUDGETS):
+        budget = {"steps": config["steps"] * 2**doublings, "attempts": 1}
+        grounder = Grounder.train(examples, model=model, seed=seed, config={**config, **budget})
+        assert grounder.info.validation is not None
+        grounders.append(grounder)
+        accuracies.append(grounder.info.validation.accuracy)
+        curves.append([(check.step, check.validation_accuracy) for check in grounder.info.history])
+        if has_settled(accuracies):
+            break
+    best = grounders[accuracies.index(max(accuracies))]
+    return best, {"settled": has_settled(accuracies), "curves": curves}

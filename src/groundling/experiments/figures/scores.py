@@ -1,4 +1,4 @@
-"""Accuracies over seeds, and what they say of the paper's claims."""
+"""Accuracies over seeds."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -7,8 +7,7 @@ from statistics import fmean
 from typing import Any
 
 from groundling.evaluation.statistics import student_interval, wilson_interval
-from groundling.experiments.figures.runs import Run
-from groundling.experiments.routing.tasks import TASKS
+from groundling.experiments.figures.runs import Run, task_title
 from groundling.experiments.runs import Table
 
 BASELINES = ("lstm", "cnn-lstm", "lstm-attention", "poe", "mac", "nmn")
@@ -45,12 +44,16 @@ def estimate(values: Sequence[float]) -> Estimate:
 
 def accuracies(runs: Sequence[Run]) -> Accuracies:
     results: dict[str, dict[str, list[Mapping[str, Any]]]] = defaultdict(lambda: defaultdict(list))
-    for run in runs:
+    for run in _on_each_test(runs):
         results[run.model][run.task].append(run.result)
     return {
         model: {task: _accuracy(seeds) for task, seeds in by_task.items()}
         for model, by_task in results.items()
     }
+
+
+def _on_each_test(runs: Sequence[Run]) -> list[Run]:
+    return [one for run in runs for one in run.on_each_test()]
 
 
 def _accuracy(seeds: Sequence[Mapping[str, Any]]) -> Estimate:
@@ -69,11 +72,13 @@ def accuracy_table(title: str, runs: Sequence[Run]) -> Table:
     rows = []
     for model, by_task in accuracies(runs).items():
         for task, score in by_task.items():
-            own = [run.result for run in runs if (run.model, run.task) == (model, task)]
+            own = [
+                run.result for run in _on_each_test(runs) if (run.model, run.task) == (model, task)
+            ]
             rows.append(
                 [
                     model,
-                    TASKS[task].title,
+                    task_title(task),
                     score.percent(),
                     " ".join(f"{100 * value:.1f}" for value in score.values),
                     *(f"{100 * fmean(one['by_tag'][kind] for one in own):.1f}" for kind in _KINDS),
@@ -83,27 +88,26 @@ def accuracy_table(title: str, runs: Sequence[Run]) -> Table:
             )
     columns = ["Model", "Task", "Test (95% interval)", "Every seed"]
     columns += [*map(str.capitalize, _KINDS), "Validation", "CPU seconds"]
-    return Table(f"{title}. Accuracy from `objects`, %", columns, rows)
+    source = "ResNet features" if runs[0].pictures else "`objects`"
+    return Table(f"{title}. Accuracy from {source}, %", columns, rows)
 
 
-def claims_table(scores: Accuracies, claims: Sequence[tuple[str, str, str]]) -> list[Table]:
-    """Each claim is that one model beats another on a task. Those not run are left out."""
-    rows = []
-    for better, worse, task in claims:
-        if better in scores and worse in scores:
-            first, second = scores[better][task], scores[worse][task]
-            if first.interval[0] > second.interval[1]:
-                verdict = "held"
-            elif second.interval[0] > first.interval[1]:
-                verdict = "reversed"
-            else:
-                verdict = "not shown: the intervals overlap"
-            claim = f"{better} beats {worse} on Task {TASKS[task].title}"
-            means = f"{first.mean:.1%} against {second.mean:.1%}"
-            ahead = sum(one > other for one, other in zip(first.values, second.values, strict=True))
-            rows.append([claim, means, f"{ahead} of {len(first.values)}", verdict])
-    columns = ["Claim", "Measured", "Seeds ahead", "Verdict"]
-    return [Table("The paper's claims", columns, rows)] if rows else []
+def budgets_table(runs: Sequence[Run]) -> Table:
+    rows = [
+        [
+            run.model,
+            task_title(run.task),
+            run.seed,
+            ", ".join(
+                f"{100 * max(accuracy for _, accuracy in curve):.1f} in {curve[-1][0]:,}"
+                for curve in run.result["curves"]
+            ),
+            "yes" if run.result["settled"] else "no",
+        ]
+        for run in runs
+    ]
+    columns = ["Model", "Task", "Seed", "Best validation, % in steps", "Stopped improving"]
+    return Table("Ever longer runs", columns, rows)
 
 
 def half_the_errors(scores: Accuracies) -> dict[str, Any]:

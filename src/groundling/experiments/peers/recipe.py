@@ -13,10 +13,11 @@ from scipy.stats import mannwhitneyu
 
 from groundling.data.schema import Example
 from groundling.encoders import hub as checkpoints
+from groundling.encoders.siglip import SIGLIP
 from groundling.errors import GroundlingError
 from groundling.evaluation.comparison import compare
 from groundling.evaluation.report import Evaluation, evaluate
-from groundling.experiments.peers.siglip import SIGLIP, Siglip, best_threshold
+from groundling.experiments.peers.siglip import SentenceJudge, best_threshold
 from groundling.experiments.routing.tasks import FIRST_SEED, QUICK_SIZES, examples_of, reported_fold
 from groundling.experiments.runs import Result, Settings, Table, run_all
 from groundling.grounder import Grounder
@@ -78,7 +79,7 @@ def _gap_row(seed: int, gap: Mapping[str, Any]) -> list[Any]:
 
 def _score_both(seed: int, peer: str, quick: bool) -> dict[str, Any]:
     # First, so that a failed download costs no training.
-    siglip = Siglip(peer)
+    siglip = SentenceJudge(peer)
     sizes = {"input": "pixels", "test_scenes": TEST_SCENES, **(QUICK_SIZES if quick else {})}
     examples = examples_of("b", seed, reported_fold(seed), sizes)
     validation, test = (
@@ -127,7 +128,7 @@ def _ours(
 
 
 def _theirs(
-    siglip: Siglip, validation: list[Example], test: list[Example]
+    siglip: SentenceJudge, validation: list[Example], test: list[Example]
 ) -> tuple[Evaluation, dict[str, Any]]:
     start = time.process_time()
     fitted, scores = np.split(siglip.similarities(validation + test), [len(validation)])

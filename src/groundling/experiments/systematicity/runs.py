@@ -45,18 +45,27 @@ def _lstmg(world: World, config: dict[str, Any], test_trials: int, out: Path) ->
     history = fit(listener, fresh_source(world, seed), validation, checkpoint, {"seed": seed})
     with staged_folder(out, marker=CARD, force=True) as folder:
         write_lstmg(listener, folder, {"seed": seed, "fresh_trials": True, "history": history})
-    scores = score(listener, sample(world, "test", test_trials, seed=seed))
+    result: dict[str, Any] = _tested(listener, world, test_trials)
+    if world.condition == "strong":
+        categorical = world.model_copy(update={"condition": "categorical"})
+        result["categorical"] = _tested(listener, categorical, test_trials)
     for unfinished in out.parent.glob(f"{out.name}.*.safetensors"):
         unfinished.unlink()
+    return result | {
+        "weights": listener.network.weight_count,
+        "cpu_seconds": history[-1]["cpu_seconds"],
+        "history": history,
+    }
+
+
+def _tested(listener: Listener, world: World, test_trials: int) -> dict[str, Any]:
+    scores = score(listener, sample(world, "test", test_trials, seed=world.seed))
     return {
         "correct": _count(scores.correct),
         "predicates": _count(scores.predicates_right),
         "referents": _count(scores.phrase_right),
         "by_objects": _count_by(scores.phrase_right, scores.phrase_objects),
         "by_referents": _count_by(scores.phrase_right, scores.phrase_referents),
-        "weights": listener.network.weight_count,
-        "cpu_seconds": history[-1]["cpu_seconds"],
-        "history": history,
     }
 
 

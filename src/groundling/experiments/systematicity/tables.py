@@ -14,6 +14,8 @@ from groundling.worlds.microworld.world import CONDITIONS
 Runs: TypeAlias = Sequence[Mapping[str, Any]]
 
 PAPER = {"weak": 0.95, "categorical": 0.93, "descriptive": 0.93, "strong": 0.97}
+SHORT = "short-"
+"""Begins the name of a condition that is trained on fewer trials."""
 _PAPER_WELCH = {("descriptive", "strong"): "t = -3.2, df = 17.5, p < 0.01"}
 _FEWEST_FOR_WELCH = 3
 
@@ -61,8 +63,11 @@ def _accuracy(rows: Mapping[str, Runs]) -> Table:
 
 def _welch(rows: Mapping[str, Runs]) -> Table:
     lines = []
-    for pair in itertools.combinations([row for row in CONDITIONS if row in rows], 2):
-        first, second = (accuracies(rows[row]) for row in pair)
+    for length, pair in itertools.product(("", SHORT), itertools.combinations(CONDITIONS, 2)):
+        names = [length + condition for condition in pair]
+        if not rows.keys() >= set(names):
+            continue
+        first, second = (accuracies(rows[row]) for row in names)
         if min(len(first), len(second)) < _FEWEST_FOR_WELCH:
             ours = f"needs {_FEWEST_FOR_WELCH} networks each"
         elif np.ptp(first) == np.ptp(second) == 0:
@@ -70,7 +75,10 @@ def _welch(rows: Mapping[str, Runs]) -> Table:
         else:
             test = stats.ttest_ind(first, second, equal_var=False)
             ours = f"t = {test.statistic:.1f}, df = {test.df:.1f}, p = {test.pvalue:.2g}"
-        lines.append([" against ".join(pair), _PAPER_WELCH.get(pair, "not significant"), ours])
+        title = " against ".join(names) + " (the same networks)" * (
+            pair == ("categorical", "strong")
+        )
+        lines.append([title, _PAPER_WELCH.get(pair, "not significant"), ours])
     return Table("Welch tests between conditions", ["Conditions", "Paper", "Here"], lines)
 
 

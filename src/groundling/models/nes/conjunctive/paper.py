@@ -1,5 +1,7 @@
 """Equations 3 to 8 of Buch, Fei-Fei and Goodman (2021), to the letter."""
 
+from collections.abc import Mapping
+
 import torch
 from torch import Tensor, nn
 
@@ -10,10 +12,14 @@ from groundling.models.nes.conjunctive.reading import Conjunctions
 from groundling.models.nes.conjunctive.search import Factor
 from groundling.models.nes.conjunctive.semantics import EventSemantics
 from groundling.models.nes.context import ContextEncoder, distinct_sentences
+from groundling.models.nes.paper_training.penalties import routing_penalty
 from groundling.models.nes.settings import Settings, ramp
 from groundling.runtime.interface import ModelInput, Sizes
 
 _ROUTER_SIZE = 64
+_WIDEST = 256
+_WORD_SPREAD = 0.375
+_INITIAL_LOGIT = 2.0
 _MIXED_AT_ONCE = 2**17
 
 
@@ -23,20 +29,45 @@ class PaperNes(EventSemantics):
     Each region is therefore projected once for each slot, and the projections are mixed.
     """
 
-    learning_rate = 2e-3
+    steps = 1500
+    learning_rate = 5e-3
+    weight_decay = 0.05
 
     def __init__(self, sizes: Sizes, settings: Settings, hidden_size: int = 256) -> None:
         super().__init__(settings)
-        self.context = ContextEncoder(sizes.word, _ROUTER_SIZE)
+        self.sizes = sizes
+        self.draw_weights(_ROUTER_SIZE, hidden_size)
+        self.register_load_state_dict_pre_hook(PaperNes._take_saved_widths)
+
+    @torch.no_grad()
+    def draw_weights(self, router_size: int, hidden_size: int) -> None:
+        """Make every layer anew, at these widths."""
+        sizes, slots = self.sizes, self.settings.slots
+        self.context = ContextEncoder(sizes.word, router_size)
         self.route = nn.Sequential(
-            nn.Linear(_ROUTER_SIZE, _ROUTER_SIZE),
+            nn.Linear(router_size, router_size),
             nn.ReLU(),
-            nn.Linear(_ROUTER_SIZE, settings.slots * (settings.variables + 1)),
+            nn.Linear(router_size, slots * (self.variable_count + 1)),
         )
         # Together, the first layer of equation 5's MLP.
-        self.from_slots = nn.Linear(sizes.event, settings.slots * hidden_size, bias=False)
+        self.from_slots = nn.Linear(sizes.event, slots * hidden_size, bias=False)
         self.from_word = nn.Linear(sizes.word, hidden_size)
         self.output = nn.Linear(hidden_size, 1)
+        # A word is only added to the events, so it can mean something only by switching hidden
+        # units on and off. It starts with enough weight to do so, and with most of them off.
+        self.from_word.weight.normal_(std=_WORD_SPREAD)
+        self.from_word.bias.fill_(-1)
+        self.from_slots.weight.normal_(std=sizes.event**-0.5)
+        self.output.weight.normal_(std=hidden_size**-0.5)
+        self.output.bias.fill_(_INITIAL_LOGIT)
+
+    def _take_saved_widths(self, weights: Mapping[str, Tensor], prefix: str, *_: object) -> None:
+        """A card does not give the widths, which differ between releases."""
+        widths = [len(weights[f"{prefix}{name}.bias"]) for name in ("context.join", "from_word")]
+        if widths != (self.context.join.out_features, self.from_word.out_features):
+            if max(widths) > _WIDEST:
+                raise RuntimeError(f"no release made layers of the widths {widths}")
+            self.draw_weights(*widths)
 
     def routing(self, batch: ModelInput) -> Tensor:
         """Equation 4: [batch, word, slot, variable], with the background event last."""
@@ -58,6 +89,7 @@ class PaperNes(EventSemantics):
             log_scores=(word_log_scores / lengths).sum(1),  # equation 6
             word_log_scores=lambda row, assignment: at(word_log_scores[row], assignment),
             routing=lambda: routing,
+            penalty=routing_penalty(routing, batch.word_mask, self.progress, self.settings.ablate),
         )
 
     def factorise(self, batch: ModelInput, domain: Domain) -> FactorGraphs:
@@ -128,7 +160,7 @@ class PaperNes(EventSemantics):
         """
         use = routing[..., :-1].amax(2)  # [batch, word, variable]
         if self.training:
-            cost = ramp(self.progress, 0.4, 0.7) * torch.log(1 + 1e-3 - use).clamp(max=0)
+            cost = ramp(self.progress, 0.2, 0.4) * torch.log(1 + 1e-3 - use).clamp(max=0)
         else:
             cost = VACANCY * (use > 0.5).to(use)
         vacant = ~domain.real[batch.scene_index, None]

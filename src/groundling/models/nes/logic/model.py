@@ -114,7 +114,12 @@ class LogicNes(ExplainingModel):
         return fits / fits.sum(1, keepdim=True)
 
     def _words(
-        self, batch: ModelInput, meanings: Meanings, scenes: FeaturedScenes, cues: Cues, group: Tensor
+        self,
+        batch: ModelInput,
+        meanings: Meanings,
+        scenes: FeaturedScenes,
+        cues: Cues,
+        group: Tensor,
     ) -> Words:
         lexicon, features = self.lexicon, scenes.features
         cells = batch.scene_index[:, None] * len(batch.word_vectors) + batch.word_index

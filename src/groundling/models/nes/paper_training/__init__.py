@@ -1,0 +1,1 @@
+"""What the NES paper leaves open about training its model."""
