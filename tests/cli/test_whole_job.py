@@ -5,6 +5,7 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PIL import Image
 
@@ -63,6 +64,16 @@ def test_a_folder_is_answered_past_a_bad_picture(cli, pixel_model, photos):
     assert "--text" in cli("predict", pixel_model, photos).err
 
 
+def test_a_photograph_without_boxes_gets_no_answer_and_stops_no_other(cli, pixel_model, photos):
+    noise = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
+    Image.fromarray(noise).save(noisy := photos / "b/cut.png")
+    run = cli("predict", pixel_model, photos, "--text", "a red square")
+    assert [row["verdict"] is None for row in lines(run)] == [False, True, False]
+    assert run.code == 0 and "--detector" in lines(run)[1]["error"]
+    run = cli("verify", pixel_model, noisy, "a red square")
+    assert (run.code, run.out) == (2, "") and "--boxes" in run.err
+
+
 def test_a_dataset_is_answered_to_its_end_but_a_bad_picture_is_a_mistake(cli, pixel_model, photos):
     rows = [json.dumps({"image": name, "text": "red"}) for name in ("gone.png", "a/x.png")]
     run = cli("predict", pixel_model, put(photos / "examples.jsonl", "\n".join(rows)))
@@ -81,7 +92,8 @@ def test_referents_as_a_table_a_coco_file_and_drawings(cli, pixel_model, export,
     assert list(first).index("target_probability") == 15
     assert (first["image"], first["referent_names"]) == ("photos/a/x.png", "cup")
     assert json.loads(first["referent_boxes"]) == [BOXES[1]]
-    assert first["doubts"].startswith("unknown-word") and "cut.png" in bad["error"]
+    assert "unknown-word: " in first["doubts"] and "cut.png" in bad["error"]
+    assert "zorp" in str(json.loads(Path("out.json").read_text())["annotations"][0]["doubts"])
 
     assert cli("import", "coco", "out.json", "--out", "again").code == 0
     scenes = [row.scene for row in read_examples("again")]

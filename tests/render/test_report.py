@@ -110,4 +110,4 @@ def test_the_report_of_questions():
     text = Parsed(report_page(grounder, grounder.evaluate(asked))).text
     assert "25.0% of 4 answered rightly" in text
     assert "Rows 032231" in text
-    assert "Best guess: 3 the answer" in text.split("Should be 0 how many ?")[1]
+    assert "Best guess: 3 (the answer" in text.split("Should be 0 how many ?")[1]

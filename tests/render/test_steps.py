@@ -185,3 +185,9 @@ def test_search_says_why_of_a_text_that_is_read_as_steps(cli, pixel_model, pixel
 def test_parse_says_why_steps_are_not_predicates():
     with pytest.raises(GroundlingError, match="a list of predicates cannot express"):
         as_predicates(worked_answer())
+
+
+def test_a_superlative_is_explained_by_its_ranking_and_not_as_a_count_of_one():
+    tree = sentence("quantified", "≥ 1", 0.98, SECOND, members=(1,))
+    assert steps.reason(tree) == "In 2nd place: region 1. Rivals: regions 0, 2."
+    assert region_marks(worked_answer(tree).explanation)[1].label == "2nd"

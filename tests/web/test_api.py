@@ -41,10 +41,15 @@ def client(serve, grounder, examples):
 @pytest.mark.parametrize("route", ["verify", "find"])
 def test_replies_are_the_librarys_answers_and_fit_the_schema(client, grounder, route):
     reply = client.post(route, json={"image": IMAGE, "boxes": BOXES, "text": TEXT + " zorp"}).json()
-    assert bodies.AnswerReply(**reply).model_dump(mode="json") == reply
+    assert bodies.AnswerReply(**reply).model_dump(mode="json", exclude_unset=True) == reply
     expected = getattr(grounder, route)(Scene(image=picture(), boxes=BOXES), TEXT + " zorp")
     assert reply == {"scene": reply["scene"], **json.loads(json.dumps(expected.to_dict()))}
     assert "zorp" in reply["unknown_words"]
+
+
+def test_a_reply_names_no_file_of_the_server(client):
+    reply = client.post("verify", json={"scene": "0", "text": TEXT})
+    assert reply.json()["boxes"] and ".png" not in reply.text
 
 
 def test_health_and_openapi(client, grounder):

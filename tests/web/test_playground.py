@@ -246,6 +246,19 @@ def test_boxes_have_names_for_a_model_that_reads_them(
     expect(page.locator(".gl-box").nth(1)).not_to_contain_text("<b>")
 
 
+def test_boxes_follow_a_detector_that_looks_again(visit, serve, grounder, tmp_path, monkeypatch):
+    verify, found = Grounder.verify, Scene(image=picture(), boxes=BOXES[:2])
+    monkeypatch.setattr(
+        Grounder,
+        "verify",
+        lambda self, _, text: replace(verify(self, found, text), box_source="detected"),
+    )
+    page = visit(serve(grounder))
+    upload(page, tmp_path)
+    boxes_after(page, lambda: page.fill("#text", TEXT))
+    expect(page.locator(".gl-box")).to_have_count(2)
+
+
 def test_steps_mark_the_pictures_boxes(visit, serve, grounder, tmp_path, monkeypatch):
     monkeypatch.setattr(Grounder, "verify", lambda *_: displayable(worked_answer(), "verify"))
     page = visit(serve(grounder))

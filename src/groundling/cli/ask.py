@@ -1,6 +1,8 @@
 """`verify`, `find` and `ask`: one answer, with its explanation."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -73,7 +75,7 @@ def _register(question: Literal["verify", "find", "ask"], summary: str) -> None:
             from groundling.render.terminal import answer_view
 
             grounder = load_model(model, device, trust_code, pragmatic)
-            with located(image):
+            with located(image), _naming_the_flags():
                 prepared = grounder.prepare(scene, detector=detector)
             answer = getattr(grounder, question)(prepared, text)
             files.add(scene.image, picture, text, row := answer.to_dict())
@@ -104,6 +106,19 @@ def _scene(path: Path, boxes: str | None, detector: str | None) -> Scene:
     if detector is not None and scene.region_count is not None:
         raise GroundlingError("this scene's regions are given, so --detector has none to find")
     return scene
+
+
+@contextmanager
+def _naming_the_flags() -> Iterator[None]:
+    from groundling.encoders.boxes.detectors import DETR
+    from groundling.encoders.boxes.proposals import NOT_PLAIN
+
+    try:
+        yield
+    except GroundlingError as error:
+        if str(error) != NOT_PLAIN:
+            raise
+        raise GroundlingError(f"{error}; add --boxes FILE, or --detector {DETR}") from error
 
 
 def _print_referents(picture: str, answer: dict[str, Any]) -> None:

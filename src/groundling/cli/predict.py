@@ -178,7 +178,7 @@ class _Outcome:
         if self._faults:
             summary = (
                 f"{self._faults:,} of {self._rows:,} rows have no answer, because a picture cannot "
-                "be read; each has the cause in its `error`"
+                "be read or needs boxes; each has the cause in its `error`"
             )
             if needs_every_picture or self._faults == self._rows:
                 raise GroundlingError(summary)
@@ -214,6 +214,8 @@ def _answers(grounder: "Grounder", rows: list[Listed], detector: str | None) -> 
     def without_the_unreadable(decode: bool) -> list[_Row]:
         by_scene = {one.example.scene: one for one in rows}
         faults = {scene: _fault(one, decode=decode) for scene, one in by_scene.items()}
+        if decode and detector is None:
+            faults = {scene: fault or _lack(by_scene[scene]) for scene, fault in faults.items()}
         readable = [one.example for one in rows if not faults[one.example.scene]]
         answers = grounder.predict(readable, detector=detector)
         return [
@@ -233,6 +235,18 @@ def _fault(listed: Listed, *, decode: bool) -> str | None:
     scene = listed.example.scene
     fault = listed.error or picture_fault(scene, decode=decode)
     return fault.replace(str(scene.image), listed.image) if fault and listed.image else fault
+
+
+def _lack(listed: Listed) -> str | None:
+    """Why a picture that can be read has no regions."""
+    from groundling.encoders.boxes.detectors import DETR
+    from groundling.encoders.boxes.finding import with_regions
+
+    try:
+        with_regions(scene := listed.example.scene, None)
+    except GroundlingError as error:
+        return f"{listed.image or scene.image}: {error}, as with --detector {DETR}"
+    return None
 
 
 def _unanswered(listed: Listed, fault: str) -> _Row:

@@ -38,7 +38,9 @@ class Siglip:
         """[box, feature]"""
         digest, corners = image_digest(picture), clip_boxes(boxes, picture.size)
         keys = [f"crop {digest} {[round(value, 1) for value in box]}" for box in corners]
-        return self._cached(keys, lambda some: self.encode_crops(picture, [corners[i] for i in some]))
+        return self._cached(
+            keys, lambda some: self.encode_crops(picture, [corners[i] for i in some])
+        )
 
     def texts(self, texts: Sequence[str]) -> Tensor:
         """[text, feature]"""

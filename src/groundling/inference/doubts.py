@@ -11,7 +11,6 @@ from groundling.inference.scene_doubts import SceneDoubter
 from groundling.inference.text_doubts import TextDoubter
 from groundling.inference.withholding import withheld
 from groundling.models.card import ModelCard
-from groundling.runtime.doubt import Doubt
 from groundling.runtime.inputs import Inputs
 
 

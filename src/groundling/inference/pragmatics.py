@@ -36,6 +36,8 @@ class Speaker:
             raise GroundlingError(
                 f"the rationality must be over 0 and at most 100, not {rationality!r:.40}"
             )
+        if card.reads_names:
+            raise GroundlingError("the ready model has no pragmatic listener")
         self._card, self._rationality = card, rationality
         self._alternatives = [
             (torch.from_numpy(padded([vocabulary.rows(word) for word in words])).long(), count)

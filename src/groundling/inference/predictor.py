@@ -152,6 +152,8 @@ class Predictor:
         [answer] = self.doubter.doubted([answer], [question], [prepared.scene], inputs)
         if explain is None:
             return answer, question
+        is_one = len(answer.referents or ()) <= 1
+        is_swayed = self.speaker is not None or (output.choice_prior is not None and is_one)
         asked = Asked(
             text,
             words,
@@ -159,7 +161,7 @@ class Predictor:
             prepared.scene,
             fails=answer.verdict is False,
             grid=isqrt(network.encoder.cell_count),
-            referent=answer.referent if self.speaker and question == "find" else None,
+            referent=answer.referent if is_swayed and question == "find" else None,
             answer=answer.answer,
         )
         return replace(answer, explanation=explain(asked)), question

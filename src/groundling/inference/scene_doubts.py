@@ -23,7 +23,7 @@ _UNLIKE = {
     ("shading", True): "its things are less flat in colour, as in a photograph",
     ("shading", False): "its things are flatter in colour, as in a drawing",
     ("intricacy", True): "its things have more intricate outlines",
-    ("intricacy", False): "its things have simpler outlines",
+    ("intricacy", False): "its boxes hold nothing, or things of simpler outline",
 }
 _LEAST_MARGIN = 0.25
 _SCENES_AT_ONCE = 64

@@ -78,8 +78,10 @@ def lexicon(
     word_scores: Callable[[PreparedT, str], list[float] | None],
 ) -> Lexicon:
     """Each word's best and worst regions in a fixed sample of `scenes`."""
+    if not words:
+        return Lexicon([], 0, [])
     distinct = [scene for scene in dict.fromkeys(scenes) if scene.region_count != 0]
-    count = min(len(distinct), _MAX_SCENES, _MAX_SCORINGS // max(len(words), 1))
+    count = min(len(distinct), _MAX_SCENES, _MAX_SCORINGS // len(words))
     prepared = [prepare(scene) for scene in random.Random(0).sample(distinct, count)]
     sample = [(one, SceneArt(one.scene, side=640)) for one in prepared if one.scene.region_count]
     entries, without_regions = [], []

@@ -51,7 +51,7 @@ def _roles(line: steps.Line, name_the_step: bool) -> Iterator[tuple[Mark, tuple[
         return Mark(f"in {operand.letter}", colour_index), operand.step.members
 
     match step.operator:
-        case "quantified" | "how-many":
+        case "quantified" | "how-many" if not steps.only_ranks(step):
             label = f"counted for {line.letter}" if name_the_step else "counted"
             yield Mark(label, _PICKED), steps.counted(step)
             yield Mark(steps.exception_name(step), _EXCEPTION), step.counterexamples

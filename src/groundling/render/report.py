@@ -56,6 +56,8 @@ def report_page(
     rows = [(set(grounder.tokenize(o.example.text or "")), o.correct) for o in outcomes]
     uses = Counter(word for words, _ in rows for word in words)
     commonest = sorted(grounder.words, key=lambda word: -uses[word])[:MAX_WORDS]
+    # The ready model matches words against names and looks, and has no lexicon of its own.
+    commonest = [] if grounder.info.reads_names else commonest
     scenes = (outcome.example.scene for outcome in outcomes)
     history = grounder.info.history
     wrong_words = error_words(rows)

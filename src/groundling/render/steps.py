@@ -110,7 +110,7 @@ def reason(step: Step) -> str:
         case "counts-compared":
             first, second = (len(operand.members) for operand in step.operands)
             return f"Counted {first} against {second}."
-        case "quantified" | "how-many":
+        case "quantified" | "how-many" if not only_ranks(step):
             return _count(step)
         case "which":
             match step.operands[0].members:
@@ -125,6 +125,14 @@ def reason(step: Step) -> str:
         return ""
     rivals = regions_text(ranking.rivals)
     return f"In {place_of(ranking)} place: {regions_text(ranking.members)}. Rivals: {rivals}."
+
+
+def only_ranks(step: Step) -> bool:
+    """As in "the leftmost cup", where the ranking tells more than a count of one."""
+    match step.operator, step.operands:
+        case "quantified", (ranking,) if ranking.operator == "ranked":
+            return _amount(step.label) == "at least 1" and bool(ranking.members and ranking.rivals)
+    return False
 
 
 def counted(step: Step) -> tuple[int, ...]:

@@ -68,10 +68,13 @@ def create_app(
         prepared = held.prepared(body.boxes, body.parents, body.names, body.scores)
         result = getattr(grounder, question)(prepared, body.text)
         reply = {"scene": held.key, **result.to_dict()}
+        reply.pop("image", None)  # A path on the server is no client's business.
         if question == "ask":
             reply["question"] = shown_as(result)
         if html:
-            reply["html"] = answer_card(result, shown_as(result), held.art(prepared.scene))
+            # A detector may have looked again, for the things that this text names.
+            seen = result.explanation.scene if result.explanation else prepared.scene
+            reply["html"] = answer_card(result, shown_as(result), held.art(seen))
         return _json(reply)
 
     @app.post("/verify", response_model=AnswerReply)

@@ -87,6 +87,8 @@ class AnswerReply(BaseModel):
     answer: int | str | None
     answer_probability: float | None
     doubts: list[Doubt]
+    boxes: list[_Corners] | None = Field(None, description="Of a picture: given, or found.")
+    names: list[str] | None = Field(None, description="Of those boxes, if they have any.")
     explanation: ExplanationReply | StepsReply | None = None
 
 

@@ -14,6 +14,9 @@ _Pixels: TypeAlias = NDArray[np.float32]
 _Labels: TypeAlias = NDArray[np.int32]
 _Mask: TypeAlias = NDArray[np.bool_]
 
+NOT_PLAIN = (
+    "this picture is not a few objects on a plain background, so it needs boxes or a detector"
+)
 _WORKING_SIDE = 400
 _MAX_REGIONS = 64
 _MIN_AREA_PIXELS = 6
@@ -71,9 +74,7 @@ def propose_boxes(image: Image.Image) -> list[tuple[float, float, float, float]]
 
 
 def _not_plain() -> GroundlingError:
-    return GroundlingError(
-        "this picture is not a few objects on a plain background, so it needs boxes or a detector"
-    )
+    return GroundlingError(NOT_PLAIN)
 
 
 def _distance(colors: _Pixels, other: _Pixels) -> _Pixels:

@@ -88,7 +88,7 @@ def _jitter(form: Tensor) -> Tensor:
 
 
 def _texture(look: Appearance) -> Floats:
-    """[region, measure]: the whole picture's, by its middling region, so that no odd one decides."""
+    """[region, measure]: the picture's, by its middling region, so that no odd one decides."""
     texture = np.empty((count := len(look.form), len(_TEXTURE)), np.float32)
     if count:
         shading, intricacy = np.sort([look.shading, look.intricacy])[:, (count - 1) // 2]

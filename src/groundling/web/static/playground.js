@@ -136,13 +136,20 @@ function upload(files) {
 
 function showScene(scene, regions) {
   current = scene;
+  showRegions(scene, regions);
+  lastNumber = scene.number ?? lastNumber;
+  showHistory();
+  $("suggestions").hidden = !scene.sentences.length;
+  $("sentences").replaceChildren(...scene.sentences.map(suggestion));
+  askSoon();
+}
+
+function showRegions(scene, regions) {
   $("stage").innerHTML = scene.html;
   regions ??= { boxes: scene.boxes ?? [], names: scene.names, parents: JSON.parse($("stage").querySelector("data")?.value ?? null) };
   $("editing").hidden = !scene.size;
   showSelection(null);
   $("box-source").textContent = scene.edited ? "Boxes were edited." : regions.boxes.length ? BOX_SOURCES[scene.box_source] : "No boxes yet.";
-  lastNumber = scene.number ?? lastNumber;
-  showHistory();
   if (scene.size) {
     scene.editor = new BoxEditor($("stage").querySelector(".gl-picture"), scene.size, regions, {
       beforeChange: remember,
@@ -156,9 +163,6 @@ function showScene(scene, regions) {
       },
     });
   }
-  $("suggestions").hidden = !scene.sentences.length;
-  $("sentences").replaceChildren(...scene.sentences.map(suggestion));
-  askSoon();
 }
 
 function showSelection(box) {
@@ -193,9 +197,9 @@ async function ask(ticket) {
   const [scene, text, route] = [current, $("text").value, question()];
   if (!scene) return showMessage("gl-empty", `Upload ${health.input_kind === "objects" ? "a scene" : "a picture"} to begin.`);
   if (!text.trim()) return showMessage("gl-empty", `${PROMPTS[route]}, and the reasons appear here.`);
-  // Only the data can say that a picture is empty.
-  const isGiven = scene.box_source === "given" && !scene.edited;
-  if (scene.editor?.boxes.length === 0 && !isGiven) return showMessage("notice", NO_BOXES);
+  // Only the data can say that a picture is empty, and a detector may yet find what the text names.
+  const canBeEmpty = !scene.edited && (scene.box_source === "given" || (scene.box_source === "detected" && health.reads_names));
+  if (scene.editor?.boxes.length === 0 && !canBeEmpty) return showMessage("notice", NO_BOXES);
   const { boxes, parents } = scene.edited ? scene.editor : {};
   const names = health.reads_names && scene.edited ? scene.editor.names : undefined;
   const send = () => call(route, { scene: scene.scene, text, boxes, parents, names });
@@ -233,6 +237,9 @@ function showAnswer(answer) {
   const figure = $("answer").querySelector(".gl-scene");
   figure?.remove();
   if (figure) $("stage").replaceChildren(...figure.children);
+  if (!current.edited && answer.box_source === "detected" && String(answer.boxes) !== String(current.editor.boxes)) {
+    showRegions(current, { boxes: answer.boxes, names: health.reads_names ? answer.names : null });
+  }
   current.editor?.mark(JSON.parse($("answer").querySelector(".gl-card").dataset.regions));
 }
 
@@ -278,10 +285,13 @@ async function start() {
   if (health.reads_names) health.input_kind = "image";
   $("naming").hidden = !health.reads_names;
   $("model").textContent = `${health.model} · ${health.words.length.toLocaleString("en")} words`;
-  $("words").append(...health.words.toSorted().flatMap((word) => [element("bdi", "", word), " "]));
+  const isWord = (word) => /^\p{L}/u.test(word);
+  const words = health.words.toSorted().sort((a, b) => isWord(b) - isWord(a));
+  $("open-words").hidden = !health.reads_names;
+  $("words").append(...words.flatMap((word) => [element("bdi", "", word), " "]));
   $("vocabulary").open = health.words.length <= WORDS_SHOWN_AT_ONCE;
   $("examples").hidden = !health.utterances.length;
-  $("utterances").append(...health.utterances.map((text) => suggestion({ text })));
+  $("utterances").append(...health.utterances.map((text) => suggestion({ text, question: "ask" })));
   radio("ask").parentElement.hidden = !health.questions.includes("ask");
   $("file").accept = health.input_kind === "objects" ? ".json" : "image/*,.heic,.heif";
   $("file").multiple = health.input_kind === "images";
@@ -291,7 +301,8 @@ async function start() {
     radio(name).disabled = true;
     radio(name).parentElement.title = UNLEARNED[name];
   }
-  radio(health.questions[0]).checked = true;
+  // Ask also takes a statement or a phrase, so a newcomer cannot go wrong with it.
+  radio(health.questions.includes("ask") ? "ask" : health.questions[0]).checked = true;
   listen();
   if (health.scenes) await pick(0);
   else askSoon();
