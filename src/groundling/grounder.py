@@ -25,6 +25,7 @@ from groundling.models import storage
 from groundling.models.building import vocabulary_of
 from groundling.models.card import ModelCard
 from groundling.models.config import configure
+from groundling.models.further import train_further
 from groundling.models.registry import check_name, model_class
 from groundling.models.train import train
 from groundling.progress import tracked
@@ -57,11 +58,13 @@ class Grounder:
         device: str = "cpu",
         checkpoint: PathLike | None = None,
         minutes: float | None = None,
+        start_from: "PathLike | Grounder | None" = None,
     ) -> Self:
         """Learn from a dataset's path or from examples. Rows of the test split play no part.
 
         Progress is kept in the file `checkpoint`, and a run goes on from there if it exists.
         With `minutes`, training takes fewer steps if it must, to end in about that time.
+        `start_from` is a trained model, which learns the new words and keeps the rest.
         """
         check_name(model)
         clock = Clock(minutes)
@@ -69,10 +72,18 @@ class Grounder:
             raise GroundlingError(
                 f"the seed must be an integer from 0 to {2**32 - 1}, not {seed!r}"
             )
-        settings, place, kind = configure(config), choose_device(device), model_class(model)
-        examples = _examples(data, (*kind.needs, *kind.learns_from))
+        settings, place = configure(config), choose_device(device)
         path = None if checkpoint is None else Path(checkpoint)
-        return cls(*train(examples, model, int(seed), settings, place, path, clock))
+        if start_from is None:
+            kind = model_class(model)
+            examples = _examples(data, (*kind.needs, *kind.learns_from))
+            return cls(*train(examples, model, int(seed), settings, place, path, clock))
+        if not isinstance(start_from, Grounder):
+            start_from = cls.load(start_from, device=device)
+        card, network = start_from.info, start_from._predictor.network
+        if model not in ("nes", card.model):
+            raise GroundlingError(f"the model to start from is {card.model}, and not {model}")
+        return cls(*train_further(card, network, _examples(data), int(seed), settings, path, clock))
 
     @classmethod
     def load(cls, path: PathLike, *, device: str = "cpu", trust_code: bool = False) -> Self:

@@ -34,12 +34,20 @@ def train(
     minutes: Annotated[
         float | None, typer.Option(help="Take fewer steps if need be, to end in about this time.")
     ] = None,
+    start_from: Annotated[
+        str | None,
+        typer.Option(
+            "--from", metavar="MODEL", help="Teach new words to english or a saved model."
+        ),
+    ] = None,
 ) -> None:
     """Learn from labelled sentences or referring phrases, and save the model."""
     if model != "lstmg":
         check_name(model)
     settings = {} if config is None else _read_config(config, model)
     if model == "lstmg":
+        if start_from is not None:
+            raise GroundlingError("LSTM-g cannot go on from a saved model; leave --from out")
         if device not in ("cpu", "auto") or os.environ.get("WORLD_SIZE", "1") != "1":
             raise GroundlingError("LSTM-g learns online, in one process on the CPU")
         from groundling.lstmg.training.run import train_lstmg
@@ -71,6 +79,7 @@ def train(
             device=device,
             checkpoint=checkpoint,
             minutes=minutes,
+            start_from=start_from,
         )
         for folder in folders:
             grounder.save(folder)

@@ -3,6 +3,8 @@
 import logging
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import partial
+from itertools import compress
 
 import numpy as np
 import torch
@@ -12,10 +14,12 @@ from groundling.data.kinds import KINDS, input_kind, kind_of
 from groundling.data.schema import Example, Scene
 from groundling.data.splits import for_training
 from groundling.encoders.boxes.wear import worn
+from groundling.encoders.regions.base import Encoder
 from groundling.encoders.regions.specs import CropEncoderSpec, build_encoder
 from groundling.encoders.text.tokens import answer_token, tokenize
 from groundling.encoders.text.vocabulary import Vocabulary
 from groundling.errors import GroundlingError
+from groundling.models.building import vocabulary_of
 from groundling.models.card import ModelCard
 from groundling.models.config import Config
 from groundling.models.registry import recipe_of
@@ -92,6 +96,28 @@ def prepare_task(
             "will mean nothing; give both true and false sentences"
         )
     card = card.updated(words=vocabulary.words, pieces=vocabulary.pieces)
+    supervision = Supervision.of(rows, corpus.region_counts.max(), card.answers)
+    return Task(corpus, supervision, np.flatnonzero(trains), np.flatnonzero(~trains)), card
+
+
+def further_task(
+    examples: Sequence[Example], card: ModelCard, encoder: Encoder, seed: int, bars: Progress
+) -> tuple[Task, ModelCard]:
+    """For a trained model, whose card gains the new words."""
+    rows = _with_negatives(for_training(examples, seed), seed)
+    trains = np.array([row.split == "train" for row in rows])
+    answers = {answer_token(row.answer) for row in rows if isinstance(row.answer, str)}
+    if any(row.answer is not None for row in rows) and not card.has_answers:
+        raise GroundlingError("this model answers no questions; leave them out, or train anew")
+    if new := sorted(answers.difference(map(answer_token, card.answers))):
+        raise GroundlingError(f"this model cannot give the answer {new[0]!r:.60}; train anew")
+    recipe = recipe_of(card.model)
+    read_scene = partial(prepare, encoder=encoder, kind=card.input_kind)
+    cost = recipe.cost(card, encoder.cell_count)
+    inputs = read_inputs(rows, read_scene, recipe.model, cost, bars, vocabulary_of(card))
+    met = {word for words in compress(inputs.sentences, trains) for word in words}
+    card = card.updated(words=(*card.words, *sorted(met.difference(card.words))), seed=seed)
+    corpus = Corpus(inputs, vocabulary_of(card))
     supervision = Supervision.of(rows, corpus.region_counts.max(), card.answers)
     return Task(corpus, supervision, np.flatnonzero(trains), np.flatnonzero(~trains)), card
 

@@ -60,7 +60,7 @@ def train(
         open_text = None if "open-text" in config.ablate else OpenText.of(task)
         random = np.random.default_rng(seed)
         run = Run(task, open_text, device, random, checkpoint, bars, clock=clock or Clock())
-        with _threads(config.threads):
+        with fixed_threads(config.threads):
             network = build_network(card)
             network.embedding.start_from(vectors)
             recipe.prepare(network, task)
@@ -81,13 +81,13 @@ def _final_card(run: Run, kept: Attempt) -> ModelCard:
 
 
 @contextmanager
-def _threads(count: int) -> Iterator[None]:
+def fixed_threads(count: int) -> Iterator[None]:
     """A fixed number of threads makes a seed give the same model whatever the number of cores."""
-    earlier = torch.get_num_threads()
-    torch.set_num_threads(count)
+    earlier = torch.get_numfixed_threads()
+    torch.set_numfixed_threads(count)
     torch.set_flush_denormal(True)
     try:
         yield
     finally:
         torch.set_flush_denormal(False)
-        torch.set_num_threads(earlier)
+        torch.set_numfixed_threads(earlier)

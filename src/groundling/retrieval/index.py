@@ -200,7 +200,11 @@ def _distinct_scenes(
             continue
         previous, row = example.scene, canonical_row(written)
         scene, pictures = example.scene, with_digests(_picture_names(row))
-        regions: list[object] = [scene.boxes, scene.objects, *([scene.parents] if scene.parents else [])]
+        regions: list[object] = [
+            scene.boxes,
+            scene.objects,
+            *([scene.parents] if scene.parents else []),
+        ]
         regions += [scene.names, scene.scores] if has_names else []
         digest = _digest([features, pictures, scene.images is None, *regions])
         if digest not in seen:

@@ -107,8 +107,8 @@ def _generated(row: str, seed: int, quick: bool, weights: str) -> dict[str, Any]
     if row != "new-words":
         return {"marks": scoring.mark(_english(), _part(row), quick)}
     lessons, tests = new_words.draw_rows(seed, _QUICK_TESTS if quick else new_words.TESTED)
-    config = {"steps": 2} if quick else None
-    taught = Grounder.train(lessons, start_from=MODEL, seed=seed, config=config)
+    lessons = lessons[: new_words.TAUGHT] if quick else lessons
+    taught = Grounder.train(lessons, start_from=MODEL, seed=seed)
     before, after = (
         new_words.mark(model, tests) + scoring.mark(model, "test", quick)
         for model in (_english(), taught)

@@ -64,7 +64,10 @@ class BoxExecution(Execution):
     ) -> None:
         self._boxes, self._geometry, self._options = boxes, geometry, glossary.options
         self._three_place = glossary.three_place
-        rows, content = np.arange(len(boxes)), [span.role in CONTENT_ROLES for span in reading.spans]
+        rows, content = (
+            np.arange(len(boxes)),
+            [span.role in CONTENT_ROLES for span in reading.spans],
+        )
         moves = np.zeros((len(reading.moves), max(map(len, reading.moves)) + 1), np.int64)
         for gap, own in enumerate(reading.moves):
             moves[gap, : len(own)] = own
@@ -147,7 +150,9 @@ class BoxExecution(Execution):
         related = run.things.new_zeros(len(run.nodes), *self._scenes.distinct.shape)
         denied = torch.zeros_like(run.things, dtype=torch.bool)
         for places, chosen, sense in self._parts(run, "relation"):
-            related[places] = self._with_a_third(self._boxes[run.scene[places]], sense, thirds[places])
+            related[places] = self._with_a_third(
+                self._boxes[run.scene[places]], sense, thirds[places]
+            )
             denied[places] = chosen.get("link") == "none"
         run.found["related"] = related = related * self._scenes.distinct
         run.found["argument"] = thirds

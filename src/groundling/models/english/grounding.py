@@ -111,7 +111,9 @@ class Grounding:
             own = unsure & (scenes.name_index == name)
             is_blank = names.match(noun, scenes.names[name]) == Match.BLANK
             broader = None if is_blank else names.usual(spelling_of(scenes.names[name]))
-            description = self._classifiers.judge.of_noun(names.usual(noun), broader, names.kin(noun))
+            description = self._classifiers.judge.of_noun(
+                names.usual(noun), broader, names.kin(noun)
+            )
             if word := names.learned_word(noun):
                 description = Description(word)
             logits = logits.minimum(self._judged(description, own, _SURE))
@@ -125,7 +127,12 @@ class Grounding:
         if word in self._classifiers.judge.probes:
             return self._judged(Description(word), in_play, _MISS)
         # Where names such as "white-rook" tell, the picture is not needed.
-        group = {w for own in self._classifiers.glossary.looks.groups.values() if look[:1] and look[0] in own for w in own}
+        group = {
+            w
+            for own in self._classifiers.glossary.looks.groups.values()
+            if look[:1] and look[0] in own
+            for w in own
+        }
         says = scenes.by_name(lambda name: bool(look) and set(look) < set(spelling_of(name))) > 0
         tells = says | (scenes.by_name(lambda name: _has_modifier(name, group)) > 0)
         tells |= (says & in_play).any(1, keepdims=True)

@@ -68,7 +68,9 @@ class LookJudge:
         """The probability of each word of a group, or with no such group of each noun."""
         words = self._looks.groups.get(group, self._looks.nouns)
         texts = [self.of_look(word, noun, before=False).text for word in words]
-        scores = self._scores(scene, [region], tuple(texts) if group in self._looks.groups else words)
+        scores = self._scores(
+            scene, [region], tuple(texts) if group in self._looks.groups else words
+        )
         return dict(zip(words, scores[0].softmax(0).tolist(), strict=True))
 
     def crops(self, scene: Scene, regions: Sequence[int]) -> Tensor:

@@ -117,7 +117,9 @@ class ReadyNes(ExplainingModel):
         sources = batch.sources
         assert sources is not None
         present, scene_index = batch.region_mask.cpu().numpy(), batch.scene_index.cpu().numpy()
-        every = NamedBoxes(batch.events, present, sources.name_index, sources.names, sources.scene_at)
+        every = NamedBoxes(
+            batch.events, present, sources.name_index, sources.names, sources.scene_at
+        )
         for number, words in enumerate(sources.sentences):
             rows = np.flatnonzero(sources.sentence_index == number)
             scenes = every.of_scenes(scene_index[rows])
@@ -152,11 +154,17 @@ class ReadyNes(ExplainingModel):
             remarks=[remarks[place] for place in order],
         )
 
-    def _remarks(self, part: Evaluated, reportable: Sequence[Sequence[str] | None]) -> list[Remarks]:
-        remarker = Remarker(part.reading, part.scenes, part.grounding, self.classifiers, self._taught)
+    def _remarks(
+        self, part: Evaluated, reportable: Sequence[Sequence[str] | None]
+    ) -> list[Remarks]:
+        remarker = Remarker(
+            part.reading, part.scenes, part.grounding, self.classifiers, self._taught
+        )
         return [
             remarker.of_scene(scene, referents, reportable[row])
-            for scene, (row, referents) in enumerate(zip(part.rows, part.execution.referents, strict=True))
+            for scene, (row, referents) in enumerate(
+                zip(part.rows, part.execution.referents, strict=True)
+            )
         ]
 
 

@@ -135,9 +135,14 @@ class Names:
                 if is_denial and len(run) > 1 and all(word[0].isalnum() for word in run):
                     continue
                 noun = spelling_of(" ".join(run))
-                if self._is_spelt(noun, name) or (or_mean and self._is_kind(noun, spelling_of(name))):
+                if self._is_spelt(noun, name) or (or_mean and self._is_meant(noun, name)):
                     bits |= (1 << end) - (1 << start)
         return bits
+
+    def _is_meant(self, noun: Spelling, name: str) -> bool:
+        words = _without_numbers(spelling_of(name))
+        is_slip = len(noun) <= len(words) and self._is_slip(noun, words)
+        return is_slip or self._is_kind(noun, words)
 
     def _match(self, noun: Spelling, name: str) -> Match:
         words = _without_numbers(spelling_of(name))
@@ -169,7 +174,9 @@ class Names:
         if narrows or own & self._above(kinds, broader):
             return Match.BROADER
         parents = [{up for kind in one for up in broader.get(kind, ())} for one in (kinds, own)]
-        words = [{form for w in one for form in self._forms((w,))} for one in (noun, spelling_of(name))]
+        words = [
+            {form for w in one for form in self._forms((w,))} for one in (noun, spelling_of(name))
+        ]
         return Match.AKIN if set.intersection(*parents) or set.intersection(*words) else Match.NONE
 
     def _is_spelt(self, noun: Spelling, name: str) -> bool:

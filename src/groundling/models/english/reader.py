@@ -12,15 +12,19 @@ NODE_CHOICES = {
     "links": ("relation", "link"),
     "ranks": ("order", "nth"),
 }
-FLAGS = 2
-"""Whether a word names a box of the scene, and whether it is digits."""
+_FLAG_COUNT = 3
 _HIDDEN_SIZE = 128
+
+
+def flags_of(word: str, names_a_box: bool) -> tuple[bool, ...]:
+    """What the reader is told of a word besides its vector."""
+    return names_a_box, word.isdecimal(), "'" in word
 
 
 class Reader(nn.Module):
     def __init__(self, word_size: int, options: Mapping[str, Sequence[str]]) -> None:
         super().__init__()
-        self.flags = nn.Linear(FLAGS, word_size)
+        self.flags = nn.Linear(_FLAG_COUNT, word_size)
         self.context = nn.LSTM(word_size, _HIDDEN_SIZE, 2, batch_first=True, bidirectional=True)
         self._sizes = {
             level: {choice: len(options[choice]) for choice in choices}

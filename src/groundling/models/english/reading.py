@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from groundling.models.english.learned import Text
-from groundling.models.english.reader import NODE_CHOICES, Reader, pooled
+from groundling.models.english.reader import NODE_CHOICES, Reader, flags_of, pooled
 from groundling.models.english.structure import Moves, Structure, structure_of
 from groundling.models.nes.logic.moves import Move
 
@@ -63,7 +63,11 @@ class Reading:
         is_open = any(span.role == "thing" for span in self.spans) or Move.SHARE_BACK in moves
         is_denied = any(Move.NOT in self.moves[noun] for own in nouns for noun in own)
         shared_first = Move.SHARE in self.moves[nouns[0][0]] if nouns and nouns[0] else False
-        return bool(nouns) and all(nouns) and not (is_open or is_denied or shared_first or Move.OR in moves)
+        return (
+            bool(nouns)
+            and all(nouns)
+            and not (is_open or is_denied or shared_first or Move.OR in moves)
+        )
 
     def with_role(self, spans: Sequence[int], *roles: str) -> list[int]:
         return [span for span in spans if self.spans[span].role in roles]
@@ -88,7 +92,9 @@ class _Decoder:
         logits = self.reader.choices("words", self.states)
         roles = [self._best("role", own) for own in logits["role"]]
         moves = [
-            () if role == "other" else tuple(Move[name] for name in self._best("moves", own).split())
+            ()
+            if role == "other"
+            else tuple(Move[name] for name in self._best("moves", own).split())
             for role, own in zip(roles, logits["moves"], strict=True)
         ]
         runs: list[list[int]] = []
@@ -103,6 +109,7 @@ class _Decoder:
         spans = tuple(
             replace(self._span(run, roles[run[0]], logits), said=self.said[run[0]]) for run in runs
         )
+        spans = tuple(_resolved(spans, index) for index in range(len(spans)))
         marked = [index for index, span in enumerate(spans) if span.role != "other"]
         structure = structure_of(
             tuple(moves[runs[span][0]] for span in marked),
@@ -168,6 +175,16 @@ class _Decoder:
         return self.options[choice][int(index)]
 
 
+def _resolved(spans: Sequence[Span], index: int) -> Span:
+    """A word such as "one" or "other" stands for the first, the last or the next noun."""
+    span = spans[index]
+    order = {"first": spans[:index], "last": spans[:index][::-1], "next": spans[index:]}
+    if span.role not in order:
+        return span
+    noun = next((other for other in order[span.role] if other.role == "noun"), None)
+    return replace(noun, said=span.text) if noun else replace(span, role="thing")
+
+
 def read(
     reader: Reader,
     options: Mapping[str, Sequence[str]],
@@ -176,5 +193,7 @@ def read(
 ) -> Reading:
     """`named` marks the words that name a box."""
     words, vectors = text.words, text.vectors
-    flags = vectors.new_tensor([[own, word.isdecimal()] for word, own in zip(words, named, strict=True)])
+    flags = vectors.new_tensor(
+        [flags_of(word, own) for word, own in zip(words, named, strict=True)]
+    )
     return _Decoder(reader, options, words, text.said, reader(vectors[None], flags[None])[0]).read()

@@ -36,7 +36,9 @@ class Remarker:
     ) -> None:
         self._reading, self._scenes, self._grounding = reading, scenes, grounding
         self._classifiers = classifiers
-        closed = (span.words for span in reading.spans if span.role not in _OPEN_ROLES and not span.said)
+        closed = (
+            span.words for span in reading.spans if span.role not in _OPEN_ROLES and not span.said
+        )
         words = dict.fromkeys(word for own in closed for word in own)
         self._untaught = [word for word in words if word not in taught and word[0].isalpha()]
         self._doubts = [*map(self._untaught_doubt, self._untaught), *self._form_doubts()]
@@ -66,7 +68,9 @@ class Remarker:
     def _form_doubts(self) -> list[Doubt]:
         reading = self._reading
         quantified = [*reading.nodes["clauses"], *reading.nodes["links"]]
-        takes_two = any(move.name.startswith(("SHARE", "COMPARE")) for gap in reading.moves for move in gap)
+        takes_two = any(
+            move.name.startswith(("SHARE", "COMPARE")) for gap in reading.moves for move in gap
+        )
         lacks_a_number = not takes_two and any(
             needs_a_number(node.chosen.get("clause", node.chosen.get("link", "")))
             and reading.number_of(node) is None
@@ -76,14 +80,19 @@ class Remarker:
             cause = "the model cannot answer this kind of text; it counts, checks and finds things"
         elif reading.is_too_deep:
             cause = "the text has more parts than the model can hold; ask about them one at a time"
-        elif lacks_a_number or min(reading.sureness, reading.kinds[reading.kind] + 0.3) < _LEAST_SURENESS:
+        elif (
+            lacks_a_number
+            or min(reading.sureness, reading.kinds[reading.kind] + 0.3) < _LEAST_SURENESS
+        ):
             cause = "the model is unsure how this text is put together; try plainer words"
         else:
             return []
         return [Doubt("unfamiliar-form", cause)]
 
     def _noun_doubt(self, noun: str, words: list[str], scene: int) -> Doubt:
-        commonest = [name for name, _ in Counter(self._names_in(scene)).most_common(_MOST_NAMES_SHOWN)]
+        commonest = [
+            name for name, _ in Counter(self._names_in(scene)).most_common(_MOST_NAMES_SHOWN)
+        ]
         hint = f"; the names here include {', '.join(map(repr, commonest))}" if commonest else ""
         message = f"the model does not know {noun!r}, and no box has that name{hint}"
         return Doubt("unknown-word", message, words)
@@ -94,16 +103,26 @@ class Remarker:
         nouns = [spans[span].text for span in self._grounding.best]
         for name in dict.fromkeys(self._names_in(scene)):
             missing = " ".join(names.denied(name))
-            denied = [one for one in nouns if missing and names.match(spelling_of(one), missing) > Match.BROADER]
+            denied = [
+                one
+                for one in nouns
+                if missing and names.match(spelling_of(one), missing) > Match.BROADER
+            ]
             if denied and (others := [noun for noun in absent if noun not in denied]):
                 message = f"no box is named {others[0]!r}, but some are {name!r}; ask for that name"
                 return [Doubt("unfamiliar-scene", message, others[0].split())]
         return []
 
-    def _detector_doubts(self, absent: Sequence[str], reportable: Sequence[str] | None) -> list[Doubt]:
+    def _detector_doubts(
+        self, absent: Sequence[str], reportable: Sequence[str] | None
+    ) -> list[Doubt]:
         match = self._classifiers.names.match
         return [
-            Doubt("unfamiliar-scene", f"this detector never reports {noun!r}; {_OPEN_DETECTOR}", noun.split())
+            Doubt(
+                "unfamiliar-scene",
+                f"this detector never reports {noun!r}; {_OPEN_DETECTOR}",
+                noun.split(),
+            )
             for noun in (absent if reportable else ())
             if all(match(spelling_of(noun), name) <= Match.AKIN for name in reportable or ())
         ]
@@ -121,7 +140,9 @@ class Remarker:
         self._grounding.looked[scene] = True
         noun, total = self._grounding.noun_of(reading.variables[0][0]), Counter[int | str]()
         for member in members:
-            own = self._classifiers.judge.answers(self._scenes.scene_at(scene), member, reading.kind, noun)
+            own = self._classifiers.judge.answers(
+                self._scenes.scene_at(scene), member, reading.kind, noun
+            )
             total.update({word: chance / len(members) for word, chance in own.items()})
         return dict(total)
 

@@ -7,6 +7,11 @@ from groundling.models.english.glossary import Glossary
 from groundling.models.english.names import corrected
 
 
+def stem_of(word: str) -> str:
+    """What stands before an apostrophe."""
+    return word.partition("'")[0]
+
+
 class Respellings:
     """Contains the taught words, and whatever is a slip for one and no word itself."""
 
@@ -21,6 +26,8 @@ class Respellings:
     def meant(self, word: str) -> str:
         if word in self._dictionary:
             return word
+        if (stem := stem_of(word)) in self._dictionary:
+            return stem
         return next(iter(corrected(word, [*self._others, *self._taught])), word)
 
 

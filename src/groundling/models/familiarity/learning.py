@@ -54,6 +54,17 @@ def learn_familiarity(card: ModelCard, network: Network, task: Task) -> Familiar
     )
 
 
+def with_new_words(familiarity: Familiarity, alike: Mapping[str, str]) -> Familiarity:
+    """Each new word may stand wherever the known word that it is `alike` does."""
+    forms = familiarity.forms
+    classes = (
+        " ".join([own, *(word for word, known in alike.items() if known in own.split())])
+        for own in forms.classes
+    )
+    idle = (*forms.idle, *(word for word, known in alike.items() if known in forms.idle))
+    return familiarity.updated(forms=forms.updated(classes=tuple(classes), idle=idle))
+
+
 def _range(values: NDArray[np.float32], left_out: float) -> tuple[float, float]:
     low, high = np.quantile(values, [left_out, 1 - left_out], method="nearest").tolist()
     return low, high

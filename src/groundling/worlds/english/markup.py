@@ -1,8 +1,8 @@
 """Sentences written with their true reading, as marks among the words.
 
-    (a|b|)        one of these, at random        @RELATE       a move before the next marked word
-    !fact=value   about the next marked word     role:word     a marked word
-    role=sense:word  with a sense or a value     role+:word    one that names a box of the scene
+(a|b|)        one of these, at random        @RELATE       a move before the next marked word
+!fact=value   about the next marked word     role:word     a marked word
+role=sense:word  with a sense or a value     role+:word    one that names a box of the scene
 """
 
 import re

@@ -13,6 +13,19 @@ _THINGS = "(thing|object|object|item|one|detection|instance|region|element|annot
 _IDLE = """(individual|different|distinct|separate|visible|detected|labelled|labeled|annotated|other|actual|
 unique|total|marked|whole|remaining)"""
 _OWNED = ("has", "holds")
+_MUTUAL = ("touching", "overlapping", "near", "far-from")
+CONVERSES = {
+    "left-of": "right-of",
+    "right-of": "left-of",
+    "above": "below",
+    "below": "above",
+    "on": "has",
+    "inside": "contains",
+    "touching": "touching",
+    "near": "near",
+    "in-front-of": "behind",
+    "behind": "in-front-of",
+}
 
 
 class Quantity(NamedTuple):
@@ -73,8 +86,20 @@ class Phrases(Words):
             (2, lambda: self.place("sizes")),
             (1, lambda: f"{self.place('sizes')} {marked('look', self.look('colours'))}"),
         )
+        if self.chance(0.004) and plural and not plain:
+            relation, word = self.weighted(
+                {
+                    ("overlapping", "(overlapping|intersecting)"): 2,
+                    ("touching", "(touching|adjoining)"): 1,
+                }
+            )
+            return f"@RELATE !relation={relation} !link=some next:{word} @CLOSE {noun}"
+        if self.chance(0.002) and not plain:
+            return (
+                f"@RELATE !relation=has !link=none {self.noun(False)} - (*free|*less) @CLOSE {noun}"
+            )
         if self.chance(0.025):
-            named = f"(boxes|objects|things|items|regions) (labelled|labeled|named|called|tagged|of (class|type)|with the label) (as|\"|) {self.noun(False)}"
+            named = f'(boxes|objects|things|items|regions) (labelled|labeled|named|called|tagged|of (class|type)|with the label) (as|"|) {self.noun(False)}'
             counted = f"{self.noun(False)} (boxes|instances|detections|objects|annotations|labels)"
             return f"({named}|{counted}|(instances|examples|occurrences) of {noun})"
         return f"{before} {noun}"
@@ -83,19 +108,56 @@ class Phrases(Words):
         """An indefinite noun phrase without its determiner."""
         head = self.head(plural, plain=depth > 0)
         if self.chance(0.03):
-            return f"{self.noun(plural)} (or|or|and / or) @EITHER {self.noun(plural)}"
+            return f"{self.noun(plural)} (or|or|and / or) {'' if plural else '(a|an|)'} @EITHER {self.noun(plural)}"
         if self.chance(0.004):
             red, blue = (f"look:{self._colour()} {self.noun(plural)}" for _ in range(2))
             return f"{red} or @OR {blue} @CLOSE"
+        if not depth and self.chance(modified / 12):
+            place, owned = self.place(), self.linked(self._owned(), plural, "reduced")
+            return (
+                f"{head} ({place} {self.linked(self.link(1), plural, 'reduced')}|{owned} {place})"
+            )
         if depth < 2 and self.chance(modified):
             return f"{head} {self.modifier(plural, depth)}"
         return head
 
     def modifier(self, plural: bool, depth: int = 0) -> str:
+        if not depth and self.chance(0.025):
+            return self._of_an_object()
+        if not depth and plural and self.chance(0.025):
+            relation, preposition = self.entry("prepositions")
+            link = f"@RELATE !relation={relation} !link=none {preposition} (the|a) {self.noun(False)} @CLOSE"
+            but = "(,|) (except|except for|excluding|other than|apart from|but not|not counting|ignoring|leaving out|besides)"
+            return f"{but} (those|the ones|any|ones) ({link}|@NOT {self.place()})"
         return self.said(plural, "relative" if self.chance(0.35) else "reduced", depth)
+
+    def _of_an_object(self) -> str:
+        """ "That no cup is on", said of the table."""
+        relation = self.random.choice(list(CONVERSES))
+        quantifier, determiner = self.weighted({("some", "(the|the|a|some)"): 3, ("none", "no"): 1})
+        relation, said = self.weighted(
+            {
+                (CONVERSES[relation], f"is (PLACED||) {self.wording['prepositions'][relation]}"): 3,
+                ("touching", "(*touches|is *touching)"): 1,
+                ("overlapping", "(*overlaps|*covers|is *overlapping)"): 1,
+                ("belongs-to", "(*wears|*holds|*has|is (*wearing|*holding|*carrying))"): 1,
+            }
+        )
+        return f"(that|that|which|) {determiner} @RELATE !relation={relation} !link={quantifier} {self.noun(False)} {said} @CLOSE"
+
+    def _owned(self) -> Link:
+        quantifier, words = self.weighted(
+            {("some", "*with (a|an|)"): 1, ("none", "(*with no|*without (a|an|))"): 2}
+        )
+        return Link("has", quantifier, self.noun(self.chance(0.3)), words)
 
     def the_one(self, depth: int = 0, *, ordered: float = 0.5) -> tuple[str, bool]:
         """A definite singular phrase without its determiner, and whether it picks by an order."""
+        if not depth and self.chance(0.02):
+            return (
+                f"@RELATE !relation=belongs-to !link=some {self.owner()} @CLOSE {self.noun(False)}",
+                False,
+            )
         if not self.chance(ordered):
             more = self.chance(0.4 - 0.3 * depth)
             after = self._restriction(depth) if more else ""
@@ -122,11 +184,17 @@ class Phrases(Words):
         fact, style = f"!order={sense}", self.random.random()
         if counted and style < 0.25:
             nth = self.ordinal()
-            return f"({nth} {head} (,|||) {fact} {counted}|{head} (that is||) {nth} {fact} {counted})"
+            return (
+                f"({nth} {head} (,|||) {fact} {counted}|{head} (that is||) {nth} {fact} {counted})"
+            )
         if counted and style < 0.27 and sense in ("leftmost", "rightmost"):
             last = "rightmost" if sense == "leftmost" else "leftmost"
             side = sense.removesuffix("most")
             return f"!order={last} ^last {head} from the ^{side}"
+        if style < 0.3 and sense in ("leftmost", "rightmost"):
+            return (
+                f"{fact} (^last|^end|^outer) {head} (on|to|at) (the|) ^{sense.removesuffix('most')}"
+            )
         nth = f"{self.ordinal()} (-|||)" if self.chance(0.15) else ""
         if style < 0.75:
             return f"{nth} {fact} {before} {head} {more}"
@@ -144,9 +212,60 @@ class Phrases(Words):
         return f"{first} (and|and|and|but|, and|and also|yet) {second}"
 
     def predicate(self, plural: bool, form: Form, depth: int = 0) -> str:
+        if not depth and form != "after-does" and self.chance(0.03):
+            return f"{self._copula(plural, form, False)} {self._with_a_gap()}"
         if form == "after-does" or self.chance(0.72):
             return self.linked(self.link(depth, verbal=form == "after-does"), plural, form)
         return self._plain(self._property(form), plural, form, negated=self.chance(0.22))
+
+    def _with_a_gap(self) -> str:
+        """Two relations that share their object, or two objects that share their relation."""
+        (one, first), (other, second) = (self.entry("prepositions") for _ in range(2))
+        thing, another = (f"(the|the|a|any) {self.noun(False)}" for _ in range(2))
+
+        def link(relation: str, quantifier: str, words: str) -> str:
+            return f"@RELATE !relation={relation} !link={quantifier} {words} @CLOSE"
+
+        side = self.random.choice(["left", "right"])
+        return self.one_of(
+            (
+                2,
+                lambda: (
+                    f"neither {link(one, 'none', f'{first} next:nor')} {link(other, 'none', f'{second} {thing}')}"
+                ),
+            ),
+            (
+                1,
+                lambda: (
+                    f"not {link(one, 'none', f'{first} next:or')} {link(other, 'none', f'{second} {thing}')}"
+                ),
+            ),
+            (
+                1,
+                lambda: (
+                    f"(both||) {link(one, 'some', f'{first} next:and')} {link(other, 'some', f'{second} {thing}')}"
+                ),
+            ),
+            (
+                1.5,
+                lambda: (
+                    f"(either||) @GROUP {link(one, 'some', f'{first} next:or')} @OR {link(other, 'some', f'{second} {thing}')} @CLOSE @CLOSE"
+                ),
+            ),
+            (
+                1,
+                lambda: (
+                    f"{link(one, 'some', f'{first} {thing}')} (but|and|,) {link(one, 'none', f'*not {another}')}"
+                ),
+            ),
+            (
+                1,
+                lambda: (
+                    f"{link(one, 'some', f'{first} {thing}')} (but|and|yet) not {link(other, 'none', f'{second} last:it')}"
+                ),
+            ),
+            (1, lambda: f"(to|on|at) the {link(f'{side}-of', 'some', f'{self.owner()} *{side}')}"),
+        )
 
     def link(self, depth: int, *, verbal: bool = False) -> Link:
         if self.chance(0.045) and not verbal:
@@ -154,9 +273,11 @@ class Phrases(Words):
         if self.chance(0.1):
             return self._denying_link(verbal)
         negated = self.chance(0.24)
-        if verbal and self.chance(0.3) or not verbal and self.chance(0.6):
+        if (verbal and self.chance(0.3)) or (not verbal and self.chance(0.6)):
             relation, preposition = self.entry("prepositions")
-            return Link(relation, *self._object(relation, depth, negated), preposition, None, negated)
+            return Link(
+                relation, *self._object(relation, depth, negated), preposition, None, negated
+            )
         relation, *verb = self.verb()
         quantifier, thing = self._object(relation, depth, negated)
         if relation == "has" and self.chance(0.15):
@@ -173,7 +294,11 @@ class Phrases(Words):
             if form != "after-does" and (form in ("reduced", "after-is") or self.chance(0.88)):
                 placed = "PLACED" if self.chance(0.18) else ""
                 return f"{self._copula(plural, form, link.negated)} {placed} {said}"
-            sits = "SITS" if plural or link.negated or form == "after-does" else "(sits|lies|stands|appears|rests|falls)"
+            sits = (
+                "SITS"
+                if plural or link.negated or form == "after-does"
+                else "(sits|lies|stands|appears|rests|falls)"
+            )
             return f"{self._auxiliary(plural, form, link.negated)} {sits} {said}"
         base, third_person, participle = link.verb
         if form != "after-does" and (form in ("reduced", "after-is") or self.chance(0.35)):
@@ -208,12 +333,27 @@ class Phrases(Words):
         worn = f"(in|in|in|wearing|wearing|with|dressed in) (a|a|the|an||) ({colour}|{colour}|{self.look('adjectives')}|) {clothes}"
         phrase = self.one_of(
             (6, lambda: worn),
-            (1.5, lambda: f"{worn} (and|,|and a|with) ({self.look('colours')}|) {self.look('clothes')}"),
+            (
+                1.5,
+                lambda: (
+                    f"{worn} (and|,|and a|with) ({self.look('colours')}|) {self.look('clothes')}"
+                ),
+            ),
             (2, lambda: f"(in|in|wearing|in all|dressed in) {colour}"),
-            (3, lambda: f"with (a|the|its|his|her|||) ({colour}|long|short|big|||) {self.look('features')} (on it|on top|up|down|out|showing||||||)"),
+            (
+                3,
+                lambda: (
+                    f"with (a|the|its|his|her|||) ({colour}|long|short|big|||) {self.look('features')} (on it|on top|up|down|out|showing||||||)"
+                ),
+            ),
             (2, lambda: f"(with|wearing|holding|in|carrying) (a|the|an|) {colour} {other}"),
             (4, lambda: f"{self.look('verbs')} (a|the|an|his|her|some||) ({colour}|||) {other}"),
-            (2, lambda: f"(sitting|standing|lying|walking|||) (in|on|by|near) (the|the|a|) {self.look('settings')}"),
+            (
+                2,
+                lambda: (
+                    f"(sitting|standing|lying|walking|||) (in|on|by|near) (the|the|a|) {self.look('settings')}"
+                ),
+            ),
         )
         return marked("look", self.finished(phrase))
 
@@ -221,7 +361,11 @@ class Phrases(Words):
         """What narrows a definite phrase. Its places are orders, so there are none here."""
         if self.chance(0.35):
             return f"(that is|who is|||||||) ({self.look_phrase()}|{self.look_phrase()}|{marked('look', self.look('actions'))})"
-        return self.linked(self.link(depth + 1), False, "relative" if self.chance(0.3) else "reduced")
+        if not depth and self.chance(0.04):
+            return self._of_an_object()
+        return self.linked(
+            self.link(depth + 1), False, "relative" if self.chance(0.3) else "reduced"
+        )
 
     def _object(self, relation: str, depth: int, negated: bool) -> tuple[str, str]:
         """The link's quantifier, and its object."""
@@ -252,20 +396,48 @@ class Phrases(Words):
 
         every = "not-every" if negated else "every"
         definite = 0.0 if bare else 1.0
+        # "A cup on every table" is about the tables.
+        of_all = 1.5 * (relation not in ("on", "inside"))
         return self.one_of(
-            (30, lambda: (some, f"(a|a|a|an|any|the|the|some|their|its|another||) {things(False)}")),
+            (
+                30,
+                lambda: (
+                    some,
+                    f"(a|a|a|an|any|the|the|some|their|its|its own|their own|his|her|another|at least a||) {things(False)}",
+                ),
+            ),
             (6 * negated, lambda: (some, f"(any|a single|even one|any of the) {things(False)}")),
             (12, lambda: (some, f"(any|the|some|any of the|one of the|other|||) {things(True)}")),
             (10 * definite, lambda: (some, f"the {self.the_one(depth + 1, ordered=0.4)[0]}")),
             (2, lambda: (some, "thing:(something|anything) (else||)")),
             (0.5 * (not negated), lambda: (none, "thing:nothing (else||)")),
+            (
+                5 * (relation in _MUTUAL),
+                lambda: (
+                    some,
+                    "(each last:other|one last:another|each last:other|(any|) last:others|another last:one|any other last:one)",
+                ),
+            ),
+            (
+                1.5 * definite,
+                lambda: (
+                    some,
+                    f"the (other last:one|look:{self._colour()} last:one|{self.ordered('last:one', depth=1)})",
+                ),
+            ),
             (0.6, lambda: (some, "noun:(someone|anyone|somebody|anybody)")),
-            (14 * (relation in _OWNED) + 3 if not negated else 0, lambda: (none, f"(no|no|no|no|zero|none of the|not a single) {things(self.chance(0.4))}")),
+            (
+                14 * (relation in _OWNED) + 3 if not negated else 0,
+                lambda: (
+                    none,
+                    f"(no|no|no|no|zero|none of the|not a single) {things(self.chance(0.4))}",
+                ),
+            ),
             (5 * (not negated), counted),
             (2.5 * (not negated), also),
             (1 * (not negated), neither),
-            (1.5, lambda: (every, f"(every|each|every single|every other) {things(False)}")),
-            (1.5, lambda: (every, f"(all|all the|all of the|each of the|both) {things(True)}")),
+            (of_all, lambda: (every, f"(every|each|every single|every other) {things(False)}")),
+            (of_all, lambda: (every, f"(all|all the|all of the|each of the|both) {things(True)}")),
         )
 
     def _denying_link(self, verbal: bool) -> Link:
@@ -278,15 +450,29 @@ class Phrases(Words):
             relation, *verb = self.verb("denying_verbs")
             return Link(relation, quantifier, thing, "", (verb[0], verb[1], verb[2]), negated)
         relation = self.weighted({"has": 12, "inside": 4, "on": 1, "touching": 1.5, "near": 1.5})
-        return Link(relation, quantifier, thing, self.wording["denying_prepositions"][relation], None, negated)
+        return Link(
+            relation,
+            quantifier,
+            thing,
+            self.wording["denying_prepositions"][relation],
+            None,
+            negated,
+        )
 
     def _three_place(self) -> Link:
         one, other = (f"(the|the|a|an|) {self.head(False, plain=True)}" for _ in range(2))
-        between, closer = "(*between|*between|in *between|*inbetween|(sandwiched|wedged|halfway) *between|*flanked by)", "(*closer|*nearer) to"
+        between, closer = (
+            "(*between|*between|in *between|*inbetween|(sandwiched|wedged|halfway) *between|*flanked by)",
+            "(*closer|*nearer) to",
+        )
         relation, preposition, thing = self.weighted(
             {
                 ("between", between, f"{one} and @RIVAL {other}"): 6,
-                ("between", between, f"(two|the|the two|2|a pair of|two other) {self.noun(True)}"): 3,
+                (
+                    "between",
+                    between,
+                    f"(two|the|the two|2|a pair of|two other) {self.noun(True)}",
+                ): 3,
                 ("nearer-to-than-to", closer, f"{one} than (it is|) to @RIVAL {other}"): 1,
                 ("nearer-to-than", closer, f"{one} than @RIVAL {other} (is|)"): 0.5,
             }
@@ -298,15 +484,25 @@ class Phrases(Words):
         if form in ("reduced", "after-is"):
             return "not" * negated
         if negated:
-            verb = "(are not|aren't|aren't|arent|are never)" if plural else "(is not|isn't|isn't|isnt)"
+            verb = (
+                "(are not|aren't|aren't|arent|are never)" if plural else "(is not|isn't|isn't|isnt)"
+            )
         else:
-            verb = "(are|are|are|are|are|were|appear to be|seem to be|can be)" if plural else "(is|is|is|is|is|was|seems to be|appears to be)"
+            verb = (
+                "(are|are|are|are|are|were|appear to be|seem to be|can be)"
+                if plural
+                else "(is|is|is|is|is|was|seems to be|appears to be)"
+            )
         return f"{self._pronoun(form)} {verb}"
 
     def _auxiliary(self, plural: bool, form: Form, negated: bool) -> str:
         if form == "after-does":
             return "(not|not|fail to)" * negated
-        verb = "(do not|don't|don't|dont|fail to|did not)" if plural else "(does not|doesn't|doesn't|doesnt|fails to)"
+        verb = (
+            "(do not|don't|don't|dont|fail to|did not)"
+            if plural
+            else "(does not|doesn't|doesn't|doesnt|fails to)"
+        )
         return f"{self._pronoun(form)} {verb * negated}"
 
     def _pronoun(self, form: Form) -> str:

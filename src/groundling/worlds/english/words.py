@@ -79,6 +79,9 @@ class Words:
             noun = stock.plural(noun)
         return marked("noun+" if is_named or named else "noun", noun)
 
+    def owner(self) -> str:
+        return stock.possessive(self.noun(False))
+
     def invented(self) -> str:
         return chosen(_SYLLABLE * self.random.randint(2, 3), self.random)
 
@@ -92,7 +95,9 @@ class Words:
 
     def ordinal(self) -> str:
         place = self.weighted({1: 1, 2: 6, 3: 3, 4: 1, 5: 1})
-        return f"!nth={place} ordinal:{stock.listed(self.wording['numbers']['ordinals'])[place - 1]}"
+        return (
+            f"!nth={place} ordinal:{stock.listed(self.wording['numbers']['ordinals'])[place - 1]}"
+        )
 
     def place(self, section: str = "places") -> str:
         sense, wording = self.entry(section)
@@ -109,5 +114,7 @@ class Words:
     def _coded_name(self) -> str:
         one, other = (self.random.choice(stock.nouns()).split()[-1] for _ in range(2))
         number = self.random.randint(0, 12)
-        styles = f"((no|non|no|without|with) (-|_) {one}|{one} (_|-) ({other}|{number})|{one}{number})"
+        styles = (
+            f"((no|non|no|without|with) (-|_) {one}|{one} (_|-) ({other}|{number})|{one}{number})"
+        )
         return chosen(styles, self.random)

@@ -37,9 +37,7 @@ _ORIGIN = (
 )
 
 
-def build(
-    folder: Path, seed: int = 0, effort: float = 1.0, text_model: str = TEXT_MODEL
-) -> None:
+def build(folder: Path, seed: int = 0, effort: float = 1.0, text_model: str = TEXT_MODEL) -> None:
     """`effort` scales the sentences and the steps."""
     torch.manual_seed(seed)
     random = np.random.default_rng(seed)

@@ -68,7 +68,9 @@ def _fit(classifiers: nn.Module, measures: Tensor, logits: Tensor, steps: int) -
     for _ in tracked(range(steps), "Teaching geometry", steps):
         some = torch.randint(len(measures), (_BATCH_SIZE,))
         optimiser.zero_grad()
-        loss = functional.binary_cross_entropy_with_logits(classifiers(measures[some]), truths[some])
+        loss = functional.binary_cross_entropy_with_logits(
+            classifiers(measures[some]), truths[some]
+        )
         loss.backward()  # type: ignore[no-untyped-call]
         optimiser.step()
         schedule.step()

@@ -49,7 +49,9 @@ def _wordings(lessons: Sequence[Lesson]) -> tuple[str, ...]:
         for level in ("links", "ranks"):
             for own, chosen in lesson.nodes[level]:
                 facts |= dict.fromkeys(own, " ".join(chosen.values()))
-        for (role, sense), run in groupby(enumerate(words), lambda one: (one[1].role, one[1].sense)):
+        for (role, sense), run in groupby(
+            enumerate(words), lambda one: (one[1].role, one[1].sense)
+        ):
             places = [place for place, _ in run]
             said = [words[place].text for place in places]
             if role == "other":
@@ -93,7 +95,9 @@ def _nouns() -> Nouns:
 
 def _endings(pairs: Iterable[tuple[str, str]]) -> tuple[tuple[str, str], ...]:
     """Every change of ending that two nouns share."""
-    changes = [(form, noun, len(commonprefix([form, noun]))) for form, noun in pairs if form != noun]
+    changes = [
+        (form, noun, len(commonprefix([form, noun]))) for form, noun in pairs if form != noun
+    ]
     uses = Counter((form[stem:], noun[stem:]) for form, noun, stem in changes)
     common = {change for change, count in uses.items() if count > len(changes) / 4}
     # A rarer addition keeps the letter before it, or "capes" would be the plural of "cap".

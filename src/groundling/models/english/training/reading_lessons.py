@@ -9,7 +9,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from groundling.models.english.reader import NODE_CHOICES, WORD_CHOICES, Reader, pooled
+from groundling.models.english.reader import NODE_CHOICES, WORD_CHOICES, Reader, flags_of, pooled
+from groundling.models.english.respelling import stem_of
 from groundling.models.english.structure import structure_of
 from groundling.models.nes.logic.moves import Move
 from groundling.progress import tracked
@@ -22,7 +23,7 @@ _BATCH_SIZE = 48
 _LEARNING_RATE = 4e-3
 _UNTAUGHT = -100
 # How often a word is hidden or swapped for any other, so that context can stand in for it.
-_HIDDEN, _OPEN_HIDDEN, _OPEN_SWAPPED = 0.012, 0.08, 0.04
+_HIDDEN, _HIDDEN_NOUNS, _OPEN_SWAPPED = 0.012, 0.08, 0.03
 # How often a word has only its pretrained vector, as all the untaught words have.
 _UNADJUSTED = 0.15
 _NOISE = 0.25
@@ -99,7 +100,7 @@ def teach_reader(
         adjusted = place_of_row[index] * (torch.rand(len(index)) > _UNADJUSTED)
         noise = _NOISE * vectors.std() * torch.randn(len(index), vectors.shape[1])
         inputs = vectors[index] + adjustments(adjusted) + noise * (index > 0)[:, None]
-        flags = torch.tensor([(word.named, word.text.isdecimal()) for word in words]).float()
+        flags = torch.tensor([flags_of(word.text, word.named) for word in words]).float()
         states = reader(*(one.view(len(batch), -1, one.shape[1]) for one in (inputs, flags)))
         optimiser.zero_grad()
         _loss(reader, states.flatten(0, 1), batch, numbers).backward()  # type: ignore[no-untyped-call]
@@ -137,15 +138,19 @@ def _batches(
 
 def _disguised(words: Sequence[Word], rows: Mapping[str, int], row_count: int) -> Tensor:
     """[word]: rows of the table."""
-    index = torch.tensor([rows.get(word.text, 0) for word in words])
+    index = torch.tensor([rows.get(w.text) or rows.get(stem_of(w.text), 0) for w in words])
     is_open = torch.tensor([word.role in OPEN_ROLES for word in words])
     swapped = is_open & (torch.rand(len(index)) < _OPEN_SWAPPED)
     index = torch.where(swapped, torch.randint_like(index, row_count), index)
-    return index * (torch.rand(len(index)) > torch.where(is_open, _OPEN_HIDDEN, _HIDDEN))
+    hidden = torch.tensor([_HIDDEN_NOUNS if word.role == "noun" else _HIDDEN for word in words])
+    return index * (torch.rand(len(index)) > hidden)
 
 
 def _loss(
-    reader: Reader, states: Tensor, batch: Sequence[Lesson], numbers: Mapping[str, Mapping[str, int]]
+    reader: Reader,
+    states: Tensor,
+    batch: Sequence[Lesson],
+    numbers: Mapping[str, Mapping[str, int]],
 ) -> Tensor:
     def of(logits: Mapping[str, Tensor], truths: Sequence[Mapping[str, str]]) -> Tensor:
         total = states.new_zeros(())

@@ -119,7 +119,9 @@ class Trials:
         return (torch.stack(chances) + 1e-4).log().sum()
 
     @torch.no_grad()
-    def share_right(self, learned: Meanings, rows: Sequence[Row], *, looking: bool = False) -> float:
+    def share_right(
+        self, learned: Meanings, rows: Sequence[Row], *, looking: bool = False
+    ) -> float:
         model = self._knowing(learned, looking=looking)
         return float(np.mean([float(_chances(model, row)[0]) > 0.5 for row in rows]))
 

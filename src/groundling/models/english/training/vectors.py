@@ -28,4 +28,6 @@ def word_table(lessons: Sequence[Lesson], text_model: str = TEXT_MODEL) -> tuple
     table = torch.from_numpy(np.stack([vectors[word] for word in words]))
     table = functional.normalize(table - table.mean(0))
     directions = torch.linalg.eigh(table.T @ table).eigenvectors[:, -_WORD_SIZE:]
-    return words, functional.pad(_TYPICAL_LENGTH * functional.normalize(table @ directions), (0, 0, 1, 0))
+    return words, functional.pad(
+        _TYPICAL_LENGTH * functional.normalize(table @ directions), (0, 0, 1, 0)
+    )
