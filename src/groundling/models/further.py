@@ -146,7 +146,7 @@ def _fit_rows(run: Run, network: Network, schedule: Schedule, rows: range) -> No
     held = [one for one in network.parameters() if one.requires_grad and one is not table]
     for one in held:
         one.requires_grad_(False)
-    with table.register_hook(free.mul):  # type: ignore[no-untyped-call]
+    with table.register_hook(free.mul):
         fit(run, network, schedule, _Settled(run.task, None), [])
     for one in held:
         one.requires_grad_(True)

@@ -15,11 +15,11 @@ from groundling.data.schema import Example, Scene
 from groundling.data.splits import for_training
 from groundling.encoders.boxes.wear import worn
 from groundling.encoders.regions.base import Encoder
-from groundling.encoders.regions.specs import CropEncoderSpec, build_encoder
+from groundling.encoders.regions.specs import CropEncoderSpec
 from groundling.encoders.text.tokens import answer_token, tokenize
 from groundling.encoders.text.vocabulary import Vocabulary
 from groundling.errors import GroundlingError
-from groundling.models.building import vocabulary_of
+from groundling.models.building import encoder_of, vocabulary_of
 from groundling.models.card import ModelCard
 from groundling.models.config import Config
 from groundling.models.registry import recipe_of
@@ -73,7 +73,7 @@ def prepare_task(
     if isinstance(card.encoder, CropEncoderSpec):
         card = card.updated(encoder=CropEncoderSpec(tightens=True))
         to_wear = {row.scene for row in training}
-    encoder = build_encoder(card.encoder)
+    encoder = encoder_of(card)
     encoder.use_device(device)
 
     def read_scene(scene: Scene) -> PreparedScene:

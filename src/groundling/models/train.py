@@ -83,11 +83,11 @@ def _final_card(run: Run, kept: Attempt) -> ModelCard:
 @contextmanager
 def fixed_threads(count: int) -> Iterator[None]:
     """A fixed number of threads makes a seed give the same model whatever the number of cores."""
-    earlier = torch.get_numfixed_threads()
-    torch.set_numfixed_threads(count)
+    earlier = torch.get_num_threads()
+    torch.set_num_threads(count)
     torch.set_flush_denormal(True)
     try:
         yield
     finally:
         torch.set_flush_denormal(False)
-        torch.set_numfixed_threads(earlier)
+        torch.set_num_threads(earlier)

@@ -185,7 +185,7 @@ class Scorer:
             places = regions.starts[scenes, None] + np.arange(count)  # [scene, region]
             events = np.asarray(regions.events[places])
             parents = None if regions.parents is None else regions.parents[places]
-            sources = regions.naming and _sources(query, regions.naming, scenes, places)
+            sources = _sources(query, regions.naming, scenes, places) if regions.naming else None
             own = self.predictor.fits(query.vectors, events, parents, sources)
             fits[places], truths[scenes] = own
         return Scored(fits, truths if self.card.has_verdicts else None)

@@ -148,5 +148,5 @@ class Network(nn.Module):
 
 
 def on_cpu(output: ModelOutput) -> ModelOutput:
-    values = vars(output).items()
-    return replace(output, **{k: value.cpu() for k, value in values if isinstance(value, Tensor)})
+    moved: dict[str, Any] = {k: v.cpu() for k, v in vars(output).items() if isinstance(v, Tensor)}
+    return replace(output, **moved)

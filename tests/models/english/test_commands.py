@@ -52,7 +52,8 @@ def test_predict_over_an_export(cli, export):
 @pytest.mark.parametrize("imported", [False, True])
 def test_search_ranks_by_names_and_geometry(cli, export, imported):
     if imported:
-        assert cli("import", "voc", export, "--out", export := Path("data")).code == 0
+        assert cli("import", "voc", export, "--out", "data").code == 0
+        export = Path("data")
     for _ in range(2):  # The second time, from the index.
         run = cli("search", "english", export, "a person has no helmet", "--json")
         assert run.code == 0, run.err

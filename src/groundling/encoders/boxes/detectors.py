@@ -77,7 +77,7 @@ class Detector:
             found = self._detr_candidates(image)
             found = found[_has_area(found) & (found[:, _RANK] >= _DETR_THRESHOLD)]
             # It was trained to give each thing one box, so only near copies are repeats.
-            labels, kinds = self._labels, np.arange(len(found))
+            labels, kinds = self._labels, np.arange(len(found), dtype=found.dtype)
         else:
             asked = list(dict.fromkeys(classes or ()))
             found = self._owl_vit_candidates(image, asked)

@@ -83,7 +83,8 @@ def _thumbnail(picture: Image.Image) -> NDArray[np.uint8]:
 
 
 def _unevenness(small: NDArray[np.uint8], background: Floats) -> float:
-    distances = np.sort(_length(small / np.float32(255) - background), axis=None)
+    colours = (small / np.float32(255)).astype(np.float32, copy=False)
+    distances = np.sort(_length(colours - background), axis=None)
     return float(distances[len(distances) // 2])
 
 

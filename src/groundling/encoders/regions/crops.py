@@ -1,7 +1,10 @@
 """Event values from pixels, by a small CNN that is trained with the model."""
 
+from typing import Any
+
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -54,7 +57,11 @@ class CropEncoder(Encoder):
             forms.append(look.form)
             measured.append(np.hstack([geometry, root_area, look.main_colour, look.other_colour]))
             textures.append(_texture(look))
-        parts = {"form": forms, "measured": measured, "texture": textures}
+        parts: dict[str, list[NDArray[Any]]] = {
+            "form": forms,
+            "measured": measured,
+            "texture": textures,
+        }
         return {name: np.concatenate(arrays) for name, arrays in parts.items()}
 
     def measures(self, regions: RegionArrays) -> dict[str, Floats]:

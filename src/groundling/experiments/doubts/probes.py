@@ -31,7 +31,7 @@ def unlearned_sentences(
 
     def drawn(**changes: Any) -> list[Example]:
         only_test = {"scenes": 0, "validation_scenes": 0, "test_scenes": scenes}
-        return list(generate(ShapeWorldOptions(**dict(options) | only_test | changes)))
+        return list(generate(ShapeWorldOptions.model_validate(dict(options) | only_test | changes)))
 
     lexicon = invented_words(options.seed, logical=True) if options.language == "invented" else {}
     forms = {kind: drawn(kinds=kind) for kind in _OTHER_KINDS if kind not in options.kinds}

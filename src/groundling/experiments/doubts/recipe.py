@@ -36,7 +36,10 @@ ROWS: dict[str, dict[str, Any]] = {
     "logic": _LOGIC,
     "logic-invented": _LOGIC | {"language": "invented"},
 }
-_CONFIGS = {"pixels": {"attempts": 1, "steps": 2000}, "objects": {"semantics": "logic"}}
+_CONFIGS: dict[str, dict[str, Any]] = {
+    "pixels": {"attempts": 1, "steps": 2000},
+    "objects": {"semantics": "logic"},
+}
 _TEST_SCENES, _PROBE_SCENES, _MOST_PHOTOS = 500, 50, 300
 _TIMED_ROWS, _ROUNDS = 1000, 5
 
@@ -85,7 +88,9 @@ def _photos(folder: Path | None) -> list[Path]:
 
 def train_and_probe(row: str, seed: int, quick: bool, photos: Sequence[str]) -> dict[str, Any]:
     sizes = QUICK_SIZES if quick else {"test_scenes": _TEST_SCENES}
-    options = ShapeWorldOptions(**ROWS[row] | sizes, seed=seed, held_out_fold=reported_fold(seed))
+    options = ShapeWorldOptions.model_validate(
+        ROWS[row] | sizes | {"seed": seed, "held_out_fold": reported_fold(seed)}
+    )
     examples = list(generate(options))
     config = _CONFIGS[options.input] | ({"steps": 4, "attempts": 1} if quick else {})
     grounder = Grounder.train(examples, seed=seed, config=config)

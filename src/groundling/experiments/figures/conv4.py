@@ -27,7 +27,7 @@ class Conv4:
         if self._checkpoint.model_type != "resnet":
             raise GroundlingError(f"{name} is not a ResNet; the paper's set-up needs one")
         # Twice as fast where the processor has it, and many times slower where it has not.
-        abilities = getattr(torch.cpu, "get_capabilities", dict)()
+        abilities: dict[str, bool] = getattr(torch.cpu, "get_capabilities", dict)()
         self._dtype = torch.bfloat16 if abilities.get("avx512_bf16") else torch.float32
         self.identity = f"{self._checkpoint.fingerprint}:black-{_CROP_PIXELS}:conv4:{self._dtype}"
         self._cache = ArrayCache(self.identity)

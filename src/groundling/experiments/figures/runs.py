@@ -135,7 +135,7 @@ def _train_and_keep(
     examples = (
         pictures.examples(task, seed, fold) if pictures else run_examples(task, seed, fold, quick)
     )
-    start, result = time.process_time(), {}
+    start, result = time.process_time(), dict[str, Any]()
     if pictures:
         inputs = {"encoder": pictures.folder / FEATURES, "word_vectors": pictures.folder / VECTORS}
         grounder, result = _train_until_settled(examples, model, seed, {**config, **inputs}, quick)

@@ -4,7 +4,6 @@ import copy
 from collections.abc import Container, Iterable, Mapping, Sequence
 from enum import IntEnum
 from functools import lru_cache
-from os.path import commonprefix
 
 import regex
 
@@ -41,11 +40,17 @@ def spelling_of(text: str) -> Spelling:
     return tuple(_PART.findall(fold(_CAMEL_HUMP.sub(" ", text))))
 
 
+def shared_start(word: str, other: str) -> int:
+    """How many letters both begin with."""
+    differing = (at for at, (one, two) in enumerate(zip(word, other, strict=False)) if one != two)
+    return next(differing, min(len(word), len(other)))
+
+
 def is_typo(word: str, other: str) -> bool:
     """Whether one letter is added, dropped or changed, or two neighbours are swapped."""
-    start = len(commonprefix([word, other]))
+    start = shared_start(word, other)
     one, two = word[start:], other[start:]
-    end = len(commonprefix([one[::-1], two[::-1]]))
+    end = shared_start(one[::-1], two[::-1])
     one, two = one[: len(one) - end], two[: len(two) - end]
     return max(len(one), len(two)) == 1 or (len(one) == 2 and one == two[::-1])
 

@@ -39,7 +39,7 @@ class Reader(nn.Module):
         )
 
     def forward(self, words: Tensor, flags: Tensor) -> Tensor:
-        """[sentence, word, word_feature] -> [sentence, word, hidden], for sentences of one length."""
+        """[sentence, word, word_feature] -> [sentence, word, hidden]. All have one length."""
         words = words + self.flags(flags)
         states: Tensor = self.mix(torch.cat([self.context(words)[0], words], dim=-1))
         return nn.functional.gelu(states)

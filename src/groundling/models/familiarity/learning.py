@@ -101,8 +101,8 @@ def _weaknesses(
         groups: dict[tuple[str | None, str | None], list[bool]] = defaultdict(list)
         for row, is_right in zip(scored.rows.tolist(), marks.tolist(), strict=True):
             groups[None, reader.sketch(sentences[row]).outline].append(is_right)
-            for word in sorted(set(sentences[row]) - {RARE}):
-                groups[word, None].append(is_right)
+            for used in sorted(set(sentences[row]) - {RARE}):
+                groups[used, None].append(is_right)
         for (word, outline), own in groups.items():
             accuracy, error = sum(own) / len(own), (bar * (1 - bar) / len(own)) ** 0.5
             if accuracy < bar - _STANDARD_ERRORS * error:

@@ -159,8 +159,7 @@ class Phrases(Words):
                 False,
             )
         if not self.chance(ordered):
-            more = self.chance(0.4 - 0.3 * depth)
-            after = self._restriction(depth) if more else ""
+            after = self._restriction(depth) if self.chance(0.4 - 0.3 * depth) else ""
             return f"{self.head(False, plain=depth > 0)} {after}", False
         head = self.head(False, plain=self.chance(0.5))
         more = self._restriction(depth) if self.chance(0.15 - 0.1 * depth) else ""

@@ -41,7 +41,7 @@ def nouns() -> list[str]:
 @cache
 def irregular_plurals() -> dict[str, str]:
     pairs = map(str.split, listed(read("nouns")["plurals"]["irregular"]))
-    return {singular: plural for singular, plural in pairs}
+    return {pair[0]: pair[1] for pair in pairs}
 
 
 def plural(noun: str) -> str:

@@ -47,7 +47,8 @@ def build(folder: Path, seed: int = 0, effort: float = 1.0, text_model: str = TE
         options, (words, vectors) = options_of(lessons), word_table(lessons, text_model)
         card = new_card(words, vectors, glossary_of(options, lessons), seed, text_model)
         network = build_network(card)
-        assert isinstance(model := network.model, ReadyNes)
+        model = network.model
+        assert isinstance(model, ReadyNes)
         rows = {word: row for row, word in enumerate(words, start=1)}
         steps = round(effort * _READER_STEPS)
         vectors = teach_reader(model.reader, vectors, rows, lessons, options, steps, random)

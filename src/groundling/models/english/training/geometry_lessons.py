@@ -71,7 +71,7 @@ def _fit(classifiers: nn.Module, measures: Tensor, logits: Tensor, steps: int) -
         loss = functional.binary_cross_entropy_with_logits(
             classifiers(measures[some]), truths[some]
         )
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         optimiser.step()
         schedule.step()
 

@@ -3,10 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
-from os.path import commonprefix
 
 from groundling.encoders.siglip import SIGLIP
 from groundling.models.english.glossary import Glossary, Looks, Nouns
+from groundling.models.english.names import shared_start
 from groundling.models.english.training.reading_lessons import OPEN_ROLES, Lesson
 from groundling.worlds.english import stock
 from groundling.worlds.english.geometry import THREE_PLACE
@@ -45,7 +45,7 @@ def _wordings(lessons: Sequence[Lesson]) -> tuple[str, ...]:
     """The commonest ways to say each sense, and the commonest words that have none."""
     uses = defaultdict[tuple[str, str | None], Counter[str]](Counter)
     for lesson in lessons:
-        words, facts = lesson.words, {}
+        words, facts = lesson.words, dict[int, str]()
         for level in ("links", "ranks"):
             for own, chosen in lesson.nodes[level]:
                 facts |= dict.fromkeys(own, " ".join(chosen.values()))
@@ -95,9 +95,7 @@ def _nouns() -> Nouns:
 
 def _endings(pairs: Iterable[tuple[str, str]]) -> tuple[tuple[str, str], ...]:
     """Every change of ending that two nouns share."""
-    changes = [
-        (form, noun, len(commonprefix([form, noun]))) for form, noun in pairs if form != noun
-    ]
+    changes = [(form, noun, shared_start(form, noun)) for form, noun in pairs if form != noun]
     uses = Counter((form[stem:], noun[stem:]) for form, noun, stem in changes)
     common = {change for change, count in uses.items() if count > len(changes) / 4}
     # A rarer addition keeps the letter before it, or "capes" would be the plural of "cap".

@@ -154,7 +154,7 @@ def _look(
             return float(total.detach())
 
         with torch.enable_grad():
-            optimiser.step(loss)  # type: ignore[no-untyped-call]
+            optimiser.step(loss)
             look = tuple(round(value, 5) for value in probe().tolist())
             found.append((loss(), Meaning(reads_as=reads_as, look=look)))
     return min(found, key=lambda one: one[0])[1]

@@ -103,7 +103,7 @@ def teach_reader(
         flags = torch.tensor([flags_of(word.text, word.named) for word in words]).float()
         states = reader(*(one.view(len(batch), -1, one.shape[1]) for one in (inputs, flags)))
         optimiser.zero_grad()
-        _loss(reader, states.flatten(0, 1), batch, numbers).backward()  # type: ignore[no-untyped-call]
+        _loss(reader, states.flatten(0, 1), batch, numbers).backward()
         nn.utils.clip_grad_norm_(parameters, 1.0)
         optimiser.step()
         schedule.step()
@@ -166,6 +166,7 @@ def _loss(
         nodes = [(row, *node) for row, one in enumerate(batch) for node in one.nodes[level]]
         members = [(row * length + w, i) for i, (row, own, _) in enumerate(nodes) for w in own]
         if nodes:
-            pools = pooled(states, *torch.tensor(members).unbind(1), len(nodes))  # type: ignore[call-arg]
+            words, owners = torch.tensor(members).unbind(1)
+            pools = pooled(states, words, owners, len(nodes))
             loss = loss + of(reader.choices(level, pools), [facts for _, _, facts in nodes])
     return loss / _BATCH_SIZE

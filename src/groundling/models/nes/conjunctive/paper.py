@@ -37,7 +37,7 @@ class PaperNes(EventSemantics):
         super().__init__(settings)
         self.sizes = sizes
         self.draw_weights(_ROUTER_SIZE, hidden_size)
-        self.register_load_state_dict_pre_hook(PaperNes._take_saved_widths)
+        self.register_load_state_dict_pre_hook(PaperNes._take_saved_widths)  # type: ignore[no-untyped-call]
 
     @torch.no_grad()
     def draw_weights(self, router_size: int, hidden_size: int) -> None:
@@ -64,7 +64,7 @@ class PaperNes(EventSemantics):
     def _take_saved_widths(self, weights: Mapping[str, Tensor], prefix: str, *_: object) -> None:
         """A card does not give the widths, which differ between releases."""
         widths = [len(weights[f"{prefix}{name}.bias"]) for name in ("context.join", "from_word")]
-        if widths != (self.context.join.out_features, self.from_word.out_features):
+        if widths != [self.context.join.out_features, self.from_word.out_features]:
             if max(widths) > _WIDEST:
                 raise RuntimeError(f"no release made layers of the widths {widths}")
             self.draw_weights(*widths)
