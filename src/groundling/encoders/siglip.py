@@ -12,6 +12,7 @@ from torch.nn import functional
 from groundling.data.images import clip_boxes
 from groundling.data.schema import Box
 from groundling.encoders.hub import HubModel
+from groundling.encoders.precision import has_fast_bfloat16
 from groundling.encoders.regions.cache import ArrayCache, image_digest
 from groundling.errors import require
 
@@ -56,12 +57,12 @@ class Siglip:
             for x0, y0, x1, y1 in boxes
         ]
         pixels = torch.stack([self.checkpoint.pixels(crop) for crop in crops])
-        return functional.normalize(self.network.vision_model(pixel_values=pixels).pooler_output)
+        return _unit(self.network.vision_model(pixel_values=pixels).pooler_output)
 
     @torch.no_grad()
     def encode_texts(self, texts: Sequence[str]) -> Tensor:
         tokens = torch.tensor([self._tokenizer.encode(text).ids for text in texts])
-        return functional.normalize(self.network.text_model(input_ids=tokens).pooler_output)
+        return _unit(self.network.text_model(input_ids=tokens).pooler_output)
 
     def _cached(self, keys: Sequence[str], encode: Callable[[list[int]], Tensor]) -> Tensor:
         kept = [self._cache.get(key) for key in keys]
@@ -69,7 +70,9 @@ class Siglip:
         missing = [i for i, one in enumerate(kept) if one is None]
         for start in range(0, len(missing), _AT_ONCE):
             some = missing[start : start + _AT_ONCE]
-            for index, vector in zip(some, encode(some), strict=True):
+            with torch.autocast("cpu", torch.bfloat16, enabled=has_fast_bfloat16()):
+                encoded = encode(some)
+            for index, vector in zip(some, encoded, strict=True):
                 vectors[index] = vector
                 self._cache.put(keys[index], vector.numpy())
         return torch.stack([vectors[index] for index in range(len(keys))])
@@ -87,3 +90,7 @@ class Siglip:
         tokenizer.enable_padding(length=length, pad_id=tokenizer.token_to_id(_END), pad_token=_END)
         tokenizer.enable_truncation(length)
         return tokenizer
+
+
+def _unit(vectors: Tensor) -> Tensor:
+    return functional.normalize(vectors.float())

@@ -57,7 +57,7 @@ def test_search_ranks_by_names_and_geometry(cli, export, imported):
     for _ in range(2):  # The second time, from the index.
         run = cli("search", "english", export, "a person has no helmet", "--json")
         assert run.code == 0, run.err
-        assert "b.png" in json.dumps(json.loads(run.out)["hits"][0])
+        assert "b.png" in json.dumps(json.loads(run.out)["results"][0])
 
 
 def test_train_from_english_writes_a_model(cli, export):

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from groundling.encoders.hub import HubModel
+from groundling.encoders.precision import has_fast_bfloat16
 from groundling.encoders.regions.cache import ArrayCache, image_digest
 from groundling.errors import GroundlingError
 
@@ -26,9 +27,7 @@ class Conv4:
         self._checkpoint = HubModel(name)
         if self._checkpoint.model_type != "resnet":
             raise GroundlingError(f"{name} is not a ResNet; the paper's set-up needs one")
-        # Twice as fast where the processor has it, and many times slower where it has not.
-        abilities: dict[str, bool] = getattr(torch.cpu, "get_capabilities", dict)()
-        self._dtype = torch.bfloat16 if abilities.get("avx512_bf16") else torch.float32
+        self._dtype = torch.bfloat16 if has_fast_bfloat16() else torch.float32
         self.identity = f"{self._checkpoint.fingerprint}:black-{_CROP_PIXELS}:conv4:{self._dtype}"
         self._cache = ArrayCache(self.identity)
 

@@ -185,6 +185,7 @@ def _resolved(spans: Sequence[Span], index: int) -> Span:
     return replace(noun, said=span.text) if noun else replace(span, role="thing")
 
 
+@torch.no_grad()
 def read(
     reader: Reader,
     options: Mapping[str, Sequence[str]],
