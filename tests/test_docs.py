@@ -12,6 +12,7 @@ from typer.main import get_command
 from groundling.cli import app
 from groundling.experiments.chess.stand_in import write_stand_in
 from tests import tiny_models
+from tests.formats.box_exports import voc
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -58,6 +59,8 @@ def workshop(tmp_path, monkeypatch):
     chess = write_stand_in(tmp_path / "chess")
     shutil.copytree(chess, "export")
     shutil.copy(chess / "0.png", "board.jpg")
+    shutil.copy(chess / "0.png", "site.jpg")
+    Path("site.xml").write_text(voc("site.jpg"))
     Path("boxes.json").write_text("[[0, 0, 20, 20], [30, 30, 50, 50]]")
     Path("nes.json").write_text('{"steps": 3, "attempts": 1}')
     Path("lstmg.json").write_text('{"trials": 200}')
