@@ -24,8 +24,11 @@ _AT_ONCE = 8
 class Siglip:
     """Nothing is fetched until a vector is asked for, nor loaded until the cache lacks one."""
 
-    def __init__(self, name: str = SIGLIP, revision: str | None = None) -> None:
+    def __init__(
+        self, name: str = SIGLIP, revision: str | None = None, *, precise: bool = False
+    ) -> None:
         self.name, self._revision = name, revision
+        self._dtype = torch.bfloat16 if has_fast_bfloat16() and not precise else torch.float32
 
     @cached_property
     def checkpoint(self) -> HubModel:
@@ -33,7 +36,7 @@ class Siglip:
 
     @cached_property
     def network(self) -> Any:
-        return self.checkpoint.load("SiglipModel")
+        return self.checkpoint.load("SiglipModel").to(self._dtype)
 
     def crops(self, picture: Image.Image, boxes: Sequence[Box]) -> Tensor:
         """[box, feature]"""
@@ -56,7 +59,7 @@ class Siglip:
             picture.resize((side, side), Image.Resampling.BICUBIC, (x0, y0, x1, y1))
             for x0, y0, x1, y1 in boxes
         ]
-        pixels = torch.stack([self.checkpoint.pixels(crop) for crop in crops])
+        pixels = torch.stack([self.checkpoint.pixels(crop) for crop in crops]).to(self._dtype)
         return _unit(self.network.vision_model(pixel_values=pixels).pooler_output)
 
     @torch.no_grad()
@@ -70,9 +73,7 @@ class Siglip:
         missing = [i for i, one in enumerate(kept) if one is None]
         for start in range(0, len(missing), _AT_ONCE):
             some = missing[start : start + _AT_ONCE]
-            with torch.autocast("cpu", torch.bfloat16, enabled=has_fast_bfloat16()):
-                encoded = encode(some)
-            for index, vector in zip(some, encoded, strict=True):
+            for index, vector in zip(some, encode(some), strict=True):
                 vectors[index] = vector
                 self._cache.put(keys[index], vector.numpy())
         return torch.stack([vectors[index] for index in range(len(keys))])

@@ -17,7 +17,7 @@ class SentenceJudge:
     """It does without the cache on disk, since it is also timed."""
 
     def __init__(self, name: str) -> None:
-        self._encoder = Siglip(name)
+        self._encoder = Siglip(name, precise=True)
         self.checkpoint = self._encoder.checkpoint
         self.parameter_count = sum(one.numel() for one in self._encoder.network.parameters())
         self._pictures: dict[Scene, torch.Tensor] = {}
