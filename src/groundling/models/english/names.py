@@ -248,8 +248,9 @@ class Names:
             return frozenset()
         *first, last = words
         lasts = {last, self._nouns.singulars.get(last, last)}
+        # One letter is too short a stem for a change of ending: "pen" is no plural of "pan".
         for ending, singular in self._nouns.endings:
-            if last.endswith(ending) and len(last) > len(ending):
+            if last.endswith(ending) and len(last) > len(ending) + bool(singular):
                 lasts.add(last.removesuffix(ending) + singular)
         return frozenset("".join([*first, one]) for one in lasts)
 

@@ -236,8 +236,8 @@ class Clauses(Phrases):
         if (converse := CONVERSES.get(relation)) is None:
             return self._said_of(f"every {one}", False, asked, "@SHARE")
         link = link.replace(f"!relation={relation} ", f"!relation={converse} ")
-        has = f"does (every|each) {one} have" if asked else f"(every|each) {one} has"
-        return f"({has}|for (every|each) {one} (,|) {there}) (a|an|some) @SHARE @RELATE {other} {link} it"
+        has = f"{'does' * asked} (every|each) {one} @SHARE @RELATE {'*have' if asked else '*has'}"
+        return f"({has} (a|an)|for (every|each) {one} (,|) {there} (a|an|some) @SHARE @RELATE) {other} {link} it"
 
     def _share(self, asked: bool) -> str:
         fraction, words = self.weighted(
@@ -312,21 +312,4 @@ class Clauses(Phrases):
         quantifier, determiner, plural = self._some_quantity()
         be = "are" if plural else "is"
         there = f"{be} there" if asked else f"(there {be}|{be}|{be}|i see|you can see)"
-        if self.chance(0.4):
-            subject = f"(a|the|the|some) {self.head(False, plain=True)}"
-            has = f"does {subject} have" if asked else f"{subject} has"
-            return f"!clause=some {has} {self._with_it(False)}"
         return f"!clause={quantifier} {self._place_first()} (,|) {there} {determiner} @RELATE_BACK {self.head(plural)}"
-
-    def _with_it(self, plural: bool) -> str:
-        """ "No cup above it", said of the thing that is below."""
-        relation = self.random.choice(list(CONVERSES))
-        quantifier, determiner, several = self._some_quantity()
-        wording, it = self.wording["prepositions"][relation], "them" if plural else "it"
-        if relation in ("left-of", "right-of") and self.chance(0.5):
-            wording, it = (
-                f"(to|on) {'their' if plural else 'its'} *{relation.removesuffix('-of')}",
-                "",
-            )
-        facts = f"!relation={CONVERSES[relation]} !link={quantifier}"
-        return f"{determiner} @RELATE {facts} {self.noun(several)} {wording} {it} @CLOSE"

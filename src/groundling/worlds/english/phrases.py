@@ -1,6 +1,6 @@
 """Noun phrases and what is said of them, in the marks of `markup.py`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from groundling.worlds.english.markup import marked
@@ -14,6 +14,14 @@ _IDLE = """(individual|different|distinct|separate|visible|detected|labelled|lab
 unique|total|marked|whole|remaining)"""
 _OWNED = ("has", "holds")
 _MUTUAL = ("touching", "overlapping", "near", "far-from")
+_HAVE = ("*have", "*has", "*having")
+_WITHOUT_IT = {
+    "on": "*on *top",
+    "inside": "*inside",
+    "below": "(*underneath|*below)",
+    "near": "(*nearby|*close by|*around (it|them))",
+    **{f"{side}-of": f"(to|on) (its|their) *{side}" for side in ("left", "right")},
+}
 CONVERSES = {
     "left-of": "right-of",
     "right-of": "left-of",
@@ -94,6 +102,8 @@ class Phrases(Words):
                 }
             )
             return f"@RELATE !relation={relation} !link=some next:{word} @CLOSE {noun}"
+        if self.chance(0.003) and not plain:
+            return f"@RELATE !relation=has !link=none thing:(empty|unoccupied|vacant) @CLOSE {noun}"
         if self.chance(0.002) and not plain:
             return (
                 f"@RELATE !relation=has !link=none {self.noun(False)} - (*free|*less) @CLOSE {noun}"
@@ -112,7 +122,7 @@ class Phrases(Words):
         if self.chance(0.004):
             red, blue = (f"look:{self._colour()} {self.noun(plural)}" for _ in range(2))
             return f"{red} or @OR {blue} @CLOSE"
-        if not depth and self.chance(modified / 12):
+        if not depth and self.chance(modified / 7):
             place, owned = self.place(), self.linked(self._owned(), plural, "reduced")
             return (
                 f"{head} ({place} {self.linked(self.link(1), plural, 'reduced')}|{owned} {place})"
@@ -194,6 +204,10 @@ class Phrases(Words):
             return (
                 f"{fact} (^last|^end|^outer) {head} (on|to|at) (the|) ^{sense.removesuffix('most')}"
             )
+        if style < 0.34 and sense == "leftmost":
+            # With no side given, people count as they read.
+            nth = self.ordinal().replace("ordinal:", "order:")
+            return f"(!order=leftmost {nth}|!order=leftmost {nth}|!order=rightmost ^last) {head}"
         nth = f"{self.ordinal()} (-|||)" if self.chance(0.15) else ""
         if style < 0.75:
             return f"{nth} {fact} {before} {head} {more}"
@@ -272,6 +286,8 @@ class Phrases(Words):
         if self.chance(0.1):
             return self._denying_link(verbal)
         negated = self.chance(0.24)
+        if self.chance(0.09):
+            return self._about_it(negated)
         if (verbal and self.chance(0.3)) or (not verbal and self.chance(0.6)):
             relation, preposition = self.entry("prepositions")
             return Link(
@@ -279,8 +295,8 @@ class Phrases(Words):
             )
         relation, *verb = self.verb()
         quantifier, thing = self._object(relation, depth, negated)
-        if relation == "has" and self.chance(0.15):
-            thing += " (on|on|on (them|it|top of it|top|their head)|in (it|them)|inside (it|them|))"
+        if relation == "has" and self.chance(0.08) and "@RELATE" not in thing:
+            thing += " *on (their head||)"
         plain = "(*with|*with|*with|*equipped with|*w /)" if relation == "has" else ""
         plain = plain if self.chance(0.5) and not negated else ""
         return Link(relation, quantifier, thing, plain, (verb[0], verb[1], verb[2]), negated)
@@ -425,6 +441,7 @@ class Phrases(Words):
                 ),
             ),
             (0.6, lambda: (some, "noun:(someone|anyone|somebody|anybody)")),
+            (0.4 * (not negated), lambda: (none, "(noun:nobody|no noun:one)")),
             (
                 14 * (relation in _OWNED) + 3 if not negated else 0,
                 lambda: (
@@ -433,11 +450,35 @@ class Phrases(Words):
                 ),
             ),
             (5 * (not negated), counted),
-            (2.5 * (not negated), also),
+            ((2.5 + 4 * (relation == "has")) * (not negated), also),
             (1 * (not negated), neither),
             (of_all, lambda: (every, f"(every|each|every single|every other) {things(False)}")),
             (of_all, lambda: (every, f"(all|all the|all of the|each of the|both) {things(True)}")),
         )
+
+    def _about_it(self, negated: bool) -> Link:
+        """ "With no cup above it", said of the thing that is below."""
+        relation = self.random.choice([*CONVERSES, *["on", "inside"] * 5])
+        where = f"{self.wording['prepositions'][relation]} (it|it|them)"
+        if self.chance(0.3):
+            where = _WITHOUT_IT.get(relation, where)
+        quantity = self.quantity()
+        quantifier, thing = self.one_of(
+            (4, lambda: ("some", f"(a|a|an|any|some|) {self.noun(self.chance(0.3))}")),
+            (0.6, lambda: ("some", "(thing:something|thing:anything|noun:(someone|anyone))")),
+            (4 * (not negated), lambda: ("none", f"no {self.noun(self.chance(0.5))}")),
+            (0.8 * (not negated), lambda: ("none", "(thing:nothing|noun:nobody|no noun:one)")),
+            (
+                2 * (not negated),
+                lambda: (quantity.quantifier, f"{quantity.words} {self.noun(quantity.plural)}"),
+            ),
+        )
+        link = Link(CONVERSES[relation], quantifier, f"{thing} {where}", "*with", _HAVE)
+        if not negated:
+            return link
+        if self.chance(0.3):
+            return replace(link, quantifier="none", preposition="*without", verb=None)
+        return replace(link, quantifier="none", preposition="", negated=True)
 
     def _denying_link(self, verbal: bool) -> Link:
         thing = f"(a|a|an|any|the|their|||) {self.noun(self.chance(0.35))}"

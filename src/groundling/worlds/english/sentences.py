@@ -43,6 +43,17 @@ how many (more|fewer) MANY (than MANY are there|are there than MANY)|how many (k
 (a|the) ONE and (a|the) ONE are (both|) SAID|what does the ONE (say|mean|want|cost|weigh)|who (took|made|owns) (PICTURE|the ONE)|
 (hello|hi|thanks|help|good morning|what can you do|who are you|tell me a joke|what is this|what is going on|what happened)|
 (wie viele|combien de|cuantos|hay un|gibt es|il y a un|quanti|ou est le|donde esta el|wo ist der) MANY (sind da|y a - t - il|hay|dans l'image|en la foto|im bild|))"""
+_OFTEN_NAMED = (
+    "who",
+    "anyone",
+    "anybody",
+    "someone",
+    "somebody",
+    "nobody",
+    "everyone",
+    "everybody",
+)
+"""They name every box of a person, whatever part they play in the sentence."""
 
 
 def sentences(seed: int) -> Iterator[list[Word]]:
@@ -67,7 +78,8 @@ class Writer(Turns):
         words = parse(self.finished(text.replace("ASKING", _ASKING)))
         for word in words:
             # A class name can be any word, and then it marks that word wherever it stands.
-            word.named = word.named or self.chance(0.02 if word.role == "look" else 0.002)
+            chance = 0.5 if word.text in _OFTEN_NAMED else 0.02 if word.role == "look" else 0.002
+            word.named = word.named or self.chance(chance)
         return words
 
     def _statement(self) -> str:
@@ -76,6 +88,8 @@ class Writer(Turns):
             return f"{self._clause(asked=True)} (,|) {connective} @CLAUSE !connective={connective} {self._clause(asked=True)}"
         if self.chance(0.42):
             return f"{self._clause(asked=True)} {'(or not|, yes or no|? yes or no|? y / n)' * self.chance(0.03)}"
+        if self.chance(0.03):
+            return self.without_a_verb(_TAG)
         text = self._clause(asked=False)
         if self.chance(0.08):
             return self._connected(text)
@@ -107,16 +121,14 @@ class Writer(Turns):
             (17, lambda: self._every(asked)),
             (3, lambda: self._share(asked)),
             (4, lambda: self._comparison(asked)),
-            (3, lambda: self._fronted(asked)),
-            (16, lambda: self.rarer_clause(asked)),
+            (2, lambda: self._fronted(asked)),
+            (25, lambda: self.rarer_clause(asked)),
         )
 
     def _how_many(self) -> str:
         things, here = self.things(True, modified=0.3), self._here()
         if self.chance(0.04):
             things = f"{self.noun(True)} (and|and|plus|&) (the||) @EITHER {self.noun(True)} (combined|together|altogether|put together||)"
-        elif self.chance(0.03):
-            things = f"{self.head(True)} (with|that have) {self._with_it(True)}"
         bare, many = (
             self.things(True, modified=0.08),
             "(how many|how many|how many|how many|how many|how many|exactly how many|roughly how many|just how many|how much|howmany|what number of)",
@@ -138,7 +150,6 @@ class Writer(Turns):
                     f"{many} {bare} (are there|do you see|can you (see|find|count)) {self.modifier(True)}"
                 ),
             ),
-            (2, lambda: f"{many} {self.head(True)} have {self._with_it(True)}"),
             (22, lambda: f"{_COUNTING} {things} (SEEN|you (can|) see|||||||) {here}"),
             (
                 6,
@@ -187,9 +198,7 @@ class Writer(Turns):
 
     def _request(self) -> str:
         one, many = self.the_one(ordered=0.75)[0], self.things(True, modified=0.8)
-        if self.chance(0.04):
-            many = f"{self.head(True)} (with|that have) {self._with_it(True)}"
-        elif self.chance(0.02):
+        if self.chance(0.02):
             many = f"thing:(everything|anything) (except|but|other than|that is not|apart from) (the|a|) @NOT {self.noun(True)}"
         head, here = self.head(False, plain=True), "HERE" * self.chance(0.12)
         is_best = self.ordered("(thing:one|||)")

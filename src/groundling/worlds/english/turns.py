@@ -38,7 +38,37 @@ class Turns(Clauses):
             (1, lambda: self._place_before(asked)),
             (0.5, lambda: self._emptiness(asked)),
             (0.7, self._contracted),
+            (4, lambda: self._where_it_is(asked)),
+            (4, lambda: self._list(asked)),
         )
+
+    def without_a_verb(self, tag: str) -> str:
+        """A fragment that only its first word, or the `tag` after it, makes a statement."""
+        many, one = (self.predicate(plural, "after-is", 1) for plural in (True, False))
+        return self.one_of(
+            (2, lambda: f"!clause=every all (the|) {self.noun(True)} @SHARE {many} {tag}"),
+            (1, lambda: f"!clause=every noun:(everyone|everybody) @SHARE {one} ({tag}|?)"),
+            (2, lambda: f"!clause=some (noun:(anyone|anybody)|thing:anything) {one} ?"),
+            (1, lambda: f"!clause=some (a|the) {self.noun(False)} {one} {tag}"),
+        )
+
+    def _where_it_is(self, asked: bool) -> str:
+        """After "is", a place is a place, though in a phrase the same words would rank things."""
+        subject, denial = f"the {self.head(False, plain=True)}", "not @NOT" * self.chance(0.1)
+        return f"!clause=some {'is' * asked} {subject} {'is' * (not asked)} {denial} {self.place()}"
+
+    def _list(self, asked: bool) -> str:
+        """ "A cat, a dog and no bird"."""
+        there = (
+            f"(is there|is there|are there|do you see|does PICTURE {SHOWS})"
+            if asked
+            else "(there is|there's|there are|i see|PICTURE (has|contains|shows))"
+        )
+        first, second, third = (f"(a|a|an|) {self.noun(self.chance(0.2))}" for _ in range(3))
+        then = "@CLAUSE !connective=and !clause="
+        middle = f", {then}some {second}" * self.chance(0.15)
+        last = f"(and {then}some {third}|and {then}some {third}|(and|but) {then}none no {self.noun(False)})"
+        return f"!clause=some {there} (both|||) {first} {middle} {last} {self._here()}"
 
     def _mutually(self, subject: str, asked: bool, negated: bool) -> str:
         """The link opens where `subject` has @@."""
@@ -194,9 +224,7 @@ class Turns(Clauses):
         be = ("is" * asked, "is" * (not asked))
         empty = f"!clause=none {be[0]} PICTURE {be[1]} (completely|totally||) thing:(empty|blank)"
         holds_nothing = "@RELATE !relation=has !link=none thing:(empty|bare)"
-        return (
-            f"({empty}|{empty}|!clause=some {be[0]} the {self.noun(False)} {be[1]} {holds_nothing})"
-        )
+        return f"({empty}|{empty}|!clause=some {be[0]} the {self.noun(False)} {be[1]} {holds_nothing}|!clause=some {be[0]} the {self.ordered(self.noun(False), depth=1)} {be[1]} @SELECT {holds_nothing})"
 
     def _contracted(self) -> str:
         """The noun has "is" or "has" run into it."""

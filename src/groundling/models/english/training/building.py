@@ -29,7 +29,7 @@ from groundling.runtime.network import Network
 from groundling.worlds.english.sentences import sentences
 
 _SENTENCES = 300_000
-_READER_STEPS = 14_000
+_READER_STEPS = 17_000
 _GEOMETRY_STEPS = 8_000
 _ORIGIN = (
     "Trained on the true readings and geometry of Groundling's own generator, whose wording is "
