@@ -1,7 +1,7 @@
 """The one place where a trained network is run and its logits become answers."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
 from itertools import islice
@@ -281,7 +281,8 @@ class Predictor:
             output = network.run(batch := self._batch(corpus, inputs, rows, scenes))
             heard = zip(rows, questions_heard(self.card, output), strict=True)
             questions = [question_of(examples[row]) or question for row, question in heard]
-            own = self._answers(inputs, rows, batch, output, questions, scenes)
+            forced = {row for row in rows.tolist() if isinstance(examples[row].target, int)}
+            own = self._answers(inputs, rows, batch, output, questions, scenes, forced)
             answered.update(zip(rows, zip(own, questions, strict=True), strict=True))
         answers, asked = zip(*(answered[row] for row in range(len(corpus))), strict=True)
         return self.doubter.doubted(answers, asked, [row.scene for row in examples], inputs)
@@ -333,7 +334,9 @@ class Predictor:
         output: ModelOutput,
         questions: Sequence[Question],
         scenes: Sequence[PreparedScene],
+        forced: Container[int] = (),
     ) -> Iterator[Answer]:
+        """`forced` has the rows that are forced choices."""
         card = self.card
         choices = literal_choices(output, card, batch.candidate_mask.cpu())
         if self.speaker:
@@ -363,7 +366,8 @@ class Predictor:
             unknown = self.vocabulary.unknown(inputs.sentences[row])
             answer = replace(_NO_TEXT, unknown_words=unknown, doubts=[], **fields)
             if remarks and card.glossary:
-                answer = remarked(answer, remarks, questions[place], card.glossary.looks)
+                looks = card.glossary.looks
+                answer = remarked(answer, remarks, questions[place], looks, is_forced=row in forced)
             yield answer
 
 

@@ -52,6 +52,8 @@ class Remarks:
     unknown_words: Sequence[str] = ()
     looked: bool = False  # whether the picture was looked at
     replies: dict[int | str, float] = field(default_factory=dict)  # of a question answered in words
+    likeness: Callable[[Sequence[int]], list[float]] | None = None
+    """A logit for how like the whole text each of these regions looks. It reads the picture."""
 
 
 @runtime_checkable

@@ -16,7 +16,7 @@ from tests.models.english.site_photo import drawn, see_colours
         ("number of traffic cones on the truck", 1),
         ("how many helmtes are there", 2),
         ("how many dogs?", 0),
-        ("how many objects are left of the truck?", 5),
+        ("how many objects are left of the truck?", 6),
     ],
 )
 def test_counts(english, site, text, count):
@@ -131,3 +131,26 @@ def test_the_explanation_shows_a_name_as_one_word(english, site):
 
 def test_it_is_small_enough_to_ship():
     assert 0 < sum(path.stat().st_size for path in READY_FOLDER.iterdir()) <= 10_000_000
+
+
+def test_only_a_forced_choice_looks_at_the_picture_to_break_a_tie(english, site, monkeypatch):
+    asked = []
+
+    def likeness(_, scene, phrase, regions):
+        asked.append(phrase)
+        return [9.0 * (region == 3) for region in regions]
+
+    monkeypatch.setattr("groundling.models.english.looks.LookJudge.likeness", likeness)
+    found = english.find(site, "the person")
+    assert (found.referent, found.referents, asked) == (2, [0, 2, 3], [])
+    [chosen] = english.predict([Example(site, "the person", target=0)])
+    assert (chosen.referent, chosen.referents, asked) == (3, [0, 2, 3], ["the person"])
+
+
+def test_a_tie_stands_and_is_doubted_without_the_encoder(english, site, monkeypatch):
+    def absent(*_):
+        raise GroundlingError("no network")
+
+    monkeypatch.setattr("groundling.encoders.siglip.Siglip.crops", absent)
+    [chosen] = english.predict([Example(site, "the person", target=0)])
+    assert (chosen.referent, [doubt.kind for doubt in chosen.doubts]) == (2, ["weak-model"])

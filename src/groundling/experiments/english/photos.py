@@ -44,10 +44,14 @@ def read_photos(rows: Path, part: str) -> list[Photo]:
     return [photo for group, photo in photos.items() if part_of(group) == part]
 
 
-def mark_phrases(grounder: Grounder, photo: Photo, *, with_names: bool) -> Marks:
+def mark_phrases(
+    grounder: Grounder, photo: Photo, *, with_names: bool, forced: bool = True
+) -> Marks:
     scene = photo[0].scene if with_names else replace(photo[0].scene, names=None)
-    # An empty target says that the text is a phrase, as `find` would, and gives nothing away.
-    answers = grounder.predict(Example(scene, row.text, target=[]) for row in photo)
+    # A constant target gives away only the kind of row: a forced choice, or a phrase for `find`.
+    answers = grounder.predict(
+        Example(scene, row.text, target=0 if forced else []) for row in photo
+    )
     largest = _largest(scene.boxes or ())
     for row, answer in zip(photo, answers, strict=True):
         yield _mark(row, answer.referent == row.target, bool(answer.doubts), largest == row.target)
@@ -56,7 +60,9 @@ def mark_phrases(grounder: Grounder, photo: Photo, *, with_names: bool) -> Marks
 def mark_detected(grounder: Grounder, photo: Photo, detector: str) -> Marks:
     prepared = grounder.prepare(Scene(image=photo[0].scene.image), detector=detector)
     boxes = prepared.scene.boxes or ()
-    answers = grounder.predict(Example(prepared, row.text, target=[]) for row in photo)
+    answers = grounder.predict(
+        Example(prepared, row.text, target=0 if boxes else []) for row in photo
+    )
     largest = _largest(boxes)
     for row, answer in zip(photo, answers, strict=True):
         hits = {box for box, corners in enumerate(boxes) if _hits(corners, row)}

@@ -131,6 +131,8 @@ def _photographed(
                 marks += photos.mark_detected(_english(), photo, DETR)
             case "statements":
                 marks += photos.mark_statements(_english(), photo)
+            case "found":
+                marks += photos.mark_phrases(_english(), photo, with_names=True, forced=False)
             case measure:
                 marks += photos.mark_phrases(_english(), photo, with_names=measure == "names")
     return {"marks": marks}

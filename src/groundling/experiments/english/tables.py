@@ -13,6 +13,7 @@ Marks = Sequence[Mapping[str, Any]]
 DEVELOPMENT = "development-"
 PHOTO_ROWS = {
     "names": "Phrases, boxes with names",
+    "found": "The same through `find`, which may answer none",
     "no-names": "Phrases, boxes without names",
     "detected": "Phrases, DETR's boxes, IoU 0.5",
     "owlvit": "Phrases, OWL-ViT alone, IoU 0.5",

@@ -39,8 +39,12 @@ class Looks(Record):
     """Among equally good candidates, a choice goes by this power of the area."""
     benefit: float = 1.0
     """A description leads its rivals by this logit, since someone thought it worth saying."""
+    phrase_weight: float = 45.0
+    """In a choice, the logit that a unit of the whole phrase's cosine is worth."""
     least_sureness: float = 0.7
     """An answer that rests on looks is doubted below this probability."""
+    least_lead: float = 0.55
+    """The same, for a choice among candidates."""
 
 
 class Meaning(Record):

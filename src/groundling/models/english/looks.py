@@ -64,6 +64,12 @@ class LookJudge:
             lead = self.crops(scene, regions) @ probe[:-1] + probe[-1]
         return _SUREST_LOGIT * (lead / _SUREST_LOGIT).tanh()
 
+    def likeness(self, scene: Scene, phrase: str, regions: Sequence[int]) -> list[float]:
+        """Of the phrase as it was said, which keeps what a reading in parts has lost."""
+        with self._lock:
+            cosines = self._crops(scene, regions) @ self._encoder.texts([phrase])[0]
+        return (self._looks.phrase_weight * cosines).tolist()
+
     def answers(self, scene: Scene, region: int, group: str, noun: str | None) -> dict[str, float]:
         """The probability of each word of a group, or with no such group of each noun."""
         words = self._looks.groups.get(group, self._looks.nouns)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Container, Sequence
 from difflib import get_close_matches
+from functools import partial
 
 import numpy as np
 from torch import Tensor
@@ -58,7 +59,12 @@ class Remarker:
             [*self._untaught, *(word for span in unknown for word in span.words)],
             bool(self._grounding.looked[scene]),
             replies,
+            partial(self._likeness, scene),
         )
+
+    def _likeness(self, scene: int, regions: Sequence[int]) -> list[float]:
+        phrase = " ".join(span.text for span in self._reading.spans)
+        return self._classifiers.judge.likeness(self._scenes.scene_at(scene), phrase, regions)
 
     def _untaught_doubt(self, word: str) -> Doubt:
         nearest = get_close_matches(word, self._classifiers.glossary.taught, 3, 0.7)
