@@ -39,7 +39,7 @@ def test_the_six_figures_share_their_runs(cli, done, tmp_path):
         results[number] = json.loads((out / f"figure-{number}.json").read_text())["data"]
     assert len(done) == len(set(done)) == 34
     records = [record for result in results.values() for record in result["runs"].values()]
-    others = {name for name in BUILT_IN if name.startswith(("shapeglot", "nes-plus"))}
+    others = {name for name in BUILT_IN if name.startswith(("shapeglot", "nes-plus", "linear"))}
     assert {record["arguments"]["model"] for record in records} == BUILT_IN.keys() - others
     for record in records:
         assert record["arguments"]["fold"] != DEVELOPMENT_FOLD and record["versions"]["torch"]

@@ -141,7 +141,9 @@ def test_a_word_met_once_is_not_memorised_and_a_choices_target_keeps_a_high_scor
     wrong = [
         replace(row, text=f"word{index}", target=index % 3) for index, row in enumerate(rows[:30])
     ]
-    grounder = Grounder.train(rows + wrong, config={"attempts": 1, "batch_size": 32})
+    # With forced choices alone it would be a game, where one use of a word counts as evidence.
+    sets = [replace(row, split="train") for row in references(5, forced=False)]
+    grounder = Grounder.train(rows + wrong + sets, config={"attempts": 1, "batch_size": 32})
     assert grounder.info.history[-1].step == 400
     answers = grounder.predict(wrong)
     chances = [a.candidate_probabilities[r.target] for a, r in zip(answers, wrong, strict=True)]

@@ -106,7 +106,7 @@ def search(
         units: dict[Rank | None, ranker.Unit] = {Rank.SCENES: "scenes", Rank.REGIONS: "regions"}
         ranking = ranker.rank(scorer, index, query, top, units.get(rank))
         hits = ranking.hits
-        _warn_of_doubts(scorer, query, hits)
+        _warn_of_doubts(scorer, query, hits, may_read=index.scenes_encoded > 0)
         if staged is not None:
             if not hits:
                 raise GroundlingError(f"{data} has no regions, so there is nothing to draw")
@@ -242,14 +242,22 @@ def _warn_of_unknown(queries: Iterable["Query"]) -> None:
         logger.warning(f"the model never saw: {', '.join(unknown)}")
 
 
-def _warn_of_doubts(scorer: "Scorer", query: "Query", hits: Sequence["Hit"]) -> None:
+def _warn_of_doubts(
+    scorer: "Scorer", query: "Query", hits: Sequence["Hit"], *, may_read: bool
+) -> None:
     """Of the leading results. A word on its own is scored by itself, and so has no form."""
     from groundling.inference.doubt_summary import DoubtTally
 
-    tally = DoubtTally()
-    rows = (Example(hit.entry.scene, query.text) for hit in hits[:_MOST_DOUBTED])
-    for answer in scorer.predictor.predict(rows, None):
-        tally.add([d for d in answer.doubts if len(query.words) > 1 or d.kind != "unfamiliar-form"])
+    tally, predictor, card = DoubtTally(), scorer.predictor, scorer.card
+    hits = hits[:_MOST_DOUBTED]
+    is_cheap = may_read or card.input_kind == "objects" or card.reads_names
+    if is_cheap and not scorer.network.model.needs:
+        answers = predictor.predict((Example(hit.entry.scene, query.text) for hit in hits), None)
+        found = [answer.doubts for answer in answers]
+    else:
+        found = [predictor.doubter.of_text(query.words, "find")] * len(hits)
+    for doubts in found:
+        tally.add([d for d in doubts if len(query.words) > 1 or d.kind != "unfamiliar-form"])
     tally.warn()
 
 

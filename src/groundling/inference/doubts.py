@@ -11,6 +11,7 @@ from groundling.inference.scene_doubts import SceneDoubter
 from groundling.inference.text_doubts import TextDoubter
 from groundling.inference.withholding import withheld
 from groundling.models.card import ModelCard
+from groundling.runtime.doubt import Doubt
 from groundling.runtime.inputs import Inputs
 
 
@@ -20,6 +21,9 @@ class Doubter:
     def __init__(self, card: ModelCard, encoder: Encoder) -> None:
         self._is_silent = card.familiarity is None and card.reads_names
         self._texts, self._scenes = TextDoubter(card), SceneDoubter(card, encoder)
+
+    def of_text(self, words: Sequence[str], question: Question) -> list[Doubt]:
+        return self._texts.doubts(words, question)
 
     def doubted(
         self,

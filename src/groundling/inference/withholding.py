@@ -18,4 +18,5 @@ def withheld(answer: Answer) -> Answer:
 
 
 def is_withheld(answer: Answer) -> bool:
-    return bool(answer.doubts) and all(getattr(answer, name) is None for name in _GUESSES)
+    saw_nothing = any(doubt.kind == "unfamiliar-scene" for doubt in answer.doubts)
+    return saw_nothing and all(getattr(answer, name) is None for name in _GUESSES)

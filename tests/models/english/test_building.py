@@ -21,5 +21,5 @@ def test_a_brief_build_gives_a_model_that_loads_and_answers(tmp_path, site, monk
         return {w: np.random.default_rng(s).random(128, np.float32) for w, s in seeds.items()}
 
     monkeypatch.setattr(vectors, "read_hub_vectors", random_vectors)
-    build(tmp_path / "model", effort=0.02)
+    build(tmp_path / "model", effort=0.006)
     assert Grounder.load(tmp_path / "model").ask(site, "how many people are there?").answer == 3

@@ -3,6 +3,7 @@ from random import Random
 import pytest
 
 from groundling import Example, Grounder
+from groundling.models.english.training import new_words
 from tests.models.english.site_photo import COLOURS, drawn, see_colours
 
 _NAMES = ("cup", "fork", "plate", "book")
@@ -32,9 +33,17 @@ def _look_word(things):
     return "find the glorpy objects", [i for i, (*_, hue) in enumerate(things) if hue == "green"]
 
 
+def with_glossary(meaning, glossary):
+    return lambda *arguments, **options: meaning(*arguments[:-1], glossary, **options)
+
+
 @pytest.mark.parametrize("lesson", [_class_word, _order_word, _look_word])
 def test_a_word_is_learned_and_the_rest_is_kept(english, site, tmp_path, monkeypatch, lesson):
     see_colours(monkeypatch)
+    # Trying every wording takes most of the time.
+    glossary = english.info.glossary
+    few = glossary.updated(wordings=(*glossary.wordings[::12], "rightmost"))
+    monkeypatch.setattr(new_words, "_meaning", with_glossary(new_words._meaning, few))
     taught, tested = (
         [
             Example(scene, text, target=target)

@@ -3,7 +3,7 @@ from itertools import permutations
 
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from torch.nn.functional import logsigmoid
 from torch.testing import assert_close
@@ -30,7 +30,7 @@ def assert_same_scores_and_gradients(model, batch, fast, slow):
         torch.autograd.grad((scores * weights).sum(), inputs, materialize_grads=True)
         for scores in (fast, slow)
     ]
-    assert gradients[0][0].abs().sum() > 0
+    assume(gradients[0][0].abs().sum() > 0)  # In a tiny model every hidden unit may start off.
     assert_close(*gradients, atol=1e-6, rtol=1e-5)
 
 
