@@ -124,7 +124,7 @@ def test_the_three_kinds_of_supervision_mix():
             *references(count, forced=False, seed=seed),
         ]
 
-    grounder = Grounder.train(rows(400, 0), config={"steps": 400, "batch_size": 48, "attempts": 1})
+    grounder = Grounder.train(rows(400, 0), config={"steps": 400, "semantics": "conjunctive"})
     by_kind = grounder.evaluate(rows(100, 1)).by_kind
     assert set(by_kind) == {"label", "choice", "set"}
     assert min(score.accuracy for score in by_kind.values()) > 0.95

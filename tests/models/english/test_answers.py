@@ -1,4 +1,6 @@
+import json
 from dataclasses import replace
+from random import Random
 
 import pytest
 from PIL import Image
@@ -154,3 +156,12 @@ def test_a_tie_stands_and_is_doubted_without_the_encoder(english, site, monkeypa
     monkeypatch.setattr("groundling.encoders.siglip.Siglip.crops", absent)
     [chosen] = english.predict([Example(site, "the person", target=0)])
     assert (chosen.referent, [doubt.kind for doubt in chosen.doubts]) == (2, ["weak-model"])
+
+
+def test_no_string_of_words_is_an_error(english, site, monkeypatch):
+    see_colours(monkeypatch)
+    random, words = Random(0), [*english.info.glossary.taught, *["person", "red", "helmet"] * 60]
+    texts = [" ".join(random.choices(words, k=random.randint(1, 9))) for _ in range(150)]
+    for text in ["what colour", "what is it made of", "?", "not", *texts]:
+        answer = english.ask(site, text)
+        assert json.dumps(answer.to_dict(), allow_nan=False) and str(answer.explanation), text

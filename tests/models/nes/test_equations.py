@@ -3,7 +3,7 @@ from itertools import permutations
 
 import pytest
 import torch
-from hypothesis import assume, given
+from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn.functional import logsigmoid
 from torch.testing import assert_close
@@ -30,7 +30,7 @@ def assert_same_scores_and_gradients(model, batch, fast, slow):
         torch.autograd.grad((scores * weights).sum(), inputs, materialize_grads=True)
         for scores in (fast, slow)
     ]
-    assume(gradients[0][0].abs().sum() > 0)  # In a tiny model every hidden unit may start off.
+    assert gradients[0][0].abs().sum() > 0
     assert_close(*gradients, atol=1e-6, rtol=1e-5)
 
 
@@ -44,6 +44,8 @@ def differentiable(batch):
 def test_the_fast_path_equals_the_papers_equations(seed, shape, counts, lengths, training):
     model = random_model("nes-paper", seed, *shape).train(training)
     batch = differentiable(random_batch(seed, counts, lengths))
+    # Most hidden units start off, and in so small a model all might.
+    model.from_word.bias.data.zero_()
     fast, slow = model(batch).sentence_logits, logit_of(direct.log_score(model, batch))
     assert_same_scores_and_gradients(model, batch, fast, slow)
 

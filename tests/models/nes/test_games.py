@@ -8,7 +8,7 @@ from groundling import Example, Grounder, Scene
 from groundling.models.nes.conjunctive.training.games import omission_loss
 
 KINDS, HUES = ("pear", "fig", "lime"), ("ki", "mo", "zu")
-QUICKLY = {"steps": 200, "batch_size": 32}
+QUICKLY = {"steps": 300, "batch_size": 32}
 
 
 def chatter(number):
@@ -22,16 +22,18 @@ def fruit_rounds(count, seed):
         kinds, hues = random.sample(KINDS, 2), random.sample(HUES, 2)
         things = [{"kind": kind, "hue": hue} for kind, hue in zip(kinds, hues, strict=True)]
         target = random.randrange(2)
-        text = random.choice([kinds[target], hues[target], f"ne {hues[1 - target]}"])
+        text = random.choice([*[kinds[target], hues[target]] * 3, f"ne {hues[1 - target]}"])
         yield Example(Scene(objects=things), text + chatter(number), target=target)
 
 
 def grid_rounds(count, seed):
-    """Both grids have both hues, so only the two words together tell."""
+    """Often both grids have the hue, and only the two words together tell."""
     random = Random(seed)
     for number in range(count):
         hues, target, side = random.sample(HUES, 2), random.randrange(2), random.randrange(2)
-        grids = [hues, hues[::-1]]
+        grids = [hues, random.choice([hues[::-1], random.sample(HUES, 2)])]
+        if grids[0][side] == grids[1][side]:
+            continue
         cells = [{"hue": hue, "at": f"p{at}"} for grid in grids for at, hue in enumerate(grid)]
         holders = [{"hue": "none", "at": "none"}] * 2
         scene = Scene(objects=[*holders, *cells], parents=[None, None, 0, 0, 1, 1])

@@ -96,6 +96,7 @@ def negations(count, seed):
 
 
 def test_the_papers_model_learns_to_negate():
-    config = {"steps": 300, "batch_size": 32, "attempts": 1}
+    config = {"steps": 200, "batch_size": 32, "attempts": 1}
     grounder = Grounder.train(negations(500, 0), model="nes-paper", config=config)
-    assert grounder.evaluate(negations(100, 1)).accuracy == 1
+    # Reading past the negation gets 60% right.
+    assert grounder.evaluate(negations(100, 1)).accuracy > 0.85

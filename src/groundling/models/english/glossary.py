@@ -56,6 +56,8 @@ class Meaning(Record):
     """The classes that a noun stands for."""
     look: tuple[float, ...] = ()
     """The weights of a classifier of crops, and then its bias."""
+    grading: tuple[float, float] = (0.0, 1.0)
+    """For a word read as a place or a size: a shift of that logit, and then a factor."""
 
 
 class Glossary(Record):

@@ -83,7 +83,10 @@ class Grounding:
                 self.logits[:, index] = self._confidence
             elif span.role == "place":
                 sense = classifiers.glossary.options["place"].index(span.sense or "")
-                self.logits[:, index] = self._places[..., sense].clamp(_MISS, _SURE)
+                shift, factor = classifiers.names.meaning(span.said).grading
+                self.logits[:, index] = (factor * (self._places[..., sense] + shift)).clamp(
+                    _MISS, _SURE
+                )
             elif span.role == "look":
                 self.logits[:, index] = self._look(index)
 

@@ -19,6 +19,7 @@ _SHORTEST_TYPO = 4
 # Two invented words a letter apart may well be two classes, unless they are long.
 _SHORTEST_TYPO_OF_A_NEW_WORD = 6
 _REMEMBERED = 100_000
+_PLAIN = Meaning()
 
 
 class Match(IntEnum):
@@ -82,6 +83,10 @@ class Names:
     def learned_word(self, noun: Spelling) -> str | None:
         """The user's word that this is a form of."""
         return next((w for w in self._learned if len(noun) == 1 and self.are_forms(w, *noun)), None)
+
+    def meaning(self, said: str | None) -> Meaning:
+        """An empty one, unless this is a form of a user's word."""
+        return self._learned.get(self.learned_word((said,)) or "", _PLAIN) if said else _PLAIN
 
     def are_forms(self, word: str, other: str) -> bool:
         return not self._forms((word,)).isdisjoint(self._forms((other,)))

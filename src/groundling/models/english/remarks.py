@@ -53,7 +53,8 @@ class Remarker:
         if absent and not unknown:
             nouns = [span.text for span in absent]
             doubts = self._denial_doubts(nouns, scene) + self._detector_doubts(nouns, reportable)
-        replies = {} if self._reading.kind in COUNTED_KINDS else self._replies(scene, referents)
+        in_words = self._reading.kind not in COUNTED_KINDS and any(self._reading.variables[:1])
+        replies = self._replies(scene, referents) if in_words else {}
         return Remarks(
             [*self._doubts, *doubts],
             [*self._untaught, *(word for span in unknown for word in span.words)],

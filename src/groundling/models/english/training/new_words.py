@@ -5,6 +5,7 @@ If none of those explains its sentences, it becomes a classifier of the boxes' c
 """
 
 import logging
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
@@ -27,6 +28,11 @@ logger = logging.getLogger(__name__)
 
 _MOST_WORDS, _MOST_ROWS_A_WORD = 200, 60
 _PASSES = 2
+_SHIFTS, _SHARPER = (0.0, 1.0, -1.0, 2.0, -2.0, 3.0, -3.0, 4.5, -4.5, 6.0, -6.0), 3.0
+_FEWEST_ROWS = 4
+"""Among hundreds of meanings, one would fit fewer rows than this by luck."""
+_DECISIVE_ROWS = 15
+"""A noun that fits all of this many rows is not raced against the wordings, which is slow."""
 _ENOUGH_RIGHT, _FEWEST_RIGHT = 0.9, 0.7
 # In natural logarithms of the rows' likelihood. A wrong row costs about four.
 _BEHIND, _NOUN_BEHIND, _COST_OF_A_NAME, _COST_OF_REDEFINING = 7.0, 14.0, 1.0, 6.0
@@ -41,6 +47,13 @@ def teach_words(
     usable = [row for row in examples if row.supervised and row.split in (None, "train")]
     rows = trials.rows(usable or for_training(examples, seed))
     uses = _open_words(rows, card.glossary, trials.names)
+    rare = [word for word, own in uses.items() if len(own) < _FEWEST_ROWS]
+    if unknown := [word for word in rare if not trials.names.is_known((word,))]:
+        logger.warning(
+            f"{len(unknown):,} new word(s) have under {_FEWEST_ROWS} rows, too few to learn from: "
+            f"{', '.join(unknown):.200}"
+        )
+    uses = {word: own for word, own in uses.items() if len(own) >= _FEWEST_ROWS}
     if len(uses) > _MOST_WORDS:
         raise GroundlingError(
             f"the sentences have {len(uses):,} words that the model was not taught, and it learns "
@@ -106,8 +119,7 @@ def _meaning(
     def best_of(meanings: Iterable[Meaning], behind: float) -> tuple[float, Meaning]:
         return trials.race(others, word, list(meanings), rows, behind)
 
-    wordings = (Meaning(reads_as=tuple(wording.split())) for wording in ("", *glossary.wordings))
-    found = [best_of(wordings, _BEHIND)]
+    found: list[tuple[float, Meaning]] = []
     classes = sorted({name for row in rows for name in row.scenes.names if name})
     chosen: tuple[str, ...] = ()
     while rest := [name for name in classes if name not in chosen]:
@@ -116,8 +128,17 @@ def _meaning(
             break
         found.append((score - _COST_OF_A_NAME * len(chosen), meaning))
         chosen = meaning.names
+    is_a_noun = found and len(rows) >= _DECISIVE_ROWS
+    if not (is_a_noun and trials.share_right(others | {word: found[-1][1]}, rows) == 1):
+        wordings = (Meaning(reads_as=tuple(one.split())) for one in ("", *glossary.wordings))
+        found.insert(0, best_of(wordings, _BEHIND))
     score, best = max(found, key=lambda one: one[0])
     right = trials.share_right(others | {word: best}, rows)
+    if best.reads_as and right < 1:
+        # The user may draw the line of a graded word, such as "large", somewhere else.
+        graded = (best.updated(grading=(shift, _SHARPER)) for shift in _SHIFTS)
+        score, best = best_of([best, *graded], math.inf)
+        right = trials.share_right(others | {word: best}, rows)
     if may_look and right < _ENOUGH_RIGHT:
         before = trials.share_right(learned, rows, looking=True)
         if is_known and before >= _ENOUGH_RIGHT:

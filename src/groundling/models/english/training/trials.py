@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import torch
@@ -98,7 +99,14 @@ class Trials:
         models = [self._knowing({**others, word: meaning}) for meaning in meanings]
         scores = dict.fromkeys(range(len(meanings)), 0.0)
         for row in rows:
-            scores = {i: score + _score(models[i], row) for i, score in scores.items()}
+            # Nouns that differ only in classes that this scene lacks fare alike in it.
+            known: dict[object, float] = {}
+            for i in scores:
+                match = partial(models[i].classifiers.names.match, (word,))
+                own = tuple(map(match, row.scenes.names)) if meanings[i].names else i
+                if own not in known:
+                    known[own] = _score(models[i], row)
+                scores[i] += known[own]
             least = max(scores.values()) - behind
             scores = {i: score for i, score in scores.items() if score > least}
         best = max(scores, key=scores.__getitem__)

@@ -21,7 +21,7 @@ from groundling.runtime.interface import ModelInput, ModelOutput
 
 @dataclass(frozen=True)
 class _Interiors:
-    """Each candidate, with what it holds, as a scene of its own."""
+    """What each candidate holds, as a scene of its own. One that holds nothing stands alone."""
 
     batch: ModelInput  # each text once for each of its candidates
     candidates: Tensor  # [batch, region], of the whole scenes
@@ -35,7 +35,8 @@ class _Interiors:
         if parents is None:
             parents = torch.full_like(holders, NO_PARENT, dtype=torch.long)
         regions = torch.arange(holders.shape[1], device=holders.device)
-        inside = (parents[scenes] == own[:, None]) | (regions == own[:, None])
+        held = parents[scenes] == own[:, None]
+        inside = torch.where(held.any(1, keepdim=True), held, regions == own[:, None])
         members = (~inside).int().argsort(dim=1, stable=True)[:, : int(inside.sum(1).max())]
         numbers = holders.flatten().cumsum(0).view_as(holders) - 1
         candidates = holders[batch.scene_index]
@@ -57,7 +58,7 @@ class _Interiors:
 
 
 class NesWithinHolders(Nes):
-    """A text fits a candidate as far as it is true of that candidate and the things it holds."""
+    """A text fits a candidate as far as it is true of the things that the candidate holds."""
 
     def routes(self, batch: ModelInput) -> Routes:
         words, word_mask, rows = distinct_sentences(batch)

@@ -8,12 +8,14 @@ target is also evidence about all the targets that it was not said of (McDowell 
 
 from dataclasses import replace
 
+import torch
 from torch import Tensor
 from torch.nn import functional
 
 from groundling.models.card import ModelCard
 from groundling.models.nes.conjunctive.model import Nes
 from groundling.models.nes.conjunctive.training.objective import TARGET_FITS
+from groundling.runtime.interface import ModelInput
 from groundling.runtime.network import Network
 from groundling.training.loop import Run
 from groundling.training.objective import Loss, Objective, TrainingBatch, supervised_loss
@@ -53,10 +55,18 @@ class GameObjective(Objective):
         targets = batch.supervision.referents.int().argmax(1).to(inputs.events.device)
         logits = output.candidate_logits.gather(1, targets[:, None].to(loss.total.device))
         total = loss.total + TARGET_FITS * functional.softplus(-logits).mean()
-        if not inputs.only_holders:
-            fits = model.said_of(inputs, inputs.events[inputs.scene_index, targets])
-            total = total + _OMISSION * omission_loss(fits, inputs.word_mask).mean().cpu()
-        return replace(loss, total=total)
+        omission = omission_loss(_fits(model, inputs, targets), inputs.word_mask)
+        return replace(loss, total=total + _OMISSION * omission.mean().cpu())
+
+
+def _fits(model: Nes, batch: ModelInput, targets: Tensor) -> Tensor:
+    """[text, word, target]. A word fits a holder by its mean fit to the things held."""
+    events = batch.events[batch.scene_index]
+    if not batch.only_holders or batch.parents is None:
+        return model.said_of(batch, events[torch.arange(len(targets)), targets])
+    owners, regions = (batch.parents[batch.scene_index] == targets[:, None]).nonzero().unbind(1)
+    shares = functional.normalize(functional.one_hot(owners, len(targets)).to(events), p=1, dim=0)
+    return model.said_of(batch, events[owners, regions]) @ shares
 
 
 def omission_loss(fits: Tensor, word_mask: Tensor) -> Tensor:
