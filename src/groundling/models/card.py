@@ -48,6 +48,8 @@ class ModelCard(Record):
     """The training answers that are words, spelt as in the data. Each is also among `words`."""
     holders: bool = False
     """Whether some training scene has a held region."""
+    plain_holders: bool = False
+    """Whether the training scenes' holders differ only in what they hold."""
     only_holders: bool = False
     """Whether every training target holds something, so that only such regions are candidates."""
     familiarity: Familiarity | None = None

@@ -67,6 +67,7 @@ def prepare_task(
         pieces=(),
         answers=_answer_words(training),
         holders=any(_holders(row) for row in training),
+        plain_holders=_holders_are_alike(training),
         only_holders=_targets_are_holders(training),
     )
     to_wear: set[Scene] = set()
@@ -133,6 +134,17 @@ def _answer_words(training: Iterable[Example]) -> tuple[str, ...]:
 
 def _holders(row: Example) -> set[int | None]:
     return set(row.scene.parents or ()) - {None}
+
+
+def _holders_are_alike(training: Iterable[Example]) -> bool:
+    holders = (
+        row.scene.objects and row.scene.objects[index]
+        for row in training
+        for index in _holders(row)
+        if index is not None
+    )
+    first = next(holders, None)
+    return first is not None and all(one == first for one in holders)
 
 
 def _targets_are_holders(training: Iterable[Example]) -> bool:

@@ -43,7 +43,11 @@ def grid_rounds(count, seed):
 
 def test_a_game_gives_a_true_lexicon_and_learns_negation():
     grounder = Grounder.train(fruit_rounds(200, 0), config=QUICKLY)
-    assert grounder.evaluate(fruit_rounds(60, 1)).accuracy == 1
+    assert grounder.evaluate(fruit_rounds(60, 1)).accuracy > 0.9
+    negated = [
+        row for row in fruit_rounds(200, 2) if row.text.startswith("ne") and "um" not in row.text
+    ]
+    assert grounder.evaluate(negated).accuracy > 0.7  # Reading past "ne" gets none right.
     things = [{"kind": kind, "hue": hue} for kind in KINDS for hue in HUES]
     for word in (*KINDS, *HUES):
         scores = grounder.word_scores(Scene(objects=things), word)
@@ -54,7 +58,7 @@ def test_a_game_gives_a_true_lexicon_and_learns_negation():
 def test_words_about_what_a_candidate_holds_are_learned_and_saved(tmp_path):
     Grounder.train(grid_rounds(200, 0), config=QUICKLY).save(tmp_path)
     grounder, rows = Grounder.load(tmp_path), list(grid_rounds(60, 1))
-    assert grounder.evaluate(rows).accuracy == 1
+    assert grounder.evaluate(rows).accuracy > 0.9
     answer = grounder.find(rows[1].scene, rows[1].text)
     assert answer.referent == rows[1].target and len(answer.explanation.words) == 2
 

@@ -43,7 +43,7 @@ class Thresholds(Record):
     scopes: bool = False
     """Whether a word can negate those after it, up to one that ends its scope."""
     within_holders: bool = False
-    """Whether the variables range over one candidate and the things that it holds."""
+    """Whether the variables range over the things that one candidate holds."""
 
 
 @dataclass(frozen=True)

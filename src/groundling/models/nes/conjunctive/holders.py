@@ -60,6 +60,9 @@ class _Interiors:
 class NesWithinHolders(Nes):
     """A text fits a candidate as far as it is true of the things that the candidate holds."""
 
+    # A word fits something in most holders, so its first gains are too small to pay a penalty.
+    sparse_from = 0.5
+
     def routes(self, batch: ModelInput) -> Routes:
         words, word_mask, rows = distinct_sentences(batch)
         return self.router.forward(words, word_mask)[rows]

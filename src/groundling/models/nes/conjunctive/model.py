@@ -36,6 +36,8 @@ class Nes(EventSemantics):
 
     steps = 1000
     weight_decay = 0.5
+    sparse_from = 0.1
+    """The share of training before words start to pay for what they read."""
 
     def __init__(self, sizes: Sizes, settings: Settings) -> None:
         super().__init__(settings)
@@ -158,7 +160,7 @@ class Nes(EventSemantics):
             # A saturated softmax has no gradient, so the router could never change its mind.
             by_word = _PLASTICITY * (1 - ramp(self.progress, 0.5, 0.8)) * routes.sharpness
         if "sparsity" not in self.settings.ablate:
-            strength = _SPARSITY * ramp(self.progress, 0.1, 0.5)
+            strength = _SPARSITY * ramp(self.progress, self.sparse_from, self.sparse_from + 0.4)
             for classifier, cost in zip(classifiers, _SPARSITY_BY_PLACES, strict=False):
                 by_word = by_word + strength * cost * classifier.norms.log1p().sum(-1)
         return (by_word * batch.word_mask).sum(1).mean()

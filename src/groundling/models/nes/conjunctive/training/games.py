@@ -13,6 +13,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from groundling.models.card import ModelCard
+from groundling.models.nes.conjunctive.holders import NesWithinHolders
 from groundling.models.nes.conjunctive.model import Nes
 from groundling.models.nes.conjunctive.training.objective import TARGET_FITS
 from groundling.runtime.interface import ModelInput
@@ -30,7 +31,9 @@ _FEWEST_ROWS = 300
 
 
 def is_game(run: Run, card: ModelCard) -> bool:
-    return run.open_text is not None and card.supervision == ("choice",)
+    """Holders that have looks of their own, or are not the candidates, need the logic."""
+    is_simple = not card.holders or (card.only_holders and card.plain_holders)
+    return run.open_text is not None and card.supervision == ("choice",) and is_simple
 
 
 def game_card(card: ModelCard) -> ModelCard:
@@ -44,8 +47,10 @@ def game_card(card: ModelCard) -> ModelCard:
 
 
 class GameObjective(Objective):
-    def __init__(self, run: Run) -> None:
-        super().__init__(run.task, OpenText(max(len(run.task.training_rows), _FEWEST_ROWS)))
+    def __init__(self, run: Run, card: ModelCard) -> None:
+        rows = max(len(run.task.training_rows), _FEWEST_ROWS)
+        start = NesWithinHolders.sparse_from if card.only_holders else 0.0
+        super().__init__(run.task, OpenText(rows, start))
 
     def loss(self, network: Network, batch: TrainingBatch) -> Loss:
         inputs, model = batch.inputs, network.model

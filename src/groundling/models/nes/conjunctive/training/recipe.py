@@ -91,7 +91,7 @@ class NesRecipe(PaperRecipe):
     def _game_attempt(self, run: Run, card: ModelCard, network: Network) -> Attempt:
         """The only one, to its last step: a few validation rows cannot tell two models apart."""
         schedule = replace(self.schedule(run, card), keeps_last=True)
-        return self.attempt(run, card, restarted(card, network), schedule, GameObjective(run))
+        return self.attempt(run, card, restarted(card, network), schedule, GameObjective(run, card))
 
     def first_attempt(self, run: Run, card: ModelCard, network: Network) -> Attempt:
         return self._attempt(run, card, network, self.schedule(run, card).weight_decay)
