@@ -31,6 +31,7 @@ from groundling.runtime.sources import Remarks
 _SUREST = 1e-6
 _WORDS_IN_A_MASK = 62
 _MOST_READINGS = 32
+_READINGS_REMEMBERED = 4096
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ class ReadyNes(ExplainingModel):
         self.reader = Reader(word_size, glossary.options)
         self.geometry = Geometry(glossary.options)
         self._dictionary = frozenset(words)
+        self._readings: dict[object, Reading] = {}
         self._taught = Respellings(glossary, self._dictionary)
         self.stand_ins = StandIns(glossary.learned, word_size)
         names = Names(glossary.nouns, self._dictionary).knowing(glossary.learned)
@@ -98,6 +100,14 @@ class ReadyNes(ExplainingModel):
 
     def _read(self, text: Text, mask: int) -> Reading:
         """`mask` has a bit for each word that names a box."""
+        key = text.words, text.said, mask
+        if (reading := self._readings.get(key)) is None:
+            if len(self._readings) >= _READINGS_REMEMBERED:
+                self._readings.clear()
+            reading = self._readings[key] = self._read_anew(text, mask)
+        return reading
+
+    def _read_anew(self, text: Text, mask: int) -> Reading:
         words = text.words
         named = [bool(mask >> place & 1) for place in range(len(words))]
         # A name that is no word must not be read as a slip for one.

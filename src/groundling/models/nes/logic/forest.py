@@ -103,6 +103,8 @@ def _negated(nots: Flags, content: Flags) -> Flags:
 
 def _alternatives(eithers: Flags, content: Flags) -> tuple[Indices, Indices, Flags]:
     """The reading and place of each word that an EITHER joins, and whether it starts its list."""
+    if not eithers.any():
+        return np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, bool)
     before = np.pad(content.cumsum(1), ((0, 0), (1, 0)))  # content words before each gap
     reading, gap = eithers.nonzero()
     joined = np.zeros_like(eithers)  # by how many content words come before the join
