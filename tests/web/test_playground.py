@@ -347,3 +347,14 @@ def test_holders_survive_an_edit_of_the_boxes(visit, serve, grounder, examples):
     with page.expect_request("**/verify*") as request:
         page.click("#delete")
     assert request.value.post_data_json["parents"] == [1, None]
+
+
+def test_english_answers_about_an_upload_once_a_box_is_named(visit, serve, tmp_path):
+    page = visit(serve(Grounder.load("english")))
+    upload(page, tmp_path)
+    for region, name in enumerate(["cup", "cup", "fork"]):
+        page.locator(".gl-box").nth(region).focus()
+        page.fill("#name", name)
+        page.press("#name", "Enter")
+    page.fill("#text", "how many cups are there?")
+    expect(page.locator("#verdict")).to_contain_text("2")

@@ -165,3 +165,8 @@ def test_no_string_of_words_is_an_error(english, site, monkeypatch):
     for text in ["what colour", "what is it made of", "?", "not", *texts]:
         answer = english.ask(site, text)
         assert json.dumps(answer.to_dict(), allow_nan=False) and str(answer.explanation), text
+
+
+def test_an_absent_noun_is_blamed_and_not_its_relation(english, site):
+    explanation = english.verify(site, "a person is near a dog").explanation
+    assert explanation.words[explanation.failing_word].word == "dog"

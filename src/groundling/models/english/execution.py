@@ -61,7 +61,10 @@ class BoxExecution(Execution):
         present: Tensor,
         geometry: Geometry,
         glossary: Glossary,
+        *,
+        every_pair: bool = False,
     ) -> None:
+        self._every_pair = every_pair
         self._boxes, self._geometry, self._options = boxes, geometry, glossary.options
         self._three_place = glossary.three_place
         rows, content = (
@@ -139,6 +142,7 @@ class BoxExecution(Execution):
                 # Only pairs that the words leave in play are measured.
                 in_play = _against_the_best(subjects[places])[:, :, None] > _OUT_OF_PLAY
                 in_play = in_play & (run.things[places, None] > _OUT_OF_PLAY)
+                in_play = in_play | self._every_pair
                 node, one, other = (in_play & (self._scenes.distinct > 0)).nonzero().unbind(1)
                 measures = measured.pair_measures(boxes[node, one], boxes[node, other])
                 logits = self._geometry.pairs(measures)[:, sense]

@@ -63,7 +63,9 @@ class ReadyNes(ExplainingModel):
 
     def explain(self, batch: ModelInput) -> tuple[ModelOutput, Callable[[Asked], Explanation]]:
         [only] = self._evaluated(batch)
-        return self._output(batch, [only]), partial(_explain, only)
+        # A pair that could not matter was never measured, and its relation would take the blame.
+        shown = self._executed(only.reading, only.scenes, only.grounding, every_pair=True)
+        return self._output(batch, [only]), partial(_explain, replace(only, execution=shown))
 
     def nouns(self, words: Sequence[str], vectors: Tensor) -> list[str]:
         spans = self._read(self.text(words, vectors), 0).spans
@@ -117,10 +119,25 @@ class ReadyNes(ExplainingModel):
 
     def evaluate(self, reading: Reading, scenes: NamedBoxes) -> tuple[Grounding, BoxExecution]:
         grounding = Grounding(reading, scenes, self.classifiers)
-        present = torch.from_numpy(scenes.present)
-        glossary = self.classifiers.glossary
-        return grounding, BoxExecution(
-            reading, grounding.logits, scenes.boxes, present, self.geometry, glossary
+        return grounding, self._executed(reading, scenes, grounding)
+
+    def _executed(
+        self,
+        reading: Reading,
+        scenes: NamedBoxes,
+        grounding: Grounding,
+        *,
+        every_pair: bool = False,
+    ) -> BoxExecution:
+        present, glossary = torch.from_numpy(scenes.present), self.classifiers.glossary
+        return BoxExecution(
+            reading,
+            grounding.logits,
+            scenes.boxes,
+            present,
+            self.geometry,
+            glossary,
+            every_pair=every_pair,
         )
 
     def _evaluated(self, batch: ModelInput) -> Iterator[Evaluated]:
