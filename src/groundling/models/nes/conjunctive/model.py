@@ -62,7 +62,12 @@ class Nes(EventSemantics):
         if not self.training:
             weights = [w * marks[..., None] for w, marks in zip(weights, meaningful, strict=True)]
 
-        one_place = _one_place_log_scores(classifiers[0].logits, weights[0])
+        logits = classifiers[0].logits
+        if routes.denial is not None:  # A vacancy fits no better for a negation.
+            logits = torch.where(
+                domain.real[batch.scene_index, None], routes.scoped(logits), logits
+            )
+        one_place = _one_place_log_scores(logits, weights[0])
         relations = [functional.logsigmoid(classifier.logits) for classifier in classifiers[1:]]
         log_scores = one_place.sum(1)
         for table, weight, roles in zip(relations, weights[1:], self.router.roles[1:], strict=True):
@@ -80,7 +85,7 @@ class Nes(EventSemantics):
             log_scores=log_scores,
             word_log_scores=partial(self._word_log_scores, one_place, relations, weights),
             routing=partial(self._routing, weights),
-            negated=(routes.polarity < 0) & meaningful[0],
+            negated=routes.negated & meaningful[0],
             penalty=penalty,
         )
 
@@ -93,6 +98,7 @@ class Nes(EventSemantics):
         logits = lexicon.classify(
             1, batch, domain, None, routes.polarity, routes.facet_gates
         ).logits
+        logits = routes.scoped(logits)
         reads = weights[0] > negligible
         kept = weights[0] / (1 - (weights[0] * ~reads).sum(-1, keepdim=True))
         for group in groups(reads, region_count):
@@ -118,7 +124,7 @@ class Nes(EventSemantics):
             relation = lexicon.classify(places, group.as_sentences(batch), domain, pairs, *context)
             shares = spread(weight[sentences, words, chosen], [], places)
             group.add_to_graphs(shares * functional.logsigmoid(relation.logits[:, 0]), graphs)
-        return FactorGraphs(graphs, self._routing(weights), (routes.polarity < 0) & meaningful[0])
+        return FactorGraphs(graphs, self._routing(weights), routes.negated & meaningful[0])
 
     def idle(self, word_vectors: Tensor) -> Tensor:
         """[word]: whether it reads nothing, at any number of places."""
@@ -137,7 +143,7 @@ class Nes(EventSemantics):
     def said_of(self, batch: ModelInput, things: Tensor) -> Tensor:
         """[batch, word, thing]: a word's fit, were each [thing, event_feature] the subject."""
         routes = self.routes(batch)
-        scores = self.lexicon.of_things(batch, things, routes.polarity).sigmoid()
+        scores = routes.scoped(self.lexicon.of_things(batch, things, routes.polarity)).sigmoid()
         return 1 - routes.weights[0][..., :1] * (1 - scores)
 
     def _meaningful(self, reliances: list[Tensor]) -> list[Tensor]:

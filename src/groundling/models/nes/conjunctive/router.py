@@ -17,7 +17,7 @@ _NEIGHBOURS = 2
 _BACKGROUND_PRIOR = -5.0
 _REVERSED_PRIOR = -4.0
 _OPENS_PRIOR = -3.0
-_SCOPE_SCALE = 8.0
+_SCOPE_SCALE = 40.0
 
 Role = tuple[int, ...]
 """The variables in a word's argument slots."""
@@ -31,10 +31,24 @@ class Routes:
     polarity: Tensor  # [batch, word]: from -1, negated, to 1
     facet_gates: Tensor  # [batch, word, facet]
     sharpness: Tensor  # [batch, word]: the squared size of the logits
+    denial: Tensor | None = None  # [batch, word]: how far it is in the scope of a negation
+
+    @property
+    def negated(self) -> Tensor:
+        """[batch, word]"""
+        reversed_ = self.polarity < 0
+        return reversed_ if self.denial is None else reversed_ ^ (self.denial > 0.5)
+
+    def scoped(self, logits: Tensor) -> Tensor:
+        """Of [batch, word, region]. The whole logit turns, where a polarity spares its offset."""
+        return logits if self.denial is None else logits * (1 - 2 * self.denial[..., None])
 
     def __getitem__(self, rows: Tensor) -> "Routes":
         weights = [weight[rows] for weight in self.weights]
-        return Routes(weights, self.polarity[rows], self.facet_gates[rows], self.sharpness[rows])
+        denial = None if self.denial is None else self.denial[rows]
+        return Routes(
+            weights, self.polarity[rows], self.facet_gates[rows], self.sharpness[rows], denial
+        )
 
 
 class Scopes(nn.Module):
@@ -93,9 +107,6 @@ class Router(nn.Module):
             polarity = polarity + self.neighbours(
                 padded.unfold(1, 2 * _NEIGHBOURS + 1, 1).flatten(2)
             )
-        sign = torch.tanh(polarity[..., 0] * ("polarity" not in ablated) + 0.5)
-        if self.scopes is not None:
-            sign = sign * (1 - 2 * self.scopes(words))
         places = torch.arange(words.shape[1], dtype=words.dtype, device=words.device)
         position = (places + 0.5) / word_mask.sum(1, keepdim=True)
         weights = [
@@ -104,9 +115,10 @@ class Router(nn.Module):
         ]
         return Routes(
             weights=weights,
-            polarity=sign,
+            polarity=torch.tanh(polarity[..., 0] * ("polarity" not in ablated) + 0.5),
             facet_gates=torch.sigmoid(gates * ("facet-routing" not in ablated) + 2),
             sharpness=(logits.square().sum(-1) + polarity[..., 0].square()) * word_mask,
+            denial=None if self.scopes is None else self.scopes(words),
         )
 
     def _prior(self, roles: list[Role], position: Tensor) -> Tensor:
