@@ -181,13 +181,14 @@ class Scorer:
 
     def _in_scenes(self, query: Query, regions: Regions) -> Scored:
         fits, truths = np.empty(len(regions.events)), np.empty(len(regions.counts))
-        for count, scenes in self._batches(query, regions):
+        for count, every in self._batches(query, regions):
+            scenes = every if count else every[:1]  # Empty scenes are all alike.
             places = regions.starts[scenes, None] + np.arange(count)  # [scene, region]
             events = np.asarray(regions.events[places])
             parents = None if regions.parents is None else regions.parents[places]
             sources = _sources(query, regions.naming, scenes, places) if regions.naming else None
             own = self.predictor.fits(query.vectors, events, parents, sources)
-            fits[places], truths[scenes] = own
+            fits[places], truths[every] = own
         return Scored(fits, truths if self.card.has_verdicts else None)
 
     def explanation(self, query: Query, regions: Regions, scene: Scene) -> Explanation | None:

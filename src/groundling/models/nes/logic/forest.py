@@ -94,6 +94,8 @@ def _table(sequence: bytes) -> NDArray[np.int8]:
 
 def _negated(nots: Flags, content: Flags) -> Flags:
     """[reading, word]: the first content word after each NOT."""
+    if not nots.any():
+        return np.zeros_like(content)
     reading, gap = nots.nonzero()
     later = content[reading] & (np.arange(content.shape[1]) >= gap[:, None])
     negated = np.zeros_like(content)
