@@ -1,13 +1,14 @@
 """The common kinds of clause, stated or asked, in the marks of `markup.py`."""
 
 from groundling.worlds.english.markup import marked
-from groundling.worlds.english.phrases import CONVERSES, Phrases, Quantity
+from groundling.worlds.english.phrases import CONVERSES, Quantity
+from groundling.worlds.english.predicates import Predicates
 
 _NUMBER_OF = "the (number|number|count|total number|total|amount|tally|quantity) of"
 SHOWS = "(contain|show|have|include|feature|depict|hold)"
 
 
-class Clauses(Phrases):
+class Clauses(Predicates):
     def _here(self) -> str:
         return "HERE" * self.chance(0.25)
 

@@ -2,27 +2,7 @@
 
 from groundling.worlds.english.clauses import SHOWS, Clauses
 from groundling.worlds.english.phrases import CONVERSES
-
-_EACH_OTHER = "(each other|one another)"
-# After "are", and as a verb.
-_MUTUAL = {
-    "touching": (
-        f"(*touching ({_EACH_OTHER}||)|in *contact (with {_EACH_OTHER}||))",
-        "(*touch|*touch|*meet|make *contact)",
-    ),
-    "overlapping": (
-        f"(*overlapping|*intersecting) ({_EACH_OTHER}||)",
-        "(*overlap|*overlap|*intersect|*collide)",
-    ),
-    "near": (
-        f"(*close (together|to {_EACH_OTHER}|)|(*near|*next to|*beside) {_EACH_OTHER}|*side by side|*adjacent|*neighbours)",
-        "(sit|stand|lie) *close together",
-    ),
-    "far-from": (
-        f"(*far (apart|(away|) from {_EACH_OTHER})|a *long *way apart)",
-        "(sit|stand|lie) *far apart",
-    ),
-}
+from groundling.worlds.english.predicates import EACH_OTHER, MUTUAL
 
 
 class Turns(Clauses):
@@ -72,8 +52,8 @@ class Turns(Clauses):
 
     def _mutually(self, subject: str, asked: bool, negated: bool) -> str:
         """The link opens where `subject` has @@."""
-        relation = self.weighted(dict(zip(_MUTUAL, (3, 3, 2, 1), strict=True)))
-        state, verb = _MUTUAL[relation]
+        relation = self.weighted(dict(zip(MUTUAL, (3, 3, 2, 1), strict=True)))
+        state, verb = MUTUAL[relation]
         link = f"@RELATE !relation={relation} !link={'none' if negated else 'some'}"
         subject = subject.replace("@@", link)
         if asked:
@@ -81,7 +61,7 @@ class Turns(Clauses):
                 f"(are {subject} {'not' * negated} {state}|do {subject} {'not' * negated} {verb})"
             )
         are, do = ("(are not|aren't)", "(do not|don't|never)") if negated else ("are", "")
-        return f"{subject} ({are} {state}|{do} {verb} ({_EACH_OTHER}||))"
+        return f"{subject} ({are} {state}|{do} {verb} ({EACH_OTHER}||))"
 
     def _pair(self, asked: bool) -> str:
         one, other = (self.head(False, plain=True) for _ in range(2))
