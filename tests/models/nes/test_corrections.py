@@ -54,4 +54,5 @@ def test_a_well_trained_model_has_none_and_a_relation_would_pay(cups_model, rows
     batch = task.corpus.batch(task.validation_rows[:64])
     arguments = network, network.embed(batch), batch.spellings[:, 0]
     wrong = Corrections([*found.one_place, card.words.index("left") + 1], [])
+    torch.manual_seed(0)  # The penalty swaps words at random.
     assert wrong.penalty(*arguments) > 5 * found.penalty(*arguments)
