@@ -34,8 +34,12 @@ def browser():
 
 
 @pytest.fixture
-def visit(browser):
-    """Opens a page, and afterwards checks that it logged no error and stayed on its server."""
+def visit(browser, serve):
+    """Opens a page, and afterwards checks that it logged no error and stayed on its server.
+
+    It asks for `serve` so that pages close before their servers stop: a page that outlived
+    its server would log its last request as refused.
+    """
     pages, problems = [], []
 
     def open_page(url, expected_error=None, **options):
