@@ -19,6 +19,7 @@ from groundling.models.nes.conjunctive.model import Nes
 from groundling.models.nes.conjunctive.paper import PaperNes
 from groundling.models.nes.conjunctive.training.objective import NesObjective
 from groundling.models.nes.logic.training.objective import LogicObjective
+from groundling.models.nes.logic.training.search import Search
 from groundling.models.nes.settings import Settings
 from groundling.models.preparation import prepare_task
 from groundling.progress import progress_bars
@@ -139,10 +140,10 @@ def training():
     with progress_bars() as bars:
         task, card = prepare_task(rows, "nes", 0, Config(variables=3), torch.device("cpu"), bars)
     run = Run(task, None, torch.device("cpu"), None, None, None)
-    steps = []
+    no_footholds, steps = torch.zeros(card.table_size, dtype=torch.bool), []
     for semantics, objective in (
         ("conjunctive", NesObjective(run, contrasts=True, corrections=None)),
-        ("logic", LogicObjective(task, seed=0, steps=1)),
+        ("logic", LogicObjective(task, 0, 1, no_footholds, Search())),
     ):
         torch.manual_seed(0)
         network = build_network(card.updated(semantics=semantics, numerals=MOST_NUMERALS)).train()

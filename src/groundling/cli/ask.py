@@ -111,13 +111,11 @@ def _scene(path: Path, boxes: str | None, detector: str | None) -> Scene:
 @contextmanager
 def _naming_the_flags() -> Iterator[None]:
     from groundling.encoders.boxes.detectors import DETR
-    from groundling.encoders.boxes.proposals import NOT_PLAIN
+    from groundling.encoders.boxes.proposals import NeedsBoxesError
 
     try:
         yield
-    except GroundlingError as error:
-        if str(error) != NOT_PLAIN:
-            raise
+    except NeedsBoxesError as error:
         raise GroundlingError(f"{error}; add --boxes FILE, or --detector {DETR}") from error
 
 

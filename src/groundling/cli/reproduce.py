@@ -21,6 +21,7 @@ commands = typer.Typer()
 RECIPES = {
     "routing": "Unseen combinations, negation, richer relations and SQOOP, on every seed",
     "logic": "Counts, quantifiers, superlatives and questions, beside MAC (--data for two rows)",
+    "clevr": "CLEVR's questions, learned without programs, beside MAC (--data)",
     "ablation": "What each departure from the paper's model is worth",
     "shapeworld": "Trained on our generator, scored on the original ShapeWorld's files (--data)",
     "figure-4": "Each word's score under each assignment",

@@ -72,6 +72,7 @@ def fit(
         position = float(state.tensors.get("schedule", {}).get("position", step))
         network.load_state_dict(state.tensors["weights"])
         optimiser.load(state.tensors.get("optimiser", {}))
+        objective.load(state.tensors.get("objective", {}))
         torch.set_rng_state(state.tensors["random"]["cpu"])
     batches = objective.batches(network, schedule.batch_size, run.random, step)
     checks = {math.ceil(schedule.steps * (i + 1) / _CHECKS) for i in range(_CHECKS)}
@@ -88,6 +89,7 @@ def fit(
         norm = torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
         _require_finite(losses[-1] + float(norm), step, checkpoint)
         optimiser.step(position)
+        objective.after_step()
         clock.count_step()
         bars.update(bar, completed=position)
         if not announced and clock.has_settled:
@@ -110,6 +112,7 @@ def fit(
         # With the penalty counted, the simpler of two equally right networks is the better.
         _record(state, latest, -step if schedule.keeps_last else loss + penalty, network, optimiser)
         state.tensors["schedule"] = {"position": torch.tensor(position, dtype=torch.float64)}
+        state.tensors["objective"] = objective.tensors()
         checkpoint.save()
         objective.after_check()
         clock.count_check(check_began)

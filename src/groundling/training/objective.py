@@ -63,8 +63,18 @@ class Objective:
         next(islice(batches, start, start), None)
         return batches
 
+    def after_step(self) -> None:
+        """Every process calls this, once all of them have made their passes."""
+
     def after_check(self) -> None:
         """Forget whatever a run that resumed from this check would not know."""
+
+    def tensors(self) -> dict[str, Tensor]:
+        """What it has learned itself, for the checkpoint."""
+        return {}
+
+    def load(self, tensors: dict[str, Tensor]) -> None:
+        """Go on from what `tensors` gave."""
 
     def batch(self, network: Network, rows: Indices) -> Batch:
         return self.task.corpus.batch(rows)

@@ -14,7 +14,7 @@ _Pixels: TypeAlias = NDArray[np.float32]
 _Labels: TypeAlias = NDArray[np.int32]
 _Mask: TypeAlias = NDArray[np.bool_]
 
-NOT_PLAIN = (
+_NOT_PLAIN = (
     "this picture is not a few objects on a plain background, so it needs boxes or a detector"
 )
 _WORKING_SIDE = 400
@@ -34,6 +34,10 @@ _MAX_PARTS_OF_LARGE_BLOB = 4
 _EIGHT_NEIGHBOURS = np.ones((3, 3), dtype=bool)
 
 
+class NeedsBoxesError(GroundlingError):
+    """The picture's things cannot be told from its background."""
+
+
 def propose_boxes(image: Image.Image) -> list[tuple[float, float, float, float]]:
     """A box (x0, y0, x1, y1 in pixels) for each patch of one colour that is not the background.
 
@@ -46,9 +50,9 @@ def propose_boxes(image: Image.Image) -> list[tuple[float, float, float, float]]
     contrast = _distance(pixels, background)
     foreground = contrast > max(_MIN_CONTRAST, 2.5 * noise)
     if noise > _MAX_BACKGROUND_NOISE or _is_cluttered(foreground):
-        raise _not_plain()
+        raise NeedsBoxesError(_NOT_PLAIN)
     if _has_faint_detail(pixels, foreground):
-        raise _not_plain()
+        raise NeedsBoxesError(_NOT_PLAIN)
     artefacts = _artefacts(contrast, foreground)
     step, faintest = _MIN_STEP + artefacts, _MIN_CONTRAST + 2 * artefacts
     blobs, _ = ndimage.label(foreground, _EIGHT_NEIGHBOURS)
@@ -62,19 +66,15 @@ def propose_boxes(image: Image.Image) -> list[tuple[float, float, float, float]]
         parts = _split(pixels[rows, columns], inside, background, step, flat_side)
         # A board or a poster on a plain table fills the picture with many patches of its own.
         if inside.sum() > _LARGE_BLOB_SHARE * blobs.size and len(parts) > _MAX_PARTS_OF_LARGE_BLOB:
-            raise _not_plain()
+            raise NeedsBoxesError(_NOT_PLAIN)
         for part in parts:
             ys, xs = np.nonzero(part)
             left, right = columns.start + int(xs.min()), columns.start + int(xs.max()) + 1
             top, bottom = rows.start + int(ys.min()), rows.start + int(ys.max()) + 1
             boxes.append((left * x_scale, top * y_scale, right * x_scale, bottom * y_scale))
         if len(boxes) > _MAX_REGIONS:
-            raise _not_plain()
+            raise NeedsBoxesError(_NOT_PLAIN)
     return sorted(boxes)
-
-
-def _not_plain() -> GroundlingError:
-    return GroundlingError(NOT_PLAIN)
 
 
 def _distance(colors: _Pixels, other: _Pixels) -> _Pixels:
@@ -167,5 +167,5 @@ def _seeds(
             seeds.append(patch)
             colors.append(color)
         if len(seeds) > _MAX_REGIONS:
-            raise _not_plain()
+            raise NeedsBoxesError(_NOT_PLAIN)
     return seeds, colors

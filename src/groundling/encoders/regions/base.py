@@ -27,6 +27,7 @@ class Encoder(nn.Module):
 
     facets: tuple[Facet, ...]
     cell_count: int = 0
+    unordered: frozenset[str] = frozenset()  # the names of the facets that are categories
 
     def read(self, scene: Scene) -> RegionArrays:
         """All that does not depend on learned weights. A picture must have its boxes by now."""

@@ -97,6 +97,7 @@ class ObjectEncoder(Encoder):
             sizes[name] = sizes.get(name, 0) + field.size
         self.facets = tuple(Facet(name, size) for name, size in sizes.items())
         self.facets += HELD_FACETS if held else ()
+        self.unordered = frozenset(field.name for field in fields if field.categories)
         self.standardise = Standardiser(self.facets)
         self._categories = {field.name: frozenset(field.categories) for field in fields}
         self._warnings: set[str] = set()

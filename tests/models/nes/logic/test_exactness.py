@@ -32,9 +32,17 @@ from groundling.runtime.explanation import Asked
 from tests.small_world import scene_of, statements
 
 SHARP = 1e8
-ORDER = "order "
+ORDER, ALIKE = "order ", "alike "
 NUMERALS = 4
 DRAWS = 700
+
+
+class MarkedTrace(WeighedTrace):
+    def sense(self, node):
+        """A likeness has no key, so its name must tell it from a relation of the same words."""
+        if self.operator(node) == Operator.ALIKE:
+            return ALIKE + " ".join(map(str, sorted(self.naming_words(node))))
+        return None
 
 
 class Draw(SymbolicScene):
@@ -69,6 +77,8 @@ class Draw(SymbolicScene):
         if relation.startswith(ORDER):
             key = self._summed(self.order_key, relation)
             return bool(key[thing] > key[other])
+        if relation.startswith(ALIKE):
+            return bool(self._summed(self.likeness, relation.removeprefix(ALIKE))[thing, other] > 0)
         key, alike = (self._summed(one, relation) for one in (self.relation_key, self.likeness))
         return bool(key[thing] > key[other] and alike[thing, other] > 0)
 
@@ -88,7 +98,8 @@ class Draw(SymbolicScene):
         across_holders = np.tile([0.0, 0.0, SHARP], (length, 1))
         terms = map(row, [self.relation_key, np.eye(length), across_holders, *self.choices])
         logits = row(np.where(self.fits, 40.0, -40.0))
-        words = Words(logits, row(self.reads), row(self.order_key), row(self.place), Terms(*terms))
+        orders, compared = map(row, (self.order_key, self.place)), row(np.eye(length))
+        words = Words(logits, row(self.reads), *orders, Terms(*terms), compared)
         batch = SimpleNamespace(
             scene_index=torch.tensor([0]),
             region_mask=row([True] * regions),
@@ -100,7 +111,7 @@ class Draw(SymbolicScene):
         phrases = Phrases.of(words, forest, rows)
         execution = Execution(forest, rows, phrases, scenes, Decisions(outright=True))
         meanings = Meanings(*torch.ones(len(Meanings._fields), length, 1))
-        return WeighedTrace(execution, words, meanings, Thresholds())
+        return MarkedTrace(execution, words, meanings, Thresholds())
 
     def shown(self, trace, answer=None):
         names, scene = [str(word) for word in range(len(self.fits))], [{"x": 0}] * len(self.parents)
@@ -162,6 +173,23 @@ def test_every_step_equals_the_exact_value_of_the_formula_that_is_shown():
     assert min(truths[True], truths[False]) > DRAWS / 6
     assert narrowing == set(Operator) - {Operator.ARGUMENT}
     assert effective == set(Move) - {Move.NONE}
+
+
+@pytest.mark.parametrize(
+    ("move", "expected"),
+    [
+        (Move.TOPIC, "[>=1](*, 4 & 0 3 4[>=1](0 & 1 2[>=1](2)))"),
+        (Move.ALIKE, "[>=1](*, 0 & 0 1 2[>=1](2) & alike 0 1 2 3 4[>=1](4))"),
+        (Move.OR_ELSE, "[>=1](*, (0 & 0 1 2 3 4[>=1](2)) | 4)"),
+    ],
+)
+def test_some_moves_leave_a_relation_that_is_open(move, expected):
+    """Words 0, 2 and 4 are nouns, and every word names each relation that it could."""
+    draw = next(one for one in map(Draw, range(DRAWS)) if len(one.fits) == 5)
+    draw.choices = [0 * logits for logits in draw.choices]
+    draw.reads = draw.content = np.arange(5) % 2 == 0
+    trace = draw.trace(np.array([0, Move.RELATE, 0, move, 0, 0]))
+    assert to_text(draw.shown(trace)[0]) == expected
 
 
 def keys_of(data):

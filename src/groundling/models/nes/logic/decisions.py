@@ -22,6 +22,7 @@ class Decisions:
     outright: bool
     trials: Tensor | None = None  # [reading, operator]: uniform draws, or negative if no trial
     empty_holders: float = 1.0  # how far a thing that holds nothing may pass for a holder
+    plain: Tensor | None = None  # [reading]: whether its quantifiers all say "some"
     sharpness: Tensor | float = 0.0  # the squared size of all the logits
     trial_losses: list[tuple[Tensor, Tensor]] = field(default_factory=list)  # readings, losses
 
@@ -58,6 +59,15 @@ class Decisions:
         loss = functional.binary_cross_entropy_with_logits(logits, tried, reduction="none")
         self.trial_losses.append((trial[0], (loss * (draw >= 0)).sum(1)))
         return torch.where(draw >= 0, tried, chances)
+
+    def unless_plain(self, reading: Tensor, chances: Tensor, usual: Sequence[int]) -> Tensor:
+        """[node, option]: the `usual` choice for the nodes of plain readings, as a trial."""
+        if self.plain is None:
+            return chances
+        plain, tried = self.plain[reading], chances.new_tensor(usual)
+        misses = -(1 - (chances - tried).abs()).clamp(min=1e-6).log().sum(1)
+        self.trial_losses.append((reading, misses * plain))
+        return torch.where(plain[:, None], tried, chances)
 
     def _with_prior(self, logits: Tensor, prior: Sequence[float]) -> Tensor:
         if not self.outright:

@@ -78,7 +78,8 @@ class Execution:
         self, forest: Forest, rows: Indices, phrases: Phrases, scenes: Scenes, decide: Decisions
     ) -> None:
         self.forest, self._phrases, self._scenes, self._decide = forest, phrases, scenes, decide
-        self._scene = scenes.index[self._index(rows[forest.reading])]
+        self._row = self._index(rows[forest.reading])
+        self._scene = scenes.index[self._row]
         self._log_fits = phrases.log_fits
         self.runs: list[Run] = []
         sizes = forest.run_sizes
@@ -123,6 +124,8 @@ class Execution:
                 return run.things.gather(1, holder.clamp(min=0)) * (holder >= 0)
             case Operator.OUTDO:
                 return self._outdoing(run)
+            case Operator.ALIKE:
+                return self._alike(run)
             case Operator.RANK | Operator.RANK_FROM:
                 return self._ranked(run)
         return run.things
@@ -132,7 +135,11 @@ class Execution:
         scenes = self._scenes
         key, likeness, offsets = self._relation_terms(run)
         margin, nearness, across_holders = offsets[..., None].unbind(1)
-        ahead = (key + 1.5 + 3 * margin.tanh())[:, :, None] - key[:, None]
+        margin = 3 * margin.tanh()
+        if self._decide.plain is not None:
+            # A margin so wide that every pair passes would leave the key nothing to learn from.
+            margin = margin.where(~self._decide.plain[run.reading, None], margin.clamp(max=0))
+        ahead = (key + 1.5 + margin)[:, :, None] - key[:, None]
         alike = scenes.likeness(likeness, run.scene) + 2 + 2 * nearness[..., None]
         related = ahead.sigmoid() * alike.sigmoid() * scenes.distinct
         if scenes.has_holders:
@@ -165,7 +172,8 @@ class Execution:
         decide, trial = self._decide, (run.reading, run.operator)
         sides, counted, exceptions = run.cues(run.operator).split([3, 3, 4], dim=1)
         may_try = trial if run.operator == Operator.RELATE else None
-        counted = run.found["counted"] = decide.one_of(counted, _COUNTED[run.operator], may_try)
+        counted = decide.one_of(counted, _COUNTED[run.operator], may_try)
+        counted = run.found["counted"] = decide.unless_plain(run.reading, counted, (1, 0, 0))
         exceptions = run.found["exceptions"] = decide.any_of(exceptions, _NO_EXCEPTIONS, trial)
         verdicts = [
             count_is_accepted(both, self._accepted(run, sides)),
@@ -173,6 +181,14 @@ class Execution:
             torch.lerp(exceptions[:, 2:3], exceptions[:, 3:4], others),
         ]
         return (torch.stack(verdicts, dim=1) * counted[..., None]).sum(1)
+
+    def _alike(self, run: Run) -> Tensor:
+        """Each region that is like one of the node's things, in what the whole sentence names."""
+        assert self._phrases.compared is not None
+        weights = self._phrases.compared.index_select(0, self._row[self._index(run.nodes)])
+        alike = self._scenes.likeness(weights, run.scene).sigmoid() * self._scenes.distinct
+        run.found["related"] = alike
+        return (alike * run.things[:, None]).max(-1).values
 
     def _outdoing(self, run: Run) -> Tensor:
         """Each region that is more like some landmark than the rival is."""
@@ -257,8 +273,11 @@ class Execution:
         """[node, count]. Context says which sides are allowed, and the words give the numeral."""
         values = range(run.terms.numeral.shape[1])
         prior = [{0: -1.0, 1: 2.0}.get(value, -0.5 * max(value - 5, 0)) for value in values]
-        run.found["sides"] = self._decide.any_of(sides, _AT_LEAST, (run.reading, run.operator))
-        run.found["numeral"] = self._decide.one_of(run.terms.numeral, prior)
+        decide, one = self._decide, [value == 1 for value in values]
+        sides = decide.any_of(sides, _AT_LEAST, (run.reading, run.operator))
+        numeral = decide.one_of(run.terms.numeral, prior)
+        run.found["sides"] = decide.unless_plain(run.reading, sides, (0, 1, 1))
+        run.found["numeral"] = decide.unless_plain(run.reading, numeral, one)
         return accepted_counts(run.found["sides"], run.found["numeral"])
 
     def _relation_terms(self, run: Run) -> list[Tensor]:

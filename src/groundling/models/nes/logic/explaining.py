@@ -17,7 +17,7 @@ from groundling.runtime.explanation import (
 
 _ALTERNATIVES = 3
 _EXISTS = (Quantifier(AT_LEAST, 1), Quantifier(MORE, 0), Quantifier(NOT_AS_MANY, 0))
-_LINKS = (Operator.RELATE, Operator.OUTDO)
+_LINKS = (Operator.RELATE, Operator.OUTDO, Operator.ALIKE)
 _OWN_VARIABLE = (*_LINKS, Operator.HOLDS, Operator.WITHIN)
 
 
@@ -51,7 +51,7 @@ def _is_existential(trace: Trace, steps: Steps) -> bool:
             quantifier, counts_others = steps.quantifier(node)
             if counts_others or quantifier not in _EXISTS:
                 return False
-        elif operator not in (Operator.OUTDO, Operator.ARGUMENT) or trace.is_denied(node):
+        elif operator not in (*_LINKS, Operator.ARGUMENT) or trace.is_denied(node):
             return False
         has_name = operator not in _LINKS or bool(trace.naming_words(node))
         return has_name and all(len(words) == 1 for words in trace.descriptions(node))

@@ -1,5 +1,6 @@
 """What each word means on its own. Its vector holds the weights, and context plays no part."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -40,6 +41,7 @@ class Meanings(NamedTuple):
     numeral: Tensor
     fraction: Tensor
     place: Tensor
+    sides: Tensor  # which of two counts must be the larger
 
 
 class Features(NamedTuple):
@@ -52,7 +54,7 @@ def meaning_sizes(facets: tuple[Facet, ...], numerals: int) -> list[int]:
     hidden = len(facets) * _HIDDEN_SIZE
     key = hidden + sum(facet.size for facet in facets if facet.size <= _WIDEST_PLAIN_FACET)
     likeness = len(facets) * LIKENESSES
-    return [hidden, 1, key, key, likeness, 3, numerals, len(FRACTIONS), 2 * PLACES]
+    return [hidden, 1, key, key, likeness, 3, numerals, len(FRACTIONS), 2 * PLACES, 3]
 
 
 class Lexicon(nn.Module):
@@ -106,6 +108,11 @@ class Lexicon(nn.Module):
         hidden = features.hidden.flatten(2) * _HIDDEN_KEY_SCALE
         plain = features.events[..., self.plain_columns] * _PLAIN_KEY_SCALE
         return functional.linear(torch.cat([hidden, plain], dim=-1), weights).transpose(1, 2)
+
+    def keys_that_read(self, facets: Sequence[bool]) -> Tensor:
+        """[weight]: those of a key that read one of these facets."""
+        chosen = self.plain_columns.new_tensor(facets).bool()
+        return chosen[self.facet_of_key.argmax(1) % len(facets)]
 
     def likenesses(self, features: Features) -> Tensor:
         """[scene, facet * measure, region * region]: distance, sameness and a learned likeness."""

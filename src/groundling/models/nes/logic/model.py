@@ -11,10 +11,11 @@ from torch.nn import functional
 
 from groundling.models.nes.logic.counting import counts
 from groundling.models.nes.logic.decisions import Decisions
-from groundling.models.nes.logic.execution import CUE_COUNT, Execution, the_one
+from groundling.models.nes.logic.execution import CUE_COUNT, Execution, cue_columns, the_one
 from groundling.models.nes.logic.explaining import explain
 from groundling.models.nes.logic.forest import Flags, Forest
 from groundling.models.nes.logic.lexicon import LIKENESSES, Lexicon, Meanings, norms
+from groundling.models.nes.logic.moves import Operator
 from groundling.models.nes.logic.phrases import Phrases, Terms, Words
 from groundling.models.nes.logic.router import Cues, Gaps, Router
 from groundling.models.nes.logic.scenes import FeaturedScenes
@@ -64,10 +65,14 @@ class LogicNes(ExplainingModel):
         self, sizes: Sizes, numerals: int, thresholds: Thresholds, *, holders: bool
     ) -> None:
         super().__init__()
-        self.thresholds = thresholds
+        self.thresholds, self.answer_word_count = thresholds, sizes.answer_words
         self.lexicon = Lexicon(sizes.facets, sizes.word, numerals)
         self.router = Router(
-            self.lexicon.sizes[0], CUE_COUNT, sizes.answer_words, len(sizes.facets), holders=holders
+            self.lexicon.sizes[0],
+            CUE_COUNT,
+            sizes.answer_words,
+            2 * len(sizes.facets),
+            holders=holders,
         )
 
     def forward(self, batch: ModelInput) -> ModelOutput:
@@ -76,6 +81,8 @@ class LogicNes(ExplainingModel):
     def explain(self, batch: ModelInput) -> tuple[ModelOutput, Callable[[Asked], Explanation]]:
         output, heard, execution = self._likeliest(batch)
         own = Meanings(*(part[batch.word_index[0]] for part in heard.meanings))
+        # A word names a relation only in the respects that its context leaves open.
+        own = own._replace(likeness=heard.words.terms.likeness[0] / _LOGIT_SCALE)
         trace = WeighedTrace(execution, heard.words, own, self.thresholds)
         return output, partial(explain, trace)
 
@@ -133,6 +140,11 @@ class LogicNes(ExplainingModel):
             reliance = norms(meanings.classifier)[:, 0]
             reads = reads & (reliance > self.thresholds.least_reliance)[batch.word_index]
         respects = (cues.facets + 1).sigmoid().repeat_interleave(LIKENESSES, dim=-1)[group]
+        of_relation, of_sentence = respects.chunk(2, dim=-1)
+        likeness = batch.at_words(_LOGIT_SCALE * meanings.likeness) * batch.word_mask[..., None]
+        quantifiers = (_CUE_SCALE * cues.quantifiers).index_select(0, group)
+        own_cues = quantifiers.new_zeros(len(meanings.sides), CUE_COUNT)
+        own_cues[:, cue_columns(Operator.COMPARE)] = _LOGIT_SCALE * meanings.sides
         return Words(
             logits=on_own_scene(lexicon.classify(meanings, features)),
             reads=reads,
@@ -140,12 +152,13 @@ class LogicNes(ExplainingModel):
             place=batch.at_words(_LOGIT_SCALE * meanings.place),
             terms=Terms(
                 relation_key=on_own_scene(lexicon.keys(meanings.relation_key, features)),
-                likeness=batch.at_words(_LOGIT_SCALE * meanings.likeness) * respects,
+                likeness=likeness * of_relation,
                 relation_offsets=batch.at_words(_OFFSET_SCALE * meanings.relation_offsets),
                 numeral=batch.at_words(_LOGIT_SCALE * meanings.numeral),
                 fraction=batch.at_words(_LOGIT_SCALE * meanings.fraction),
-                cues=(_CUE_SCALE * cues.quantifiers).index_select(0, group),
+                cues=quantifiers + batch.at_words(own_cues),
             ),
+            compared=likeness * of_sentence,
         )
 
     def _likeliest(self, batch: ModelInput) -> tuple[ModelOutput, Heard, Execution]:

@@ -33,9 +33,14 @@ class Move(IntEnum):
     HOLDS = auto()  # a box [with two circles]
     HOLDS_BACK = auto()  # [two circles in] a box
     WITHIN = auto()  # a circle [in a box]
+    # These leave any relations that are open, however many.
+    TOPIC = auto()  # [there is a square [left of a cross];] a circle is above it
+    ALIKE = auto()  # the square [left of a cross] [has the colour of the circle]
+    OR_ELSE = auto()  # [squares [left of a cross]] [or circles]
 
 
 HOLDING_MOVES = (Move.HOLDS, Move.HOLDS_BACK, Move.WITHIN)
+LEAVING_MOVES = (Move.TOPIC, Move.ALIKE, Move.OR_ELSE)
 
 
 class Operator(IntEnum):
@@ -49,6 +54,7 @@ class Operator(IntEnum):
     RANK = auto()
     RANK_FROM = auto()
     OUTDO = auto()
+    ALIKE = auto()
     # The second set of an operator that takes two.
     ARGUMENT = auto()
     # These make a clause true or false.
@@ -58,6 +64,7 @@ class Operator(IntEnum):
     COMPARE = auto()
 
 
+_LINKS = (Operator.RELATE, Operator.HOLDS, Operator.WITHIN, Operator.ALIKE)
 _TRANSPARENT = (
     Operator.GROUP,
     Operator.UNION,
@@ -150,6 +157,15 @@ def after_move(move: Move, current: Node, clause: Node) -> Node:
             union = current.wrap(Operator.UNION)
             union.wrap(Operator.ALTERNATIVE)
             return union.add(Operator.ALTERNATIVE)
+        case Move.OR_ELSE if parent and operator in _LINKS:
+            return after_move(move, parent, clause)
+        case Move.OR_ELSE:
+            return after_move(Move.OR, current, clause)
+        case Move.TOPIC:
+            clause.wrap(Operator.RELATE)
+            return clause
+        case Move.ALIKE:
+            return clause.add(Operator.ALIKE)
         case Move.RIVAL if operator == Operator.RELATE:
             current.operator = Operator.OUTDO
             return current.add(Operator.ARGUMENT)

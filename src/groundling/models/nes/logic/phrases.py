@@ -32,6 +32,7 @@ class Words:
     order_key: Tensor  # [batch, word, region]
     place: Tensor  # [batch, word, place]
     terms: Terms
+    compared: Tensor | None = None  # [batch, word, measure]: the likeness that it gives ALIKE
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class Phrases:
     order: Tensor  # the order's key for each region, then the logits of its place
     terms: Tensor  # the `Terms`, side by side
     term_sizes: list[int]
+    compared: Tensor | None  # [batch, measure]: from all the words of the sentence
 
     @classmethod
     def of(cls, words: Words, forest: Forest, rows: Indices) -> "Phrases":
@@ -62,6 +64,7 @@ class Phrases:
             summed(torch.cat([words.order_key, words.place], dim=-1), node),
             summed(torch.cat(words.terms, dim=-1), forest.governor[node]),
             [term.shape[-1] for term in words.terms],
+            None if words.compared is None else words.compared.sum(1),
         )
 
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from groundling.models.nes.logic.moves import HOLDING_MOVES, MOST_MOVES, Move
+from groundling.models.nes.logic.moves import HOLDING_MOVES, LEAVING_MOVES, MOST_MOVES, Move
 from groundling.runtime.batching import Indices
 
 _CODE_SIZE = 24
@@ -29,6 +29,8 @@ _MOVE_RATES = dict.fromkeys(Move, 1.0) | {
     Move.RIVAL: 0.6,
     Move.WITHIN: 0.5,
     Move.OR: 0.4,
+    Move.OR_ELSE: 0.5,
+    Move.TOPIC: 0.4,
     Move.ALSO: 0.4,
     Move.GROUP: 0.2,
     Move.RELATE_BACK: 0.2,
@@ -36,9 +38,10 @@ _MOVE_RATES = dict.fromkeys(Move, 1.0) | {
 }
 
 
-def move_prior(*, holders: bool) -> Tensor:
-    """[move]: how likely each is before anything is learned."""
-    rates = torch.tensor([_MOVE_RATES[m] * (holders or m not in HOLDING_MOVES) for m in Move])
+def move_prior(*, holders: bool, varied: bool = True) -> Tensor:
+    """[move]: how likely each is before anything is learned. Each one more slows the search."""
+    unused = (*HOLDING_MOVES * (not holders), *LEAVING_MOVES * (not varied))
+    rates = torch.tensor([_MOVE_RATES[move] * (move not in unused) for move in Move])
     return rates / rates.sum()
 
 
@@ -48,7 +51,7 @@ class Cues(NamedTuple):
     quantifiers: Tensor  # for each operator: its sides, and the like
     kinds: Tensor  # a statement, a phrase, a question of number, or of attribute
     answer_words: Tensor  # which of them the question asks about
-    facets: Tensor  # the respects in which a relation compares
+    facets: Tensor  # the respects in which its own relation compares, and then ALIKE
 
 
 @dataclass(frozen=True)
@@ -107,15 +110,17 @@ class Router(nn.Module):
         )
 
     @torch.no_grad()
-    def draw(self, gaps: Gaps, count: int | None = None) -> Indices:
-        """[sentence, reading, gap]: `count` readings at random, or else the likeliest one."""
+    def draw(self, gaps: Gaps, count: int = 1) -> Indices:
+        """[sentence, reading, gap]: the likeliest reading, then others at random."""
         sentences, gap_count = gaps.logits.shape[:2]
-        open_ones = torch.arange(sentences * (count or 1), device=gaps.logits.device)
+        open_ones = torch.arange(sentences * count, device=gaps.logits.device)
         moves = open_ones.new_zeros(len(open_ones), gap_count)
         gap, move = torch.full_like(open_ones, -1), torch.zeros_like(open_ones)
         for _ in range(MOST_MOVES):
-            chances = self._next_move(gaps, open_ones // (count or 1), gap, move).exp()
-            choice = chances.multinomial(1)[:, 0] if count else _likeliest(chances)
+            chances = self._next_move(gaps, open_ones // count, gap, move).exp()
+            choice = _likeliest(chances)
+            if count > 1:
+                choice = choice.where(open_ones % count == 0, _at_random(chances))
             open_ones, choice = open_ones[choice != _STOP], choice[choice != _STOP]
             if not len(open_ones):
                 break
@@ -163,6 +168,14 @@ def _likeliest(chances: Tensor) -> Tensor:
     move = by_gap.sum(1).argmax(1)
     gap = by_gap.take_along_dim(move[:, None, None], 2)[..., 0].argmax(1)
     return (gap * len(Move) + move) * (chances[:, _STOP] < 0.5)
+
+
+def _at_random(chances: Tensor) -> Tensor:
+    """As `multinomial`, which takes a random number for every option and not for every row."""
+    running = chances.cumsum(1)
+    return torch.searchsorted(running, running[:, -1:] * (1 - torch.rand_like(running[:, :1])))[
+        :, 0
+    ]
 
 
 def _silent(inputs: int, outputs: int) -> nn.Linear:

@@ -135,7 +135,7 @@ class Steps:
             return self._joined("or", [*map(self._things, trace.children(node))], fits)
         things = self._things(node)
         match operator:
-            case Operator.RELATE | Operator.HOLDS | Operator.WITHIN:
+            case Operator.RELATE | Operator.HOLDS | Operator.WITHIN | Operator.ALIKE:
                 return self._related(node, things)
             case Operator.OUTDO:
                 (name, words), rivals = self._name(node), self._things(trace.argument(node))
@@ -152,6 +152,8 @@ class Steps:
         trace, operator = self._trace, self._trace.operator(node)
         if operator == Operator.WITHIN:
             name, words, quantifier = formulas.HELD_BY, list[int](), formulas.SOME
+        elif operator == Operator.ALIKE:
+            (name, words), quantifier = self._name(node), formulas.SOME
         else:
             name, words = self._name(node) if operator == Operator.RELATE else (formulas.HOLDS, [])
             quantifier, counts_others = self.quantifier(node)

@@ -113,6 +113,9 @@ class WeighedTrace(Trace):
         nodes = np.array(self.node_of_word)
         if self.operator(node) == Operator.RANK:
             weights, own = meanings.order_key, nodes == node
+        elif self.operator(node) == Operator.ALIKE:
+            assert self.words.compared is not None
+            weights, own = self.words.compared[0], nodes >= 0
         else:
             has_key = self.operator(node) == Operator.RELATE
             weights = torch.cat([meanings.likeness, meanings.relation_key * has_key], dim=1)

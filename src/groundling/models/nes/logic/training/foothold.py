@@ -15,6 +15,8 @@ from torch.nn import functional
 from groundling.encoders.regions.held import CONTACT, PLACE
 from groundling.models.nes.logic.model import LogicNes
 from groundling.models.nes.logic.training.penalties import word_frequencies
+from groundling.models.nes.logic.training.sampling import pattern_sizes
+from groundling.models.nes.logic.training.search import search_for
 from groundling.models.nes.settings import ramp
 from groundling.runtime.batching import Indices
 from groundling.runtime.interface import ModelInput
@@ -37,6 +39,8 @@ _BATCHES_TESTED = 48
 _LEAST_DEVIATIONS = 3.5
 _MOST_LACKING = 0.6
 """A word's scenes must lack its things at most this often, as a share of what others do."""
+_FEWER_DEVIATIONS = 2.1
+"""For half that share, in varied text. There a word that is missed is seldom learned later."""
 
 
 class _Topic(nn.Module):
@@ -64,7 +68,9 @@ def find_foothold(
     """Teach the classifiers to tell a sentence's own scene from others, and keep the sure ones."""
     model, truth, corpus = network.model, task.supervision, task.corpus
     assert isinstance(model, LogicNes)
-    rows = task.training_rows[(truth.label | (truth.kind != LABEL))[task.training_rows].numpy()]
+    # A count of zero, like a false sentence, names things that may well be absent.
+    present = (truth.label | (truth.kind != LABEL)) & (truth.answer != model.answer_word_count)
+    rows = task.training_rows[present[task.training_rows].numpy()]
     table = network.embedding.table.weight
     topic = _Topic(len(table), sum(model.lexicon.facet_sizes)).to(network.device)
     groups: list[dict[str, Any]] = [
@@ -103,8 +109,8 @@ def find_foothold(
             break
         batch, uses, table_rows, logits = read()
         hazard = (functional.softplus(logits) * batch.region_mask[:, None]).sum(-1)
-        present = (1e-3 - torch.expm1(-hazard)).log()  # [scene, spelling]
-        fits = uses @ present.T
+        found = (1e-3 - torch.expm1(-hazard)).log()  # [scene, spelling]
+        fits = uses @ found.T
         loss = functional.cross_entropy(fits + topic(batch, uses, table_rows), batch.scene_index)
         loss = loss - _PRESENCE * fits.gather(1, batch.scene_index[:, None]).mean()
         classifiers = model.lexicon.meanings(batch.word_vectors).classifier
@@ -125,6 +131,9 @@ def find_foothold(
             observed.index_add_(0, table_rows, (uses * lacking).sum(0))
         deviations = (expected - observed) / (expected + 1).sqrt()
         sure = (deviations > _LEAST_DEVIATIONS) & (observed < _MOST_LACKING * expected)
+        content = sure.cpu().numpy()[corpus.spellings[:, 0]]
+        if search_for(task, pattern_sizes(task, content)).varied:
+            sure |= (deviations > _FEWER_DEVIATIONS) & (observed < _MOST_LACKING / 2 * expected)
         _keep_only(network, task, sure)
 
 

@@ -25,10 +25,11 @@ def meaning_costs(lexicon: Lexicon, meanings: Meanings, of_classifiers: float) -
     def cost(*parts: Tensor) -> Tensor:
         return torch.cat(parts, dim=1).log1p().sum(1)
 
+    values = (meanings.numeral, meanings.fraction, meanings.place, meanings.sides)
     keys = map(lexicon.key_norms, (meanings.relation_key, meanings.order_key))
     return (
         of_classifiers * cost(lexicon.facet_norms(meanings.classifier))
         + _RELATIONS * cost(*keys, lexicon.facet_norms(meanings.likeness))
         + _OFFSETS * meanings.relation_offsets.square().sum(1)
-        + _VALUES * cost(*map(norms, (meanings.numeral, meanings.fraction, meanings.place)))
+        + _VALUES * cost(*map(norms, values))
     )

@@ -78,6 +78,13 @@ def propose(
     return np.where(change[..., None] == _FRESH, fresh, changed)
 
 
+def chained(content: Flags) -> Indices:
+    """[sentence, 1, gap]: each run of content words is related to the next."""
+    ends_run = content & ~np.pad(content[:, 1:], ((0, 0), (0, 1)))
+    has_next = content.cumsum(1) < content.sum(1, keepdims=True)
+    return np.pad(ends_run & has_next, ((0, 0), (1, 0)))[:, None] * Move.RELATE
+
+
 def _rates(stretch: Indices, lengths: Indices) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """[sentence, gap]: the chance of a move, and its running total within the stretch."""
     places = np.arange(stretch.shape[1])

@@ -10,10 +10,12 @@ from groundling.encoders.regions.base import Facet
 from groundling.models.card import ModelCard
 from groundling.models.nes.logic.lexicon import meaning_sizes
 from groundling.models.nes.logic.model import LogicNes
+from groundling.models.nes.logic.router import move_prior
 from groundling.models.nes.logic.training.foothold import find_foothold
 from groundling.models.nes.logic.training.objective import LogicObjective
 from groundling.models.nes.logic.training.resets import forget_idle_classifiers
-from groundling.models.nes.logic.training.search import search_for
+from groundling.models.nes.logic.training.sampling import content_words, pattern_sizes
+from groundling.models.nes.logic.training.search import Search, search_for
 from groundling.models.recipe import Attempt, Recipe, is_solved
 from groundling.runtime.cost import Cost
 from groundling.runtime.interface import Model, Sizes
@@ -24,7 +26,7 @@ from groundling.training.optimiser import ParameterGroup, Schedule
 logger = logging.getLogger(__name__)
 
 _FOOTHOLD_STEPS = 400
-_SHORT_STEPS = 600
+_SHORT_STEPS, _MOST_PATTERNS_IF_SHORT = 600, 1000
 _EPOCHS = 40
 _FEWEST_STEPS = 400
 
@@ -50,21 +52,29 @@ class LogicRecipe(Recipe):
         random = np.random.default_rng(card.seed)
         find_foothold(network.move(run.device), run.task, steps, random, run.clock)
         schedule, kept = self.schedule(run, card), None
-        if not card.config.steps and schedule.steps > 2 * _SHORT_STEPS:
-            kept = self._attempt(
-                run, card, deepcopy(network), replace(schedule, steps=_SHORT_STEPS)
-            )
+        sizes = pattern_sizes(run.task, content_words(network, run.task))
+        search = search_for(run.task, sizes)
+        assert isinstance(network.model, LogicNes)
+        network.model.router.prior.copy_(move_prior(holders=card.holders, varied=search.varied))
+        is_simple = self._promising or len(sizes) <= _MOST_PATTERNS_IF_SHORT
+        if not card.config.steps and schedule.steps > 2 * _SHORT_STEPS and is_simple:
+            short = replace(schedule, steps=_SHORT_STEPS)
+            kept = self._attempt(run, card, deepcopy(network), short, search)
             hopeless = kept.fit.best.validation_accuracy < self._promising
             if is_solved(kept) or hopeless or not run.clock.allows_another_attempt():
                 return kept
-        latest = self._attempt(run, card, network, schedule)
+        latest = self._attempt(run, card, network, schedule, search)
         attempts = [latest] if kept is None else [kept, latest]
         return min(attempts, key=lambda attempt: attempt.fit.best.validation_loss)
 
-    def _attempt(self, run: Run, card: ModelCard, network: Network, schedule: Schedule) -> Attempt:
+    def _attempt(
+        self, run: Run, card: ModelCard, network: Network, schedule: Schedule, search: Search
+    ) -> Attempt:
         logger.info(f"Attempt {len(run.fits) + 1}, with the whole logic")
-        search = search_for(run.task)
-        objective = LogicObjective(run.task, card.seed, schedule.steps, card.table_size, search)
+        assert isinstance(network.model, LogicNes)
+        meanings = network.model.lexicon.meanings(network.embedding.table.weight.detach())
+        footholds = meanings.classifier.any(1).cpu()
+        objective = LogicObjective(run.task, card.seed, schedule.steps, footholds, search)
         attempt = self.attempt(run, card, network, schedule, objective)
         forget_idle_classifiers(network, run.task)
         return attempt

@@ -3,9 +3,12 @@
 One label says little about a reading. Eight rows with one pattern can tell good from bad.
 """
 
+from itertools import groupby
+
 import numpy as np
 import torch
 
+from groundling.models.nes.logic.forest import Flags
 from groundling.models.nes.logic.model import LogicNes
 from groundling.models.nes.logic.training.search import Search
 from groundling.runtime.batching import Indices
@@ -13,7 +16,9 @@ from groundling.runtime.network import Network
 from groundling.runtime.probabilities import UNCALIBRATED
 from groundling.training.task import Task
 
-_UNSCORED_ERRORS = 0.2
+_CONTENT = 0
+_USUAL_ERRORS, _ROWS_IMAGINED = 0.2, 5
+_FEW_PHRASES, _LEAST_SHARE = 2, 0.03
 
 
 class Patterns:
@@ -29,7 +34,7 @@ class Patterns:
         random: np.random.Generator,
     ) -> None:
         self._group_size = search.group_size
-        pattern = _pattern_of_rows(network, task)
+        pattern, words = _patterns(task, content_words(network, task))
         self._rows = task.training_rows[np.argsort(pattern, kind="stable")]
         self._sizes = np.bincount(pattern)
         self._starts = self._sizes.cumsum() - self._sizes
@@ -41,11 +46,16 @@ class Patterns:
         own = pattern[np.searchsorted(task.training_rows, scored.rows)]
         wrong = ~scored.metrics(UNCALIBRATED).correct.numpy()
         errors, seen = (np.bincount(own, one, len(weights)) for one in (wrong, None))
-        weights *= search.least_priority + (errors + _UNSCORED_ERRORS) / (seen + 1)
-        self._bounds = weights.cumsum() / weights.sum()
+        expected = _errors_of_hardest_word(words, errors, seen) if search.varied else _USUAL_ERRORS
+        self._weights = weights * (search.least_priority + (errors + expected) / (seen + 1))
+        phrases = np.array([sum(run for run, _ in groupby(one == _CONTENT)) for one in words])
+        self._difficulty = (phrases - _FEW_PHRASES).clip(min=0) * search.varied
 
-    def draw(self, batch_size: int, random: np.random.Generator) -> Indices:
-        chosen = np.searchsorted(self._bounds[:-1], random.random(batch_size))
+    def draw(self, batch_size: int, reach: float, random: np.random.Generator) -> Indices:
+        """In varied text, sentences of many phrases come in as `reach` goes from 0 to 1."""
+        share = _LEAST_SHARE + (1 - _LEAST_SHARE) * reach**2
+        running = (self._weights * share**self._difficulty).cumsum()
+        chosen = np.searchsorted(running, running[-1] * (1 - random.random(batch_size)))
         sizes = np.minimum(self._sizes[chosen], self._group_size)
         needed = np.searchsorted(sizes.cumsum(), batch_size) + 1
         groups = [
@@ -55,14 +65,32 @@ class Patterns:
         return self._rows.take(np.unique(np.concatenate(groups)))
 
 
-def _pattern_of_rows(network: Network, task: Task) -> Indices:
+def content_words(network: Network, task: Task) -> Flags:
+    """[spelling], of the whole corpus."""
     assert isinstance(network.model, LogicNes)
+    spellings = torch.from_numpy(task.corpus.spellings).long().to(network.device)
+    return network.model.is_content(network.embedding(spellings)).cpu().numpy()
+
+
+def pattern_sizes(task: Task, content: Flags) -> Indices:
+    return np.bincount(_patterns(task, content)[0])
+
+
+def _patterns(task: Task, content: Flags) -> tuple[Indices, list[Indices]]:
+    """Each training row's pattern, and each pattern's words."""
     corpus, rows = task.corpus, task.training_rows
-    spellings = torch.from_numpy(corpus.spellings).long().to(network.device)
-    content = network.model.is_content(network.embedding(spellings)).cpu().numpy()
-    words = np.where(content[corpus.words], -1, corpus.words)
+    words = np.where(content[corpus.words], _CONTENT, corpus.words + 1)
     numbers: dict[bytes, int] = {}
     spans = zip(corpus.first_word[rows].tolist(), corpus.lengths[rows].tolist(), strict=True)
-    return np.array(
-        [numbers.setdefault(words[at : at + size].tobytes(), len(numbers)) for at, size in spans]
-    )
+    own = [numbers.setdefault(words[at : at + size].tobytes(), len(numbers)) for at, size in spans]
+    return np.array(own), [np.frombuffer(one, words.dtype) for one in numbers]
+
+
+def _errors_of_hardest_word(
+    words: list[Indices], errors: np.ndarray, seen: np.ndarray
+) -> np.ndarray:
+    """[pattern]: a guess at the share of its rows that go wrong, since few patterns are scored."""
+    lengths, word = np.array([*map(len, words)]), np.concatenate(words)
+    wrong, tried = (np.bincount(word, one.repeat(lengths)) for one in (errors, seen))
+    rates = (wrong + _USUAL_ERRORS * _ROWS_IMAGINED) / (tried + _ROWS_IMAGINED)
+    return np.maximum.reduceat(rates[word], lengths.cumsum() - lengths)

@@ -1,11 +1,13 @@
 """How boldly training searches among readings."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from groundling.runtime.batching import Indices
 from groundling.training.task import Task
 
-_SHARE_MET_ONCE = 0.2
+_SHARE_MET_ONCE, _SHARE_OF_RARE = 0.2, 0.5
+_AMPLE_ROWS, _MOST_SCARCITY = 30_000, 2.5
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Search:
     router_weight: float = 0.1
     sparsity: float = 0.007
     plasticity: float = 5e-4  # the penalty on the logits of choices
+    varied: bool = False  # whether most rows have too rare a pattern to make up a group
 
 
 _FOR_OPEN_TEXT = Search(
@@ -41,11 +44,23 @@ _FOR_OPEN_TEXT = Search(
 """People also say what no reading can express, and pressing on that would only teach noise."""
 
 
-def search_for(task: Task) -> Search:
-    """Text is open if a fifth of its words are in one sentence alone, however many rows have it."""
+def search_for(task: Task, pattern_sizes: Indices) -> Search:
+    """`pattern_sizes` are the numbers of training rows with each pattern."""
+    if _is_open(task):
+        return _FOR_OPEN_TEXT
+    usual, rows = Search(), pattern_sizes.sum()
+    if pattern_sizes[pattern_sizes < usual.group_size].sum() < _SHARE_OF_RARE * rows:
+        return usual
+    # Few rows, each read on its own, are soon learned by heart.
+    scarcity = min(max(_AMPLE_ROWS / rows, 1) ** 0.5, _MOST_SCARCITY)
+    return replace(usual, varied=True, sparsity=usual.sparsity * scarcity)
+
+
+def _is_open(task: Task) -> bool:
+    """Whether a fifth of the words are in one sentence alone, however many rows have it."""
     corpus, rows = task.corpus, task.training_rows
     spans = zip(corpus.first_word[rows].tolist(), corpus.lengths[rows].tolist(), strict=True)
     sentences = {tuple(corpus.words[at : at + size].tolist()) for at, size in spans}
     uses = Counter(word for sentence in sentences for word in set(sentence))
     met_once = sum(count == 1 for count in uses.values())
-    return _FOR_OPEN_TEXT if met_once >= _SHARE_MET_ONCE * len(uses) else Search()
+    return met_once >= _SHARE_MET_ONCE * len(uses)

@@ -1,0 +1,1 @@
+"""CLEVR: long questions, learned from their answers alone."""

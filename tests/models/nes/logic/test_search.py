@@ -1,0 +1,77 @@
+"""How training finds the readings of sentences that are too long to share a pattern."""
+
+import numpy as np
+import pytest
+import torch
+
+from groundling.models.nes.logic.decisions import Decisions
+from groundling.models.nes.logic.moves import HOLDING_MOVES, Move
+from groundling.models.nes.logic.router import move_prior
+from groundling.models.nes.logic.training.edits import Gains
+from groundling.models.nes.logic.training.proposals import chained
+
+TABLE_SIZE, SENTENCES, EDITS = 9, 12, 7
+NOUN, THAN, THE, OF = 1, 2, 3, 4
+
+
+def edited(gains, words, random):
+    words = np.tile(words, (SENTENCES, 1))
+    readings = np.zeros((SENTENCES, words.shape[1] + 1), np.int64)
+    shares = np.tile(move_prior(holders=False).double().numpy(), (SENTENCES, 1))
+    lengths = (words > 0).sum(1)
+    return gains.edit(readings, words, words == NOUN, lengths, shares, EDITS, random)
+
+
+def taught(worth, steps=60):
+    """`worth` gives the gain of [sentence, edit] readings in each of some sentences."""
+    gains, random = Gains(TABLE_SIZE), np.random.default_rng(0)
+    for _ in range(steps):
+        for words, gain in worth.items():
+            edits = edited(gains, words, random)
+            luck = 0.3 * random.normal(size=edits.proof.shape) - 0.1
+            gains.record(edits, torch.tensor(gain(edits.readings) + luck), torch.ones(luck.shape))
+        gains.update()
+    return gains
+
+
+def compares_at(gap):
+    return lambda readings: readings[..., gap] == Move.COMPARE
+
+
+def test_an_edit_that_paid_before_a_word_is_tried_in_other_sentences_that_have_it():
+    gains = taught({(NOUN, THAN, THE, NOUN): lambda readings: 0.5 * compares_at(1)(readings)})
+    edits = edited(gains, (THE, NOUN, OF, NOUN, OF, THAN, NOUN), np.random.default_rng(1))
+    right = compares_at(5)(edits.readings)
+    assert right.any(1).mean() > 0.9
+    assert edits.proof[right].min() == 1 and edits.proof[~right].mean() < 0.05
+
+
+def test_the_word_before_tells_two_uses_of_a_word_apart():
+    pays, harms = (NOUN, OF, THAN, NOUN), (NOUN, THE, THAN, NOUN)
+    gains = taught(
+        {
+            pays: lambda readings: 0.5 * compares_at(2)(readings),
+            harms: lambda readings: -2.0 * compares_at(2)(readings),
+        }
+    )
+    for words, proof in ((pays, 1), (harms, 0)):
+        each = [edited(gains, words, np.random.default_rng(seed)) for seed in range(5)]
+        assert {p for one in each for p in one.proof[compares_at(2)(one.readings)]} == {proof}
+
+
+def test_edits_stay_within_the_sentence_and_the_moves_allowed():
+    readings = edited(Gains(TABLE_SIZE), (THE, NOUN, 0, 0), np.random.default_rng(0)).readings
+    assert ((readings > 0).sum(-1) == 1).all()
+    assert not readings[..., 2:].any() and not np.isin(readings, HOLDING_MOVES).any()
+
+
+def test_a_chain_relates_each_run_of_content_words_to_the_next():
+    content = np.array([[0, 1, 1, 0, 1, 0, 0, 1, 0], [0, 1, 0, 0, 0, 0, 0, 0, 0]], bool)
+    assert [np.flatnonzero(one).tolist() for one in chained(content)[:, 0]] == [[3, 5], []]
+
+
+def test_a_plain_reading_takes_the_usual_choice_and_teaches_it():
+    decide = Decisions(outright=False, plain=torch.tensor([True, False]))
+    chances = torch.tensor([[0.5, 0.5], [0.5, 0.5]])
+    assert decide.unless_plain(torch.arange(2), chances, (0, 1)).tolist() == [[0, 1], [0.5, 0.5]]
+    assert decide.trial_losses[0][1].tolist() == pytest.approx([2 * np.log(2), 0])
