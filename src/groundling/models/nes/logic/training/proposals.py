@@ -82,7 +82,8 @@ def chained(content: Flags) -> Indices:
     """[sentence, 1, gap]: each run of content words is related to the next."""
     ends_run = content & ~np.pad(content[:, 1:], ((0, 0), (0, 1)))
     has_next = content.cumsum(1) < content.sum(1, keepdims=True)
-    return np.pad(ends_run & has_next, ((0, 0), (1, 0)))[:, None] * Move.RELATE
+    after_run = np.pad(ends_run & has_next, ((0, 0), (1, 0)))
+    return np.where(after_run[:, None], Move.RELATE, Move.NONE)
 
 
 def _rates(stretch: Indices, lengths: Indices) -> tuple[NDArray[np.float64], NDArray[np.float64]]:

@@ -55,4 +55,5 @@ def keep_from_relations(meanings: Meanings, words: Tensor) -> None:
 
 
 def _scale(values: Tensor, factors: Tensor) -> None:
-    values.register_hook(lambda gradient: gradient * factors)
+    """A part that none of a batch's readings used gets None for its gradient."""
+    values.register_hook(lambda gradient: None if gradient is None else gradient * factors)
