@@ -59,6 +59,24 @@ def test_the_word_before_tells_two_uses_of_a_word_apart():
         assert {p for one in each for p in one.proof[compares_at(2)(one.readings)]} == {proof}
 
 
+def test_the_words_ahead_tell_two_uses_of_a_word_apart():
+    pays, harms = (NOUN, THAN, THE, OF, NOUN), (NOUN, THAN, THE, NOUN)
+    gains = taught(
+        {
+            pays: lambda readings: 0.5 * compares_at(1)(readings),
+            harms: lambda readings: -2.0 * compares_at(1)(readings),
+        }
+    )
+    edits = edited(gains, pays, np.random.default_rng(0))
+    assert edits.proof[compares_at(1)(edits.readings)].max() == 1
+
+
+def test_only_a_comparison_of_counts_is_tried_as_even():
+    edits = edited(Gains(TABLE_SIZE), (NOUN, THAN, NOUN), np.random.default_rng(0))
+    compares = (edits.readings == Move.COMPARE).any(-1)
+    assert compares[edits.even].all() and 0 < edits.even.sum() < compares.sum()
+
+
 def test_edits_stay_within_the_sentence_and_the_moves_allowed():
     readings = edited(Gains(TABLE_SIZE), (THE, NOUN, 0, 0), np.random.default_rng(0)).readings
     assert ((readings > 0).sum(-1) == 1).all()
@@ -73,5 +91,8 @@ def test_a_chain_relates_each_run_of_content_words_to_the_next():
 def test_a_plain_reading_takes_the_usual_choice_and_teaches_it():
     decide = Decisions(outright=False, plain=torch.tensor([True, False]))
     chances = torch.tensor([[0.5, 0.5], [0.5, 0.5]])
-    assert decide.unless_plain(torch.arange(2), chances, (0, 1)).tolist() == [[0, 1], [0.5, 0.5]]
+    assert decide.unless(decide.plain, torch.arange(2), chances, (0, 1)).tolist() == [
+        [0, 1],
+        [0.5, 0.5],
+    ]
     assert decide.trial_losses[0][1].tolist() == pytest.approx([2 * np.log(2), 0])

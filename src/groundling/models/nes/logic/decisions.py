@@ -23,6 +23,7 @@ class Decisions:
     trials: Tensor | None = None  # [reading, operator]: uniform draws, or negative if no trial
     empty_holders: float = 1.0  # how far a thing that holds nothing may pass for a holder
     plain: Tensor | None = None  # [reading]: whether its quantifiers all say "some"
+    even: Tensor | None = None  # [reading]: whether two counts that it compares must be equal
     sharpness: Tensor | float = 0.0  # the squared size of all the logits
     trial_losses: list[tuple[Tensor, Tensor]] = field(default_factory=list)  # readings, losses
 
@@ -60,14 +61,16 @@ class Decisions:
         self.trial_losses.append((trial[0], (loss * (draw >= 0)).sum(1)))
         return torch.where(draw >= 0, tried, chances)
 
-    def unless_plain(self, reading: Tensor, chances: Tensor, usual: Sequence[int]) -> Tensor:
-        """[node, option]: the `usual` choice for the nodes of plain readings, as a trial."""
-        if self.plain is None:
+    def unless(
+        self, marked: Tensor | None, reading: Tensor, chances: Tensor, choice: Sequence[int]
+    ) -> Tensor:
+        """[node, option]: the nodes of `marked` readings take this choice, as a trial."""
+        if marked is None:
             return chances
-        plain, tried = self.plain[reading], chances.new_tensor(usual)
+        is_tried, tried = marked[reading], chances.new_tensor(choice)
         misses = -(1 - (chances - tried).abs()).clamp(min=1e-6).log().sum(1)
-        self.trial_losses.append((reading, misses * plain))
-        return torch.where(plain[:, None], tried, chances)
+        self.trial_losses.append((reading, misses * is_tried))
+        return torch.where(is_tried[:, None], tried, chances)
 
     def _with_prior(self, logits: Tensor, prior: Sequence[float]) -> Tensor:
         if not self.outright:

@@ -29,6 +29,7 @@ class Candidates:
     moves: Indices  # [group, candidate, gap]
     trials: Numbers  # [group, candidate, operator]: see `Decisions`
     plain: Flags  # [group, candidate]: likewise
+    even: Flags  # [group, candidate]: likewise
     distinct: Flags  # [group, candidate]: false for a repeat of an earlier one
     costs: Numbers  # [group, candidate]
     edits: Edits
@@ -79,12 +80,14 @@ def choose_candidates(
     plain, is_trial = special[..., 0] & rare, special[..., 1] & is_full
     trials = np.where(is_trial[..., None], random.random((*is_trial.shape, len(Operator))), -1)
     same = (moves[:, :, None] == moves[:, None]).all(-1) & ~is_trial[:, None]
-    same &= plain[:, :, None] == plain[:, None]
+    even = np.zeros_like(plain)
+    even[:, EDITED] = edits.even & rare
+    same &= (plain[:, :, None] == plain[:, None]) & (even[:, :, None] == even[:, None])
     # The simplest reading is preferred, and one that has its subject first.
     backwards = np.isin(moves, (Move.RELATE_BACK, Move.HOLDS_BACK))
     costs = search.move_cost * ((moves > 0).sum(-1) + backwards.sum(-1))
     distinct = is_trial | ~np.tril(same, -1).any(-1)
-    return Candidates(moves, trials, plain, distinct, costs, edits, rare)
+    return Candidates(moves, trials, plain, even, distinct, costs, edits, rare)
 
 
 def weigh_candidates(

@@ -25,21 +25,24 @@ _MEMORY = 0.995
 _SPREAD, _TRIES_IMAGINED = 0.35, 4
 _KEENNESS, _MOST_DEVIATIONS = 1.5, 4
 _DOUBTFUL, _PROVEN = 1.5, 3.5  # in standard deviations
-_PAIR_ROWS, _PAIR_HASH = 4093, 131
+_HASHED_ROWS, _HASH, _WORDS_AHEAD = 16381, 131, 4
+_EVEN = Move.NONE
+"""No edit makes this move. Its column is for a COMPARE that says "as many", whatever the words."""
 
 
 @dataclass(frozen=True)
 class Edits:
     readings: Indices  # [sentence, edit, gap]
-    cells: Indices  # [sentence, edit, 2]: where `Gains` counts it, by its word and by its two words
+    even: Flags  # [sentence, edit]: see `Decisions`
+    cells: Indices  # [sentence, edit, context]: where `Gains` counts it
     proof: Numbers  # [sentence, edit]: from 0 to 1, how surely it has been a gain
 
 
 class Gains:
-    """For each move, before each word and between each two: its tries, and their total gain."""
+    """For each move in each context of a gap: its tries, and their total gain."""
 
     def __init__(self, table_size: int) -> None:
-        self.tallies = np.zeros((2, _PAIR_ROWS + table_size, len(Move)))
+        self.tallies = np.zeros((2, _HASHED_ROWS + table_size, len(Move)))
         self._results: list[Numbers] = []
 
     def edit(
@@ -56,24 +59,26 @@ class Gains:
 
         `words` are rows of the embedding table. All content words count as one.
         """
-        after, before = (np.pad(words * ~content, ((0, 0), side)) for side in ((0, 1), (1, 0)))
-        rows = np.stack([_PAIR_ROWS + after, (before * _PAIR_HASH + after) % _PAIR_ROWS], axis=-1)
+        after = np.pad(words * ~content, ((0, 0), (0, 1)))
+        within = np.arange(after.shape[1]) < lengths[:, None]
+        rows = _contexts(after * within)
         tries, totals = self.tallies[:, rows]
         deviations = (totals / (_SPREAD * np.sqrt(tries + _TRIES_IMAGINED))).max(2)
         weights = np.exp(_KEENNESS * deviations.clip(0, _MOST_DEVIATIONS))  # [sentence, gap, move]
-        weights *= np.sqrt(move_shares)[:, None] * (readings[..., None] != np.arange(len(Move)))
-        within = np.arange(after.shape[1]) < lengths[:, None]
+        moves = np.where(np.arange(len(Move)) == _EVEN, Move.COMPARE, np.arange(len(Move)))
+        weights *= np.sqrt(move_shares[:, None, moves]) * (readings[..., None] != moves)
         weights *= (within * np.where(after > 0, 1, _BEFORE_CONTENT))[..., None]
         draws = random.exponential(size=weights.shape) / (weights + 1e-30)
         chosen = np.argpartition(draws.reshape(len(draws), -1), count, axis=1)[:, :count]
-        sentence, (gap, move) = np.arange(len(words))[:, None], np.divmod(chosen, len(Move))
+        sentence, (gap, column) = np.arange(len(words))[:, None], np.divmod(chosen, len(Move))
 
         stretch = np.pad(content.cumsum(1), ((0, 0), (1, 0)))
         beside = stretch[:, None] == stretch[sentence, gap, None]
         edited = readings[:, None] * ~(beside & (random.random((*gap.shape, 1)) < _REPLACES))
-        np.put_along_axis(edited, gap[..., None], move[..., None], 2)
-        proof = (deviations[sentence, gap, move] - _DOUBTFUL) / (_PROVEN - _DOUBTFUL)
-        return Edits(edited, rows[sentence, gap] * len(Move) + move[..., None], proof.clip(0, 1))
+        np.put_along_axis(edited, gap[..., None], moves[column, None], 2)
+        proof = (deviations[sentence, gap, column] - _DOUBTFUL) / (_PROVEN - _DOUBTFUL)
+        cells = rows[sentence, gap] * len(Move) + column[..., None]
+        return Edits(edited, column == _EVEN, cells, proof.clip(0, 1))
 
     def record(self, edits: Edits, gains: Tensor, tries: Tensor) -> None:
         """Each is [sentence, edit]. They count from the next `update`."""
@@ -95,3 +100,16 @@ class Gains:
 
     def load(self, tensors: dict[str, Tensor]) -> None:
         self.tallies = tensors["tallies"].numpy().copy()
+
+
+def _contexts(after: Indices) -> Indices:
+    """[sentence, gap, context]: rows for the next word, the two beside the gap, and the next few.
+
+    `after` [sentence, gap] is the word after each gap, or 0 for a content word and at the end.
+    """
+    beside = np.pad(after[:, :-1], ((0, 0), (1, 0))) * _HASH + after
+    ahead = np.zeros_like(after)
+    for _ in range(_WORDS_AHEAD):
+        later = np.pad(ahead[:, 1:], ((0, 0), (0, 1)))
+        ahead = np.where(after > 0, (later * _HASH + after) % _HASHED_ROWS, 0)
+    return np.stack([_HASHED_ROWS + after, beside % _HASHED_ROWS, -ahead % _HASHED_ROWS], axis=-1)

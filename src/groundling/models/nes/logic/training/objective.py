@@ -90,8 +90,11 @@ class LogicObjective(Objective):
         # "Holds no circle" is true of every circle too, until "box" has a meaning to rule them out.
         empty_holders = ramp(progress, search.wait, search.wait + 0.3)
         trials = like.new_tensor(candidates.trials[group, candidate])
-        plain = like.new_tensor(candidates.plain[group, candidate]).bool()
-        decisions = Decisions(False, trials, empty_holders, plain)
+        plain, even = (
+            like.new_tensor(flags[group, candidate]).bool()
+            for flags in (candidates.plain, candidates.even)
+        )
+        decisions = Decisions(False, trials, empty_holders, plain, even)
         execution = Execution(forest, rows, phrases, heard.scenes, decisions)
         losses = _losses(model, batch, heard, execution, inputs.scene_index.new_tensor(rows))
         totals = like.new_zeros(candidates.distinct.shape).index_put(cell, losses, accumulate=True)
