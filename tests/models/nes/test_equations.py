@@ -58,7 +58,7 @@ def default_model_by_hand(model, batch):
     pairs = lexicon.features.of_pairs(events)[0].view(count, count, lexicon.facet_count, -1)
 
     def logits(bound):
-        weights, offset = lexicon._weights(words, len(bound)), lexicon._offset(words, len(bound))
+        weights, offset = lexicon._weights(words, len(bound)), lexicon.offset(words, len(bound))
         if len(bound) == 1:
             evidence = weights.flatten(1) @ regions[bound] + 4 * lexicon.threshold(words)[:, 0]
             return routes.polarity[0] * evidence + offset[:, 0]

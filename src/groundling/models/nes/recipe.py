@@ -45,10 +45,7 @@ class DefaultRecipe(NesRecipe):
         needs_logic = card.has_answers or (card.holders and config.semantics == "auto")
         if needs_logic or config.semantics == "logic":
             return _with_logic(run, card, word_vectors)
-        first = self.first_attempt(run, card, network)
-        # The logic then starts alike however many restarts there were.
-        with torch.random.fork_rng(devices=[]):
-            best = self.improved(run, first)
+        best = super().train(run, card, network)
         accuracy = best.fit.best.validation_accuracy
         asks_for_conjunctions = config.semantics == "conjunctive" or config.attempts == 1
         if (

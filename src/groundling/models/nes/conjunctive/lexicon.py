@@ -70,7 +70,7 @@ class Lexicon(nn.Module):
         region_count = domain.real.shape[1]
         weights = self._weights(batch.word_vectors, places)
         norms, reliance = _norms(batch, weights, facet_gates if places == 2 else None)
-        offset = batch.at_words(self._offset(batch.word_vectors, places))
+        offset = batch.at_words(self.offset(batch.word_vectors, places))
         if places == 1 or pairs is None:
             table = self._evidence(batch.word_vectors, weights, domain.events)
             cells = batch.scene_index[:, None] * len(weights) + batch.word_index
@@ -106,11 +106,10 @@ class Lexicon(nn.Module):
             ]
         )
 
-    def alone(self, word_vector: Tensor, events: Tensor) -> Classifier:
-        """One word's one-place classifier, outside any sentence, on [region, event_feature]."""
-        vectors = word_vector[None]
+    def alone(self, vectors: Tensor, events: Tensor) -> Classifier:
+        """The words' one-place classifiers, outside any sentence, on [region, event_feature]."""
         weights = self._weights(vectors, 1)
-        logits = self._evidence(vectors, weights, events[None]) + self._offset(vectors, 1)
+        logits = self._evidence(vectors, weights, events[None]) + self.offset(vectors, 1)
         norms = weights.norm(dim=-1)[None]
         return Classifier(logits, norms, norms)
 
@@ -118,14 +117,14 @@ class Lexicon(nn.Module):
         """[batch, word, thing]: one-place logits on [thing, event_feature], from any scenes."""
         vectors = batch.word_vectors
         evidence = self._evidence(vectors, self._weights(vectors, 1), events[None])[0]
-        offset = batch.at_words(self._offset(vectors, 1))
+        offset = batch.at_words(self.offset(vectors, 1))
         return batch.at_words(evidence) * polarity[..., None] + offset
 
     def _weights(self, vectors: Tensor, places: int) -> Tensor:
         weights: Tensor = self.weights[places - 1](vectors) * _WEIGHT_SCALES[places - 1]
         return weights.view(len(vectors), self.facet_count, -1)
 
-    def _offset(self, vectors: Tensor, places: int) -> Tensor:
+    def offset(self, vectors: Tensor, places: int) -> Tensor:
         offset: Tensor = self.offsets[places - 1](vectors) + _INITIAL_LOGIT
         return offset
 

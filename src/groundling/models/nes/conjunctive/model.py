@@ -136,7 +136,7 @@ class Nes(EventSemantics):
         return arguments(self._routing(weights))
 
     def word_scores(self, word_vector: Tensor, events: Tensor) -> Tensor | None:
-        classifier = self.lexicon.alone(word_vector, events)
+        classifier = self.lexicon.alone(word_vector[None], events)
         (reads,) = self._meaningful([classifier.reliance])
         return classifier.logits[0, 0].sigmoid() if reads else None
 

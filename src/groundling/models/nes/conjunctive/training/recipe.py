@@ -2,10 +2,12 @@
 
 import logging
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import astuple, dataclass, replace
 from typing import Any
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 from groundling.models.card import ModelCard
@@ -17,6 +19,11 @@ from groundling.models.nes.conjunctive.training.corrections import Corrections
 from groundling.models.nes.conjunctive.training.games import GameObjective, game_card, is_game
 from groundling.models.nes.conjunctive.training.objective import NesObjective
 from groundling.models.nes.conjunctive.training.restarts import harms, restarted, stuck_words
+from groundling.models.nes.conjunctive.training.scarce import (
+    ScarceObjective,
+    is_scarce,
+    scarce_schedule,
+)
 from groundling.models.nes.settings import Settings
 from groundling.models.recipe import Attempt, Recipe, is_solved
 from groundling.runtime.cost import Cost
@@ -83,7 +90,18 @@ class NesRecipe(PaperRecipe):
     def train(self, run: Run, card: ModelCard, network: Network) -> Attempt:
         if self.plays_game(run, card):
             return self._game_attempt(run, game_card(card), network)
-        return self.improved(run, self.first_attempt(run, card, network))
+        is_small = self.model is Nes and card.config.attempts > 1 and is_scarce(run, card)
+        untrained = deepcopy(network) if is_small else None
+        first = self._attempt(run, card, network, self.schedule(run, card).weight_decay)
+        # Whatever is trained next then starts alike, however many restarts there were.
+        with torch.random.fork_rng(devices=[]):
+            if untrained is None or is_solved(first) or not run.clock.allows_another_attempt():
+                return self._improved(run, first)
+            simple = self._scarce_attempt(run, card, untrained)
+            if simple.fit.best.validation_accuracy >= _STUCK and _beats(simple, first):
+                return simple
+            usual = self._improved(run, first)
+            return simple if _beats(simple, usual) else usual
 
     def plays_game(self, run: Run, card: ModelCard) -> bool:
         return self.model is Nes and is_game(run, card)
@@ -93,10 +111,12 @@ class NesRecipe(PaperRecipe):
         schedule = replace(self.schedule(run, card), keeps_last=True)
         return self.attempt(run, card, restarted(card, network), schedule, GameObjective(run, card))
 
-    def first_attempt(self, run: Run, card: ModelCard, network: Network) -> Attempt:
-        return self._attempt(run, card, network, self.schedule(run, card).weight_decay)
+    def _scarce_attempt(self, run: Run, card: ModelCard, network: Network) -> Attempt:
+        logger.info(f"Attempt {len(run.fits) + 1}, with simple meanings, since the rows are few")
+        schedule = scarce_schedule(self.schedule(run, card), card)
+        return self.attempt(run, card, network, schedule, ScarceObjective(run, network))
 
-    def improved(self, run: Run, first: Attempt) -> Attempt:
+    def _improved(self, run: Run, first: Attempt) -> Attempt:
         kept = self._with_restarts(run, first)
         # A part's word is a relation that stands where plain words do.
         if is_solved(kept) and not run.open_text and not self.model.reads_cells:

@@ -13,6 +13,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from groundling.encoders.regions.held import CONTACT, PLACE
+from groundling.encoders.regions.objects import ObjectEncoder
+from groundling.models.nes.exemplars import FirstMeanings
 from groundling.models.nes.logic.model import LogicNes
 from groundling.models.nes.logic.training.penalties import word_frequencies
 from groundling.models.nes.logic.training.sampling import pattern_sizes
@@ -39,8 +41,7 @@ _BATCHES_TESTED = 48
 _LEAST_DEVIATIONS = 3.5
 _MOST_LACKING = 0.6
 """A word's scenes must lack its things at most this often, as a share of what others do."""
-_FEWER_DEVIATIONS = 2.1
-"""For half that share, in varied text. There a word that is missed is seldom learned later."""
+_EXEMPLAR_STEPS = 100
 
 
 class _Topic(nn.Module):
@@ -131,10 +132,31 @@ def find_foothold(
             observed.index_add_(0, table_rows, (uses * lacking).sum(0))
         deviations = (expected - observed) / (expected + 1).sqrt()
         sure = (deviations > _LEAST_DEVIATIONS) & (observed < _MOST_LACKING * expected)
-        content = sure.cpu().numpy()[corpus.spellings[:, 0]]
-        if search_for(task, pattern_sizes(task, content)).varied:
-            sure |= (deviations > _FEWER_DEVIATIONS) & (observed < _MOST_LACKING / 2 * expected)
-        _keep_only(network, task, sure)
+    # In varied text a word that is missed here is seldom learned later.
+    content = sure.cpu().numpy()[corpus.spellings[:, 0]]
+    has_regions = corpus.region_counts[corpus.scene_of_row[rows]].any()
+    has_attributes = has_regions and isinstance(network.encoder, ObjectEncoder)
+    if has_attributes and search_for(task, pattern_sizes(task, content)).varied:
+        sure[_teach(network, FirstMeanings.of(network, task, rows, _SPATIAL), counted)] = True
+    _keep_only(network, task, sure)
+
+
+def _teach(network: Network, first: FirstMeanings, counted: Tensor) -> Tensor:
+    """Give the sure words their first meanings, and return their rows of the embedding table."""
+    assert isinstance(network.model, LogicNes)
+    lexicon, spellings = network.model.lexicon, first.spellings[first.sure]
+    features = lexicon.features(first.events[None])
+    features = features._replace(hidden=features.hidden.detach() * counted)
+    optimiser = torch.optim.Adam([network.embedding.table.weight], _WORD_RATE)
+    for _ in range(_EXEMPLAR_STEPS if len(spellings) else 0):
+        meanings = lexicon.meanings(network.embedding(spellings))
+        logits = lexicon.classify(meanings, features)[0] - _START_LOWER
+        loss = functional.binary_cross_entropy_with_logits(logits, first.fits[first.sure])
+        sizes = lexicon.facet_norms(meanings.classifier).log1p().sum(1)
+        optimiser.zero_grad()
+        (loss + _SPARSITY * sizes.mean()).backward()
+        optimiser.step()
+    return spellings[:, 0]
 
 
 def _like_sized(task: Task, rows: Indices, random: np.random.Generator) -> Indices:
@@ -153,6 +175,7 @@ def _lacking(logits: Tensor, region_mask: Tensor) -> Tensor:
     return (best < (best.amax(0) + worst.amin(0)) / 2).to(logits)
 
 
+@torch.no_grad()
 def _keep_only(network: Network, task: Task, sure: Tensor) -> None:
     """Give each sure word its meaning as its own, and every other word and piece none."""
     assert isinstance(network.model, LogicNes)
