@@ -8,7 +8,7 @@ from groundling.models.nes.logic.decisions import Decisions
 from groundling.models.nes.logic.moves import HOLDING_MOVES, Move
 from groundling.models.nes.logic.router import move_prior
 from groundling.models.nes.logic.training.edits import Gains
-from groundling.models.nes.logic.training.proposals import chained
+from groundling.models.nes.logic.training.proposals import chained, with_closes
 
 TABLE_SIZE, SENTENCES, EDITS = 9, 12, 7
 NOUN, THAN, THE, OF = 1, 2, 3, 4
@@ -71,10 +71,10 @@ def test_the_words_ahead_tell_two_uses_of_a_word_apart():
     assert edits.proof[compares_at(1)(edits.readings)].max() == 1
 
 
-def test_only_a_comparison_of_counts_is_tried_as_even():
+def test_only_a_comparison_of_counts_is_tried_with_each_side():
     edits = edited(Gains(TABLE_SIZE), (NOUN, THAN, NOUN), np.random.default_rng(0))
     compares = (edits.readings == Move.COMPARE).any(-1)
-    assert compares[edits.even].all() and 0 < edits.even.sum() < compares.sum()
+    assert set(edits.sides[compares]) == {-1, 0, 1, 2} and set(edits.sides[~compares]) == {-1}
 
 
 def test_edits_stay_within_the_sentence_and_the_moves_allowed():
@@ -86,6 +86,23 @@ def test_edits_stay_within_the_sentence_and_the_moves_allowed():
 def test_a_chain_relates_each_run_of_content_words_to_the_next():
     content = np.array([[0, 1, 1, 0, 1, 0, 0, 1, 0], [0, 1, 0, 0, 0, 0, 0, 0, 0]], bool)
     assert [np.flatnonzero(one).tolist() for one in chained(content)[:, 0]] == [[3, 5], []]
+
+
+def test_only_a_reading_that_ends_inside_two_relations_is_closed_among_its_last_words():
+    content = np.array([[1, 1, 0, 1, 0, 1, 0, 0, 0, 0, 0]] * 2 + [[1, 0, 1] + [0] * 8], bool)
+    readings = chained(content).repeat(200, axis=1)
+    closed = with_closes(readings, content, np.array([10, 7, 10]), np.random.default_rng(0))
+    closes = closed == Move.CLOSE
+    assert (np.where(closes, Move.NONE, closed) == readings).all()
+    assert [np.flatnonzero(one.any(0)).tolist() for one in closes] == [[7, 8], [], []]
+    assert 0.4 < closes[0].sum(1).mean() < 0.6
+
+
+def test_a_firm_trial_is_sure_of_a_choice_that_has_not_been_learned():
+    trials = torch.tensor([[0.2], [0.8], [-1.0]])
+    decide = Decisions(outright=False, trials=trials, firmness=6.0)
+    tried = decide.any_of(torch.zeros(3, 1), (1.0,), (torch.arange(3), 0))
+    assert tried[:, 0].tolist() == pytest.approx([1, 0, 0.73], abs=0.01)
 
 
 def test_a_plain_reading_takes_the_usual_choice_and_teaches_it():

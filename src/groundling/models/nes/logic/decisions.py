@@ -23,7 +23,8 @@ class Decisions:
     trials: Tensor | None = None  # [reading, operator]: uniform draws, or negative if no trial
     empty_holders: float = 1.0  # how far a thing that holds nothing may pass for a holder
     plain: Tensor | None = None  # [reading]: whether its quantifiers all say "some"
-    even: Tensor | None = None  # [reading]: whether two counts that it compares must be equal
+    sides: Tensor | None = None  # [reading]: the side that its compared counts must be on, or -1
+    firmness: float = 1.0  # what a trial multiplies the logits by, to compete with settled choices
     sharpness: Tensor | float = 0.0  # the squared size of all the logits
     trial_losses: list[tuple[Tensor, Tensor]] = field(default_factory=list)  # readings, losses
 
@@ -56,7 +57,8 @@ class Decisions:
         if trial is None or self.trials is None:
             return chances
         draw = self.trials[trial][:, None]
-        tried = torch.where(draw > 0.5, 1 - chances, chances).detach()
+        firm = (self.firmness * logits.detach()).sigmoid()
+        tried = torch.where(draw > 0.5, 1 - firm, firm)
         loss = functional.binary_cross_entropy_with_logits(logits, tried, reduction="none")
         self.trial_losses.append((trial[0], (loss * (draw >= 0)).sum(1)))
         return torch.where(draw >= 0, tried, chances)
@@ -67,7 +69,18 @@ class Decisions:
         """[node, option]: the nodes of `marked` readings take this choice, as a trial."""
         if marked is None:
             return chances
-        is_tried, tried = marked[reading], chances.new_tensor(choice)
+        return self._imposed(marked[reading], reading, chances, chances.new_tensor(choice))
+
+    def sides_of_counts(self, logits: Tensor, reading: Tensor) -> Tensor:
+        """[node, side]: whether fewer, as many and more are allowed."""
+        chances = self.any_of(logits, (0.0, 0.0, 0.0))
+        if self.sides is None:
+            return chances
+        side = self.sides[reading]
+        tried = functional.one_hot(side.clamp(min=0), 3).to(chances)
+        return self._imposed(side >= 0, reading, chances, tried)
+
+    def _imposed(self, is_tried: Tensor, reading: Tensor, chances: Tensor, tried: Tensor) -> Tensor:
         misses = -(1 - (chances - tried).abs()).clamp(min=1e-6).log().sum(1)
         self.trial_losses.append((reading, misses * is_tried))
         return torch.where(is_tried[:, None], tried, chances)

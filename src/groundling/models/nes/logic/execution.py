@@ -231,8 +231,7 @@ class Execution:
             return count_is_accepted(first[:, None], self._accepted(run, cues))[:, 0]
         second = self.things(self.forest.argument[run.nodes])
         if run.operator == Operator.COMPARE:
-            sides = decide.any_of(cues, (0.0, 0.0, 0.0))
-            run.found["sides"] = sides = decide.unless(decide.even, run.reading, sides, (0, 1, 0))
+            run.found["sides"] = sides = decide.sides_of_counts(cues, run.reading)
             return (sides_of_fractions(first, second)[:, _HALF] * sides).sum(1)
         restrictor = first if run.operator == Operator.SHARE else second
         run.found["referents"] = inside = first * second

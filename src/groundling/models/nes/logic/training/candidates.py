@@ -10,7 +10,7 @@ from groundling.models.nes.logic.forest import Flags
 from groundling.models.nes.logic.model import Heard, LogicNes
 from groundling.models.nes.logic.moves import HOLDING_MOVES, Move, Operator
 from groundling.models.nes.logic.training.edits import Edits, Gains, Numbers
-from groundling.models.nes.logic.training.proposals import chained, propose
+from groundling.models.nes.logic.training.proposals import chained, propose, with_closes
 from groundling.models.nes.logic.training.search import Search
 from groundling.models.nes.settings import ramp
 from groundling.runtime.batching import Indices
@@ -29,7 +29,7 @@ class Candidates:
     moves: Indices  # [group, candidate, gap]
     trials: Numbers  # [group, candidate, operator]: see `Decisions`
     plain: Flags  # [group, candidate]: likewise
-    even: Flags  # [group, candidate]: likewise
+    sides: Indices  # [group, candidate]: likewise
     distinct: Flags  # [group, candidate]: false for a repeat of an earlier one
     costs: Numbers  # [group, candidate]
     edits: Edits
@@ -60,6 +60,9 @@ def choose_candidates(
     likeliest = drawn[:, :1]
     edits = gains.edit(likeliest[:, 0], words[first], content, lengths, shares, _EDITS, random)
     proposed = propose(drawn, content, lengths, shares, search.proposed, random)
+    chain = np.where(rare[..., None] | search.exact, chained(content), likeliest)
+    if search.exact:
+        proposed, chain = (with_closes(one, content, lengths, random) for one in (proposed, chain))
     trial_share = _TRIAL_SHARE * bool(search.trials)
     sources = [  # readings, the chance that each is plain, and the chance that it is a trial
         (likeliest, 0, 0),
@@ -72,7 +75,7 @@ def choose_candidates(
         (proposed[:, _EDITS:], _PLAIN_SHARE, trial_share),
         (drawn[:, : search.trials], 0, 1),
         (likeliest, 1, 0),
-        (np.where(rare[..., None], chained(content), likeliest), 1, 0),
+        (chain, 1, 0),
     ]
     moves = np.concatenate([readings for readings, *_ in sources], axis=1)
     chances = np.repeat([one[1:] for one in sources], [one[0].shape[1] for one in sources], axis=0)
@@ -80,14 +83,14 @@ def choose_candidates(
     plain, is_trial = special[..., 0] & rare, special[..., 1] & is_full
     trials = np.where(is_trial[..., None], random.random((*is_trial.shape, len(Operator))), -1)
     same = (moves[:, :, None] == moves[:, None]).all(-1) & ~is_trial[:, None]
-    even = np.zeros_like(plain)
-    even[:, EDITED] = edits.even & rare
-    same &= (plain[:, :, None] == plain[:, None]) & (even[:, :, None] == even[:, None])
+    sides = np.full(plain.shape, -1)
+    sides[:, EDITED] = np.where(rare, edits.sides, -1)
+    same &= (plain[:, :, None] == plain[:, None]) & (sides[:, :, None] == sides[:, None])
     # The simplest reading is preferred, and one that has its subject first.
     backwards = np.isin(moves, (Move.RELATE_BACK, Move.HOLDS_BACK))
     costs = search.move_cost * ((moves > 0).sum(-1) + backwards.sum(-1))
     distinct = is_trial | ~np.tril(same, -1).any(-1)
-    return Candidates(moves, trials, plain, even, distinct, costs, edits, rare)
+    return Candidates(moves, trials, plain, sides, distinct, costs, edits, rare)
 
 
 def weigh_candidates(

@@ -26,23 +26,25 @@ _SPREAD, _TRIES_IMAGINED = 0.35, 4
 _KEENNESS, _MOST_DEVIATIONS = 1.5, 4
 _DOUBTFUL, _PROVEN = 1.5, 3.5  # in standard deviations
 _HASHED_ROWS, _HASH, _WORDS_AHEAD = 16381, 131, 4
-_EVEN = Move.NONE
-"""No edit makes this move. Its column is for a COMPARE that says "as many", whatever the words."""
+_MOVES, _SIDES = np.array(
+    [(move, -1) for move in Move if move != Move.NONE] + [(Move.COMPARE, side) for side in range(3)]
+).T
+"""The kinds of edit. The last say "fewer", "as many" and "more", whatever the words do."""
 
 
 @dataclass(frozen=True)
 class Edits:
     readings: Indices  # [sentence, edit, gap]
-    even: Flags  # [sentence, edit]: see `Decisions`
+    sides: Indices  # [sentence, edit]: see `Decisions`
     cells: Indices  # [sentence, edit, context]: where `Gains` counts it
     proof: Numbers  # [sentence, edit]: from 0 to 1, how surely it has been a gain
 
 
 class Gains:
-    """For each move in each context of a gap: its tries, and their total gain."""
+    """For each kind of edit in each context of a gap: its tries, and their total gain."""
 
     def __init__(self, table_size: int) -> None:
-        self.tallies = np.zeros((2, _HASHED_ROWS + table_size, len(Move)))
+        self.tallies = np.zeros((2, _HASHED_ROWS + table_size, len(_MOVES)))
         self._results: list[Numbers] = []
 
     def edit(
@@ -64,21 +66,20 @@ class Gains:
         rows = _contexts(after * within)
         tries, totals = self.tallies[:, rows]
         deviations = (totals / (_SPREAD * np.sqrt(tries + _TRIES_IMAGINED))).max(2)
-        weights = np.exp(_KEENNESS * deviations.clip(0, _MOST_DEVIATIONS))  # [sentence, gap, move]
-        moves = np.where(np.arange(len(Move)) == _EVEN, Move.COMPARE, np.arange(len(Move)))
-        weights *= np.sqrt(move_shares[:, None, moves]) * (readings[..., None] != moves)
+        weights = np.exp(_KEENNESS * deviations.clip(0, _MOST_DEVIATIONS))  # [sentence, gap, kind]
+        weights *= np.sqrt(move_shares[:, None, _MOVES]) * (readings[..., None] != _MOVES)
         weights *= (within * np.where(after > 0, 1, _BEFORE_CONTENT))[..., None]
         draws = random.exponential(size=weights.shape) / (weights + 1e-30)
         chosen = np.argpartition(draws.reshape(len(draws), -1), count, axis=1)[:, :count]
-        sentence, (gap, column) = np.arange(len(words))[:, None], np.divmod(chosen, len(Move))
+        sentence, (gap, column) = np.arange(len(words))[:, None], np.divmod(chosen, len(_MOVES))
 
         stretch = np.pad(content.cumsum(1), ((0, 0), (1, 0)))
         beside = stretch[:, None] == stretch[sentence, gap, None]
         edited = readings[:, None] * ~(beside & (random.random((*gap.shape, 1)) < _REPLACES))
-        np.put_along_axis(edited, gap[..., None], moves[column, None], 2)
+        np.put_along_axis(edited, gap[..., None], _MOVES[column, None], 2)
         proof = (deviations[sentence, gap, column] - _DOUBTFUL) / (_PROVEN - _DOUBTFUL)
-        cells = rows[sentence, gap] * len(Move) + column[..., None]
-        return Edits(edited, column == _EVEN, cells, proof.clip(0, 1))
+        cells = rows[sentence, gap] * len(_MOVES) + column[..., None]
+        return Edits(edited, _SIDES[column], cells, proof.clip(0, 1))
 
     def record(self, edits: Edits, gains: Tensor, tries: Tensor) -> None:
         """Each is [sentence, edit]. They count from the next `update`."""

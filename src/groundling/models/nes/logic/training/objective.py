@@ -37,6 +37,7 @@ _TRIALS, _KINDS = 0.3, 0.2
 _TARGET_FITS = 0.1
 _ROWS_SCORED_PER_STEP, _MOST_ROWS_SCORED = 3, 8000
 _COMMON = 0.03
+_FRACTION_COST, _SOLVED = 0.04, 0.15  # in nats a row
 
 
 class LogicObjective(Objective):
@@ -90,18 +91,22 @@ class LogicObjective(Objective):
         # "Holds no circle" is true of every circle too, until "box" has a meaning to rule them out.
         empty_holders = ramp(progress, search.wait, search.wait + 0.3)
         trials = like.new_tensor(candidates.trials[group, candidate])
-        plain, even = (
-            like.new_tensor(flags[group, candidate]).bool()
-            for flags in (candidates.plain, candidates.even)
-        )
-        decisions = Decisions(False, trials, empty_holders, plain, even)
+        plain = like.new_tensor(candidates.plain[group, candidate]).bool()
+        sides = inputs.scene_index.new_tensor(candidates.sides[group, candidate])
+        exacting = ramp(progress, 0.35, 0.5) * search.exact
+        firmness = 1 + 5 * exacting
+        decisions = Decisions(False, trials, empty_holders, plain, sides, firmness)
         execution = Execution(forest, rows, phrases, heard.scenes, decisions)
         losses = _losses(model, batch, heard, execution, inputs.scene_index.new_tensor(rows))
         totals = like.new_zeros(candidates.distinct.shape).index_put(cell, losses, accumulate=True)
+        sizes = like.new_tensor(np.bincount(heard.group))[:, None]
+        if exacting:
+            # In small scenes "more than three quarters" does nearly as well as "every".
+            fractions = torch.zeros_like(totals).index_put(cell, _fractions(execution), True)
+            totals = totals + _FRACTION_COST * exacting * fractions * (totals < _SOLVED * sizes)
         routed = model.router.log_probabilities(heard.gaps, candidates.moves)
 
         with torch.no_grad():
-            sizes = like.new_tensor(np.bincount(heard.group))[:, None]
             targets, earned, extra = weigh_candidates(
                 candidates, totals, routed, sizes, search, progress
             )
@@ -164,6 +169,15 @@ def _losses(
         column = truth.answer.to(device)[rows, None].clamp(0, answers.shape[1] - 1)
         losses = torch.where(kind == ANSWER, surprise(answers.gather(1, column)[:, 0]), losses)
     return losses
+
+
+def _fractions(execution: Execution) -> Tensor:
+    """[reading]: how far its shares are measured against a fraction, not by their exceptions."""
+    used = torch.zeros_like(execution.truths)
+    for run in execution.runs:
+        if "fraction" in run.found:
+            used = used.index_add(0, run.reading, run.found["counted"][:, 0])
+    return used
 
 
 def _kind_loss(heard: Heard, batch: TrainingBatch) -> Tensor:

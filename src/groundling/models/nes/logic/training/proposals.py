@@ -86,6 +86,22 @@ def chained(content: Flags) -> Indices:
     return np.where(after_run[:, None], Move.RELATE, Move.NONE)
 
 
+def with_closes(
+    readings: Indices, content: Flags, lengths: Indices, random: np.random.Generator
+) -> Indices:
+    """Half the readings that end inside two relations close the inner one, among the last words.
+
+    Where verbs come last, the words for both relations follow the last phrase.
+    """
+    gaps = np.arange(readings.shape[-1])
+    last = (content * gaps[1:]).max(1, keepdims=True)
+    trailing = ((gaps > last) & (gaps < lengths[:, None] - 1))[:, None]
+    nested = ((readings == Move.RELATE).sum(-1) > 1) & ~(readings * trailing).any(-1)
+    closes = nested & trailing.any(-1) & (random.random(nested.shape) < 0.5)
+    gap = (trailing * random.random(readings.shape)).argmax(-1)
+    return np.where(closes[..., None] & (gaps == gap[..., None]), Move.CLOSE, readings)
+
+
 def _rates(stretch: Indices, lengths: Indices) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """[sentence, gap]: the chance of a move, and its running total within the stretch."""
     places = np.arange(stretch.shape[1])

@@ -25,6 +25,7 @@ class Search:
     router_weight: float = 0.1
     sparsity: float = 0.007
     plasticity: float = 5e-4  # the penalty on the logits of choices
+    exact: bool = True  # whether to look for the true reading where a stand-in does nearly as well
     varied: bool = False  # whether most rows have too rare a pattern to make up a group
 
 
@@ -40,6 +41,7 @@ _FOR_OPEN_TEXT = Search(
     router_weight=0.3,
     sparsity=0.002,
     plasticity=1e-4,
+    exact=False,
 )
 """People also say what no reading can express, and pressing on that would only teach noise."""
 
@@ -53,7 +55,7 @@ def search_for(task: Task, pattern_sizes: Indices) -> Search:
         return usual
     # Few rows, each read on its own, are soon learned by heart.
     scarcity = min(max(_AMPLE_ROWS / rows, 1) ** 0.5, _MOST_SCARCITY)
-    return replace(usual, varied=True, sparsity=usual.sparsity * scarcity)
+    return replace(usual, varied=True, exact=False, sparsity=usual.sparsity * scarcity)
 
 
 def _is_open(task: Task) -> bool:
