@@ -58,9 +58,8 @@ def test_in_varied_text_the_logic_starts_out_with_true_words():
 
 def test_empty_scenes_and_a_word_said_only_of_them_are_no_fault(caplog):
     data = [*rows(6, 0), Example(Scene(objects=[]), "nul tavo", label=False)]
-    data += [Example(one.scene, one.text, label=True, split="validation") for one in rows(3, 1)]
-    data += [Example(one.scene, one.text, label=False, split="validation") for one in rows(3, 1)]
+    data += [replace(one, split="validation") for one in rows(20, 1)]
     with caplog.at_level(logging.INFO, "groundling"):
-        grounder = Grounder.train(data, config=CONFIG | {"steps": 3})
+        grounder = Grounder.train(data, config=CONFIG | {"steps": 80})
     assert "simple meanings" in caplog.text
     assert 0 <= grounder.verify(data[0].scene, "es tavo").probability <= 1

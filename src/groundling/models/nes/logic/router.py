@@ -173,9 +173,8 @@ def _likeliest(chances: Tensor) -> Tensor:
 def _at_random(chances: Tensor) -> Tensor:
     """As `multinomial`, which takes a random number for every option and not for every row."""
     running = chances.cumsum(1)
-    return torch.searchsorted(running, running[:, -1:] * (1 - torch.rand_like(running[:, :1])))[
-        :, 0
-    ]
+    draws = running[:, -1:] * (1 - torch.rand_like(running[:, :1]))
+    return torch.searchsorted(running, draws)[:, 0]
 
 
 def _silent(inputs: int, outputs: int) -> nn.Linear:

@@ -95,13 +95,13 @@ class NesRecipe(PaperRecipe):
         first = self._attempt(run, card, network, self.schedule(run, card).weight_decay)
         # Whatever is trained next then starts alike, however many restarts there were.
         with torch.random.fork_rng(devices=[]):
-            if untrained is None or is_solved(first) or not run.clock.allows_another_attempt():
-                return self._improved(run, first)
+            memorised = _overfits(first) and not is_solved(first)
+            if untrained is None or not memorised or not run.clock.allows_another_attempt():
+                return self._improved(run, [first])
             simple = self._scarce_attempt(run, card, untrained)
             if simple.fit.best.validation_accuracy >= _STUCK and _beats(simple, first):
                 return simple
-            usual = self._improved(run, first)
-            return simple if _beats(simple, usual) else usual
+            return self._improved(run, [first, simple])
 
     def plays_game(self, run: Run, card: ModelCard) -> bool:
         return self.model is Nes and is_game(run, card)
@@ -116,8 +116,8 @@ class NesRecipe(PaperRecipe):
         schedule = scarce_schedule(self.schedule(run, card), card)
         return self.attempt(run, card, network, schedule, ScarceObjective(run, network))
 
-    def _improved(self, run: Run, first: Attempt) -> Attempt:
-        kept = self._with_restarts(run, first)
+    def _improved(self, run: Run, attempts: list[Attempt]) -> Attempt:
+        kept = self._with_restarts(run, attempts)
         # A part's word is a relation that stands where plain words do.
         if is_solved(kept) and not run.open_text and not self.model.reads_cells:
             kept = self._with_corrections(run, kept)
@@ -135,10 +135,10 @@ class NesRecipe(PaperRecipe):
         schedule = replace(self.schedule(run, card), weight_decay=weight_decay)
         return self.attempt(run, card, network, schedule, self.objective(run, card, corrections))
 
-    def _with_restarts(self, run: Run, kept: Attempt) -> Attempt:
-        """Attempts with a new router, until one solves validation."""
-        attempts = [kept]
-        for _ in range(kept.card.config.attempts - 1):
+    def _with_restarts(self, run: Run, attempts: list[Attempt]) -> Attempt:
+        """Further attempts with a new router, until one solves validation."""
+        kept = min(attempts, key=lambda attempt: attempt.fit.best.validation_loss)
+        while len(attempts) < kept.card.config.attempts:
             # People's text is never wholly solved, so there one vain attempt is enough.
             if is_solved(kept) or (run.open_text and kept is not attempts[-1]):
                 break
@@ -183,10 +183,13 @@ def _beats(one: Attempt, other: Attempt) -> bool:
     return one.fit.best.validation_loss < share * other.fit.best.validation_loss
 
 
+def _overfits(attempt: Attempt) -> bool:
+    return attempt.fit.history[-1].training_loss < _OVERFITTING * attempt.fit.best.validation_loss
+
+
 def _needs_more_decay(attempts: Sequence[Attempt]) -> bool:
     first = attempts[0]
-    overfits = first.fit.history[-1].training_loss < _OVERFITTING * first.fit.best.validation_loss
-    return overfits and len(attempts) == 1 and first.card.config.weight_decay is None
+    return _overfits(first) and len(attempts) == 1 and first.card.config.weight_decay is None
 
 
 def _with_third_variable(kept: Attempt, task: Task) -> ModelCard:

@@ -13,6 +13,7 @@ from torch import Tensor
 
 from groundling.models.nes.logic.forest import Flags
 from groundling.models.nes.logic.moves import Move
+from groundling.models.nes.logic.training.proposals import stretches
 from groundling.runtime.batching import Indices
 from groundling.runtime.processes import current_group
 
@@ -73,7 +74,7 @@ class Gains:
         chosen = np.argpartition(draws.reshape(len(draws), -1), count, axis=1)[:, :count]
         sentence, (gap, column) = np.arange(len(words))[:, None], np.divmod(chosen, len(_MOVES))
 
-        stretch = np.pad(content.cumsum(1), ((0, 0), (1, 0)))
+        stretch = stretches(content)
         beside = stretch[:, None] == stretch[sentence, gap, None]
         edited = readings[:, None] * ~(beside & (random.random((*gap.shape, 1)) < _REPLACES))
         np.put_along_axis(edited, gap[..., None], _MOVES[column, None], 2)

@@ -31,7 +31,7 @@ def propose(
     sentences, _, gap_count = drawn.shape
     shape = (sentences, count, gap_count)
     sentence, reading = np.indices(shape[:2])
-    stretch = np.pad(content.cumsum(1), ((0, 0), (1, 0)))  # gaps between the same content words
+    stretch = stretches(content)
     rates, running = _rates(stretch, lengths)
 
     def moves(*size: int) -> Indices:
@@ -76,6 +76,11 @@ def propose(
         [change == _SHIFT, change == _DELETE], [old, 0], new
     )
     return np.where(change[..., None] == _FRESH, fresh, changed)
+
+
+def stretches(content: Flags) -> Indices:
+    """[sentence, gap]: one number for all the gaps between the same two content words."""
+    return np.pad(content.cumsum(1), ((0, 0), (1, 0)))
 
 
 def chained(content: Flags) -> Indices:
