@@ -109,7 +109,7 @@ def _sample(corpus: Corpus, rows: Indices) -> Indices:
     rows = rows[:: 1 + len(rows) // _MOST_ROWS]
     scenes = np.unique(corpus.scene_of_row[rows])
     stride = 1 + len(scenes) * int(corpus.region_counts[scenes].max()) // _MOST_PLACES
-    return rows.compress(np.isin(corpus.scene_of_row[rows], scenes[::stride]))
+    return np.asarray(rows[np.isin(corpus.scene_of_row[rows], scenes[::stride])])
 
 
 def _extensions(values: Tensor) -> Tensor:
