@@ -108,7 +108,7 @@ def test_a_firm_trial_is_sure_of_a_choice_that_has_not_been_learned():
 def test_a_plain_reading_takes_the_usual_choice_and_teaches_it():
     decide = Decisions(outright=False, plain=torch.tensor([True, False]))
     chances = torch.tensor([[0.5, 0.5], [0.5, 0.5]])
-    assert decide.unless(decide.plain, torch.arange(2), chances, (0, 1)).tolist() == [
+    assert decide.unless_plain(torch.arange(2), chances, (0, 1)).tolist() == [
         [0, 1],
         [0.5, 0.5],
     ]

@@ -63,13 +63,11 @@ class Decisions:
         self.trial_losses.append((trial[0], (loss * (draw >= 0)).sum(1)))
         return torch.where(draw >= 0, tried, chances)
 
-    def unless(
-        self, marked: Tensor | None, reading: Tensor, chances: Tensor, choice: Sequence[int]
-    ) -> Tensor:
-        """[node, option]: the nodes of `marked` readings take this choice, as a trial."""
-        if marked is None:
+    def unless_plain(self, reading: Tensor, chances: Tensor, usual: Sequence[int]) -> Tensor:
+        """[node, option]: the `usual` choice for the nodes of plain readings, as a trial."""
+        if self.plain is None:
             return chances
-        return self._imposed(marked[reading], reading, chances, chances.new_tensor(choice))
+        return self._imposed(self.plain[reading], reading, chances, chances.new_tensor(usual))
 
     def sides_of_counts(self, logits: Tensor, reading: Tensor) -> Tensor:
         """[node, side]: whether fewer, as many and more are allowed."""

@@ -173,9 +173,7 @@ class Execution:
         sides, counted, exceptions = run.cues(run.operator).split([3, 3, 4], dim=1)
         may_try = trial if run.operator == Operator.RELATE else None
         counted = decide.one_of(counted, _COUNTED[run.operator], may_try)
-        counted = run.found["counted"] = decide.unless(
-            decide.plain, run.reading, counted, (1, 0, 0)
-        )
+        counted = run.found["counted"] = decide.unless_plain(run.reading, counted, (1, 0, 0))
         exceptions = run.found["exceptions"] = decide.any_of(exceptions, _NO_EXCEPTIONS, trial)
         verdicts = [
             count_is_accepted(both, self._accepted(run, sides)),
@@ -278,8 +276,8 @@ class Execution:
         decide, one = self._decide, [value == 1 for value in values]
         sides = decide.any_of(sides, _AT_LEAST, (run.reading, run.operator))
         numeral = decide.one_of(run.terms.numeral, prior)
-        run.found["sides"] = decide.unless(decide.plain, run.reading, sides, (0, 1, 1))
-        run.found["numeral"] = decide.unless(decide.plain, run.reading, numeral, one)
+        run.found["sides"] = decide.unless_plain(run.reading, sides, (0, 1, 1))
+        run.found["numeral"] = decide.unless_plain(run.reading, numeral, one)
         return accepted_counts(run.found["sides"], run.found["numeral"])
 
     def _relation_terms(self, run: Run) -> list[Tensor]:
