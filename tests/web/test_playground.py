@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -132,13 +133,25 @@ def swipe(page, start, end):
     screen = page.context.new_cdp_session(page)
     middle = [(a + b) / 2 for a, b in zip(start, end, strict=True)]
     path = [dict(zip("xy", on_screen(page, *point), strict=True)) for point in (start, middle, end)]
-    for kind, touches in [
-        ("Start", path[:1]),
-        ("Move", path[1:2]),
-        ("Move", path[2:]),
-        ("End", []),
-    ]:
-        screen.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": touches})
+    events = [("Start", path[:1]), ("Move", path[1:2]), ("Move", path[2:]), ("End", [])]
+    began = time.time()
+    for frame, (kind, touches) in enumerate(events):
+        # With its own times, the swipe is quick however busy the machine is.
+        event = {"type": f"touch{kind}", "touchPoints": touches, "timestamp": began + frame / 60}
+        screen.send("Input.dispatchTouchEvent", event)
+
+
+def test_a_tap_counts_straight_after_a_quick_drag(visit, serve, grounder, tmp_path):
+    page = visit(serve(grounder), **phone(375))
+    upload(page, tmp_path)
+    boxes_after(page, lambda: page.fill("#text", TEXT))
+    page.click("#draw")
+    other_box = on_screen(page, 44, 48)
+    swipe(page, (4, 40), (20, 58))
+    page.touchscreen.tap(*other_box)
+    expect(page.locator(".selected")).to_have_count(1)
+    box = page.locator(".selected").bounding_box()
+    assert box["x"] < other_box[0] < box["x"] + box["width"]
 
 
 def test_a_finger_scrolls_unless_it_means_to_draw_or_move(visit, serve, grounder, tmp_path):

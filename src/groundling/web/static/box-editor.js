@@ -17,6 +17,7 @@ export class BoxEditor {
   #onRename;
   #items = [];
   #selected = null;
+  #isHeld = false;
   #isNaming = false;
 
   constructor(picture, size, { boxes, parents, names }, { beforeChange, onChange, onSelect, onDrawing, onRename }) {
@@ -32,6 +33,8 @@ export class BoxEditor {
     parents?.forEach((parent, index) => (this.#items[index].holder = this.#items[parent]));
     picture.addEventListener("pointerdown", (event) => this.#drag(event));
     picture.addEventListener("click", (event) => this.#under(event)?.element.focus({ preventScroll: true }));
+    // Chromium takes a quick drag for a fling even where nothing scrolls, and then drops the next tap.
+    picture.addEventListener("touchmove", (event) => this.#isHeld && event.preventDefault(), { passive: false });
     picture.addEventListener("dblclick", () => this.#selected && onRename());
     this.drawing = false;
     this.mark();
@@ -230,10 +233,12 @@ export class BoxEditor {
     };
     const finish = () => {
       listening.abort();
+      this.#isHeld = false;
       if (!dragging) return;
       this.drawing = false;
       item.element.focus({ preventScroll: true });
     };
+    this.#isHeld = true;
     this.#picture.setPointerCapture(down.pointerId);
     for (const [name, handler] of [["pointermove", move], ["pointerup", finish], ["pointercancel", finish]]) {
       const ofThisPointer = (event) => event.pointerId === down.pointerId && handler(event);
