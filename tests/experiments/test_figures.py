@@ -9,9 +9,10 @@ from scipy import stats
 from groundling import Example, Scene
 from groundling.experiments import runs
 from groundling.experiments.figures.claims import Claim, alike, beats
+from groundling.experiments.figures.control import without_naming
 from groundling.experiments.figures.pictures import VECTORS, Pictures
 from groundling.experiments.figures.probes import WORD_HUES, hue_measures
-from groundling.experiments.figures.runs import Run, has_settled
+from groundling.experiments.figures.runs import Run, budgets, has_settled
 from groundling.experiments.figures.scores import accuracies, half_the_errors
 from groundling.experiments.figures.stimuli import HUES
 from groundling.experiments.peers.siglip import SentenceJudge, best_threshold
@@ -37,7 +38,7 @@ def test_the_six_figures_share_their_runs(cli, done, tmp_path):
         assert finished.code == 0 and f"Figure {number}" in finished.out, finished.err
         Image.open(out / f"figure-{number}.png").verify()
         results[number] = json.loads((out / f"figure-{number}.json").read_text())["data"]
-    assert len(done) == len(set(done)) == 34
+    assert len(done) == len(set(done)) == 36
     records = [record for result in results.values() for record in result["runs"].values()]
     others = {name for name in BUILT_IN if name.startswith(("shapeglot", "nes-plus", "linear"))}
     assert {record["arguments"]["model"] for record in records} == BUILT_IN.keys() - others
@@ -93,7 +94,20 @@ def test_task_b_holds_out_scenes_and_the_stricter_one_also_names_their_pairs(tmp
     assert {row.scene.image for row in strict} <= {row.scene.image for row in test}
 
 
+def test_the_control_drops_just_the_sentences_that_say_a_held_out_pair_of_one_thing(tmp_path):
+    rows = Pictures(tmp_path, quick=True).examples("b", 0, 1)
+    kept = without_naming(rows, 1)
+    dropped = [row for row in rows if all(row is not one for one in kept)]
+    assert dropped and not any(row.label or row.split == "test" for row in dropped)
+    pairs = ShapeWorldOptions(task="b", held_out_fold=1).held_out_pairs
+    learned = [row.text for row in kept if row.split != "test"]
+    assert not any(f"{colour} {shape}" in text for text in learned for colour, shape in pairs)
+    assert any({*pair} <= {*text.split()} for text in learned for pair in pairs)
+
+
 def test_runs_lengthen_until_they_gain_under_a_point():
+    assert budgets(9000) == [1500, 9000, 18_000, 36_000, 72_000]
+    assert budgets(1500) == [1500, 3000, 6000, 12_000] and budgets(1)[0] == 1
     assert not has_settled([0.6]) and not has_settled([0.6, 0.9])
     assert has_settled([0.995]) and has_settled([0.6, 0.9, 0.905]) and has_settled([0.9, 0.8])
 

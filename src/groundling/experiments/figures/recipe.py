@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from groundling.errors import require
 from groundling.experiments.figures import probes
 from groundling.experiments.figures.claims import Claim, alike, beats, claims_table
-from groundling.experiments.figures.runs import Run, trained
+from groundling.experiments.figures.runs import UNNAMED, Run, trained
 from groundling.experiments.figures.scores import (
     BASELINES,
     Accuracies,
@@ -82,7 +82,9 @@ def figure_5(settings: Settings) -> Result:
         claims += beats(runs, nes, "nmn-true", "b")
     _save(plots.accuracy(title, scores), 5, settings)
     tables = [*_accuracy_tables(title, 5, runs, settings), *claims_table(claims)]
-    return _result(tables, runs, accuracy=_plain(scores))
+    controls = _extra_runs("nes-paper-true", "b" + UNNAMED, runs, settings)
+    tables += [accuracy_table("Why Task B is harder", controls)] if controls else []
+    return _result(tables, [*runs, *controls], accuracy=_plain(scores))
 
 
 def figure_6(settings: Settings) -> Result:
@@ -184,6 +186,12 @@ def figure_9(settings: Settings) -> Result:
         text = f'{model}: "not" brings the background into the slot of "red" (its gain)'
         claims.append(Claim(text, shifts, _SOME_BACKGROUND))
     tables += claims_table(claims)
+    # Pretrained vectors have no invented words.
+    if not settings.as_in_paper and (
+        invented := _extra_runs("nes-paper", "a-negation-invented", runs, settings)
+    ):
+        tables.append(accuracy_table("In another language", invented))
+        runs = [*runs, *invented]
     readings = [probes.reading(run, probes.NEGATED) for run in probed[: len(free)]]
     _save(plots.negation(title, scores, readings), 9, settings)
     shown = [asdict(one) for one in readings]
@@ -201,6 +209,11 @@ def _negation_claims(runs: Sequence[Run]) -> list[Claim]:
         )
         claims += beats(runs, nes, restricted, negated)
     return claims
+
+
+def _extra_runs(model: str, task: str, runs: Sequence[Run], settings: Settings) -> list[Run]:
+    """One of the figure's models on a further task, unless `--only` left that model out."""
+    return trained([model], [task], settings) if any(run.model == model for run in runs) else []
 
 
 def _accuracy_tables(

@@ -3,16 +3,17 @@
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
 from groundling.data.schema import Example, Scene
+from groundling.experiments.figures.control import without_naming
 from groundling.experiments.figures.pictures import FEATURES, VECTORS, Pictures
 from groundling.experiments.figures.stimuli import Stimulus, as_objects
 from groundling.experiments.routing.tasks import (
+    ALL_TASKS,
     FIRST_SEED,
-    TASKS,
     reported_fold,
     run_examples,
     scores_of,
@@ -26,12 +27,18 @@ from groundling.models.storage import WEIGHTS
 SEEDS = 3
 STRICT = "-strict"
 """Ends the name of a Task B whose every test sentence names a held-out pair."""
+UNNAMED = "-unnamed"
+"""Ends the name of a Task B that is trained without the sentences that name such a pair."""
 _LEAST_GAIN = 0.01
-_MOST_BUDGETS = 4
+_CEILING = 0.99
+"""The features mistake a few shapes, and longer runs end here."""
+_FIRST_STEPS = 1500
+_MOST_DOUBLINGS = 3
 
 
 def task_title(task: str) -> str:
-    return TASKS[task.removesuffix(STRICT)].title + ", stricter" * task.endswith(STRICT)
+    title = ALL_TASKS[task.removesuffix(STRICT).removesuffix(UNNAMED)].title
+    return title + ", pairs never named" * (UNNAMED in task) + ", stricter" * task.endswith(STRICT)
 
 
 @dataclass(frozen=True)
@@ -132,9 +139,13 @@ def _train_and_keep(
     sources: Mapping[str, str] | None = None,
 ) -> dict[str, Any]:
     """`sources` is here only so that a run on other features or vectors is not reused."""
+    folder, is_control = out / _name(model, task, seed), task.endswith(UNNAMED)
+    task = task.removesuffix(UNNAMED)
     examples = (
-        pictures.examples(task, seed, fold) if pictures else run_examples(task, seed, fold, quick)
+        _pictured(pictures, task, seed, fold) if pictures else run_examples(task, seed, fold, quick)
     )
+    if is_control:
+        examples = without_naming(examples, fold)
     start, result = time.process_time(), dict[str, Any]()
     if pictures:
         inputs = {"encoder": pictures.folder / FEATURES, "word_vectors": pictures.folder / VECTORS}
@@ -142,8 +153,8 @@ def _train_and_keep(
     else:
         grounder = Grounder.train(examples, model=model, seed=seed, config=config)
     seconds = time.process_time() - start
-    grounder.save(out / _name(model, task, seed), force=True)
-    if pictures and TASKS[task].options.get("task") == "b":
+    grounder.save(folder, force=True)
+    if pictures and ALL_TASKS[task].options.get("task") == "b":
         strict = pictures.examples(task, seed, fold, splits=["test"], strict=True)
         result["strict"] = scores_of(grounder.evaluate(strict))
     return {
@@ -155,22 +166,34 @@ def _train_and_keep(
     }
 
 
+@lru_cache(maxsize=1)
+def _pictured(pictures: Pictures, task: str, seed: int, fold: int) -> list[Example]:
+    """Kept for a worker's next run, which is often on the same data."""
+    return pictures.examples(task, seed, fold)
+
+
 def has_settled(accuracies: Sequence[float]) -> bool:
     """Whether the last of ever longer runs gained under a point, or left under one to gain."""
     *earlier, last = accuracies
-    return max(accuracies) > 1 - _LEAST_GAIN or last < max(earlier, default=-1) + _LEAST_GAIN
+    is_near_ceiling = max(accuracies) > _CEILING - _LEAST_GAIN
+    return is_near_ceiling or last < max(earlier, default=-1) + _LEAST_GAIN
+
+
+def budgets(usual: int) -> list[int]:
+    """Steps for ever longer runs. Every model first gets the same few, which may be enough."""
+    return sorted({min(_FIRST_STEPS, usual), *(usual * 2**n for n in range(_MOST_DOUBLINGS + 1))})
 
 
 def _train_until_settled(
     examples: Sequence[Example], model: str, seed: int, config: Mapping[str, Any], quick: bool
 ) -> tuple[Grounder, dict[str, Any]]:
-    """Train afresh with twice the steps until validation stops improving, and keep the best.
+    """Train afresh with more steps until validation stops improving, and keep the best.
 
     A single run cannot show that: its curve flattens as its learning rate cools.
     """
     grounders, accuracies, curves = [], [], []
-    for doublings in range(1 if quick else _MOST_BUDGETS):
-        budget = {"steps": config["steps"] * 2**doublings, "attempts": 1}
+    for steps in budgets(config["steps"])[: 1 if quick else None]:
+        budget = {"steps": steps, "attempts": 1}
         grounder = Grounder.train(examples, model=model, seed=seed, config={**config, **budget})
         assert grounder.info.validation is not None
         grounders.append(grounder)

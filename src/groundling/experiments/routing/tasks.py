@@ -49,9 +49,15 @@ TASKS = {
     "sqoop": Task("SQOOP, k = 1", {"input": "pixels"}, 3, 0.99),
 }
 ALL_TASKS = TASKS | {
-    "same": Task("Same and different", {"relations": "same", "kinds": "relational"}, 3, 0.95)
+    "same": Task("Same and different", {"relations": "same", "kinds": "relational"}, 3, 0.95),
+    "a-negation-invented": Task(
+        "A with negation, invented words and order",
+        {"negation": True, "language": "invented"},
+        3,
+        0.95,
+    ),
 }
-"""With one that only the ablation uses."""
+"""With those that only the ablation and the paper's figures use."""
 
 
 def reported_fold(seed: int) -> int:
