@@ -6,10 +6,10 @@ import pytest
 from PIL import Image
 from scipy import stats
 
-from groundling import Example, Scene
+from groundling import Example, Grounder, Scene
 from groundling.experiments import runs
 from groundling.experiments.figures.claims import Claim, alike, beats
-from groundling.experiments.figures.control import without_naming
+from groundling.experiments.figures.controls import with_misled_router, without_naming
 from groundling.experiments.figures.pictures import VECTORS, Pictures
 from groundling.experiments.figures.probes import WORD_HUES, hue_measures
 from groundling.experiments.figures.runs import Run, budgets, has_settled
@@ -19,6 +19,7 @@ from groundling.experiments.peers.siglip import SentenceJudge, best_threshold
 from groundling.experiments.routing.tasks import DEVELOPMENT_FOLD
 from groundling.models.registry import BUILT_IN
 from groundling.worlds.shapeworld import ShapeWorldOptions
+from groundling.worlds.shapeworld.vocabulary import COLORS
 from tests import tiny_models
 
 
@@ -103,6 +104,24 @@ def test_the_control_drops_just_the_sentences_that_say_a_held_out_pair_of_one_th
     learned = [row.text for row in kept if row.split != "test"]
     assert not any(f"{colour} {shape}" in text for text in learned for colour, shape in pairs)
     assert any({*pair} <= {*text.split()} for text in learned for pair in pairs)
+
+
+def test_a_misled_router_routes_each_colour_as_the_next_and_leaves_the_classifiers(tmp_path):
+    scene = Scene(objects=[{"size": 0.1}, {"size": 0.7}])
+    rows = [Example(scene, f"not {colour}", label=i % 2 == 0) for i, colour in enumerate(COLORS)]
+    config = {"steps": 1, "attempts": 1}
+    plain = Grounder.train(rows * 4, model="nes-paper", config=config)
+    plain.save(tmp_path / "model")
+    first, second = (f"not {colour}" for colour in list(COLORS)[:2])
+    misled = with_misled_router(tmp_path / "model").verify(scene, first).explanation.words
+    own, following = (plain.verify(scene, text).explanation.words for text in (first, second))
+
+    def routing(words):
+        return [weight for word in words for slot in word.routing for weight in slot.values()]
+
+    assert routing(misled) == pytest.approx(routing(following), abs=1e-6)
+    assert routing(misled) != pytest.approx(routing(own), abs=1e-6)
+    assert misled[1].score != pytest.approx(following[1].score, abs=1e-6)
 
 
 def test_runs_lengthen_until_they_gain_under_a_point():

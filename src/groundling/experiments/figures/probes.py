@@ -16,7 +16,7 @@ from groundling.experiments.figures.stimuli import (
     spectrum,
 )
 from groundling.experiments.routing.readings import explanation_of, routing_agreement
-from groundling.experiments.routing.tasks import examples_of, reported_fold
+from groundling.experiments.routing.tasks import reported_fold
 from groundling.runtime.explanation import Alternative, Exists, Explanation, Predicate
 from groundling.worlds.shapeworld import ShapeWorldOptions
 from groundling.worlds.shapeworld.vocabulary import COLORS, SHAPES
@@ -102,15 +102,7 @@ def _red_in(explanation: Explanation) -> Predicate:
 
 
 def routing_share(run: Run, scene_count: int) -> float:
-    fold = reported_fold(run.seed)
-    if run.pictures:
-        rows = run.pictures.examples(run.task, run.seed, fold, splits=["test"])
-        scenes = set(list(dict.fromkeys(row.scene for row in rows))[:scene_count])
-        test = [row for row in rows if row.scene in scenes]
-    else:
-        sizes = {"scenes": 0, "validation_scenes": 0, "test_scenes": scene_count}
-        test = examples_of(run.task, run.seed, fold, sizes)
-    share = routing_agreement(run.grounder(), test, any_slots=True)
+    share = routing_agreement(run.grounder(), run.test_rows(scene_count), any_slots=True)
     return share["right"] / share["n"]
 
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from groundling.errors import require
 from groundling.experiments.figures import probes
 from groundling.experiments.figures.claims import Claim, alike, beats, claims_table
+from groundling.experiments.figures.controls import with_misled_router
 from groundling.experiments.figures.runs import UNNAMED, Run, trained
 from groundling.experiments.figures.scores import (
     BASELINES,
@@ -35,7 +36,7 @@ Value = TypeVar("Value")
 
 NES = ("nes-paper", "nes")
 TRUE_SYNTAX = ("nmn-true", "nes-paper-true", "nes-true")
-_ROUTING_SCENES = 60
+_ROUTING_SCENES, _MISLED_SCENES = 60, 400
 _CLEAR_MARGIN = 0.5
 _MOST_WORDS = 0.9
 _SOME_BACKGROUND = 0.2
@@ -186,6 +187,7 @@ def figure_9(settings: Settings) -> Result:
         text = f'{model}: "not" brings the background into the slot of "red" (its gain)'
         claims.append(Claim(text, shifts, _SOME_BACKGROUND))
     tables += claims_table(claims)
+    tables += _misled_tables([run for run in runs if run.task == negated[0]], settings)
     # Pretrained vectors have no invented words.
     if not settings.as_in_paper and (
         invented := _extra_runs("nes-paper", "a-negation-invented", runs, settings)
@@ -209,6 +211,19 @@ def _negation_claims(runs: Sequence[Run]) -> list[Claim]:
         )
         claims += beats(runs, nes, restricted, negated)
     return claims
+
+
+def _misled_tables(runs: Sequence[Run], settings: Settings) -> list[Table]:
+    rows = []
+    for run in runs:
+        if run.model.startswith("nes-paper"):
+            test = run.test_rows(5 if settings.quick else _MISLED_SCENES)
+            models = run.grounder(), with_misled_router(run.folder)
+            scores = [model.evaluate(test).by_tag["negation"] for model in models]
+            shares = (f"{100 * score.accuracy:.1f}" for score in scores)
+            rows.append([run.model, run.seed, scores[0].n, *shares])
+    columns = ["Model", "Seed", "n", "As trained", "With the router shown another colour word"]
+    return [Table('Sentences with "not" on Task A, %', columns, rows)] if rows else []
 
 
 def _extra_runs(model: str, task: str, runs: Sequence[Run], settings: Settings) -> list[Run]:

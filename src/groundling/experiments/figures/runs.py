@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from groundling.data.schema import Example, Scene
-from groundling.experiments.figures.control import without_naming
+from groundling.experiments.figures.controls import without_naming
 from groundling.experiments.figures.pictures import FEATURES, VECTORS, Pictures
 from groundling.experiments.figures.stimuli import Stimulus, as_objects
 from groundling.experiments.routing.tasks import (
     ALL_TASKS,
     FIRST_SEED,
+    examples_of,
     reported_fold,
     run_examples,
     scores_of,
@@ -62,6 +63,15 @@ class Run:
 
     def scene(self, stimulus: Stimulus) -> Scene:
         return self.pictures.scene(stimulus) if self.pictures else as_objects(stimulus)
+
+    def test_rows(self, scene_count: int) -> list[Example]:
+        fold = reported_fold(self.seed)
+        if not self.pictures:
+            sizes = {"scenes": 0, "validation_scenes": 0, "test_scenes": scene_count}
+            return examples_of(self.task, self.seed, fold, sizes)
+        rows = self.pictures.examples(self.task, self.seed, fold, splits=["test"])
+        scenes = set(list(dict.fromkeys(row.scene for row in rows))[:scene_count])
+        return [row for row in rows if row.scene in scenes]
 
     def on_each_test(self) -> list["Run"]:
         """Itself and, if its model also took the stricter Task B, a run that stands for that."""
