@@ -9,7 +9,7 @@ from scipy import stats
 from groundling import Example, Grounder, Scene
 from groundling.experiments import runs
 from groundling.experiments.figures.claims import Claim, alike, beats
-from groundling.experiments.figures.controls import with_misled_router, without_naming
+from groundling.experiments.figures.controls import shape_first, with_misled_router, without_naming
 from groundling.experiments.figures.pictures import VECTORS, Pictures
 from groundling.experiments.figures.probes import WORD_HUES, hue_measures
 from groundling.experiments.figures.runs import Run, budgets, has_settled
@@ -39,7 +39,7 @@ def test_the_six_figures_share_their_runs(cli, done, tmp_path):
         assert finished.code == 0 and f"Figure {number}" in finished.out, finished.err
         Image.open(out / f"figure-{number}.png").verify()
         results[number] = json.loads((out / f"figure-{number}.json").read_text())["data"]
-    assert len(done) == len(set(done)) == 36
+    assert len(done) == len(set(done)) == 37
     records = [record for result in results.values() for record in result["runs"].values()]
     others = {name for name in BUILT_IN if name.startswith(("shapeglot", "nes-plus", "linear"))}
     assert {record["arguments"]["model"] for record in records} == BUILT_IN.keys() - others
@@ -104,6 +104,16 @@ def test_the_control_drops_just_the_sentences_that_say_a_held_out_pair_of_one_th
     learned = [row.text for row in kept if row.split != "test"]
     assert not any(f"{colour} {shape}" in text for text in learned for colour, shape in pairs)
     assert any({*pair} <= {*text.split()} for text in learned for pair in pairs)
+
+
+def test_with_the_shape_first_a_colour_word_only_filters():
+    def row(text, *layout):
+        return Example(Scene(objects=[]), text, label=True, annotations={"layout": [*layout]})
+
+    both = row("red square above circle", ["find", 0], ["filter", 1], ["find", 3], ["relate", 2])
+    (kept,) = shape_first([both, row("red shape", ["find", 0])], 1)
+    assert kept.annotations["layout"] == [["find", 1], ["filter", 0], ["find", 3], ["relate", 2]]
+    assert both.annotations["layout"][0] == ["find", 0]
 
 
 def test_a_misled_router_routes_each_colour_as_the_next_and_leaves_the_classifiers(tmp_path):

@@ -1,7 +1,10 @@
 """Controls that show why a model does as it does."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -53,3 +56,29 @@ def _names_one(row: Example, pairs: Sequence[Pair]) -> bool:
         for word, *variables in said
         if word == pair.color
     )
+
+
+def shape_first(examples: Iterable[Example], fold: int) -> list[Example]:
+    """Rows whose layouts only ever use a colour word to filter what a shape word has found."""
+    rows = []
+    for row in examples:
+        words, layout = (row.text or "").split(), [*map(list, row.annotations["layout"])]
+        for step, following in pairwise(layout):
+            if (step[0], following[0]) == ("find", "filter"):
+                step[1], following[1] = following[1], step[1]
+        if not any(module == "find" and words[word] in COLORS for module, word in layout):
+            rows.append(replace(row, annotations={"layout": layout}))
+    return rows
+
+
+class Control(NamedTuple):
+    """Task B with other rows, which `change` makes from the usual ones and their fold."""
+
+    title: str
+    change: Callable[[Iterable[Example], int], list[Example]]
+
+
+CONTROLS = {
+    "b-unnamed": Control("B, pairs never named", without_naming),
+    "b-shape-first": Control("B, colours only filter", shape_first),
+}

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import LogLocator, NullFormatter, PercentFormatter
 
 from groundling.experiments.figures.probes import WORD_HUES, Reading
 from groundling.experiments.figures.runs import Run, task_title
@@ -99,6 +99,9 @@ def curves(title: str, runs: Sequence[Run]) -> Figure:
             )
     for axes, task in zip(panels, tasks, strict=True):
         axes.set(title=f"Task {task_title(task)}", xlabel="Steps", xscale="log", ylim=(0.45, 1.02))
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
+        axes.xaxis.set_major_formatter("{x:,.0f}")
+        axes.xaxis.set_minor_formatter(NullFormatter())
         axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
         axes.grid(alpha=0.3)
     figure.legend(lines.values(), lines, loc="outside lower center", ncols=4, frameon=False)
@@ -121,7 +124,13 @@ def _accuracy_panel(figure: FigureBase, scores: Accuracies) -> None:
         bars = np.abs(np.array([one.interval for one in column]).T - means)
         label = f"Task {task_title(task)}"
         axes.errorbar(places, means, bars, fmt=_MARKERS[index], capsize=3, label=label)
-        axes.plot(places + 0.06, [one.values for one in column], ".", color="grey", markersize=3)
+        axes.plot(
+            places + min(0.06, 0.02 * len(scores)),
+            [one.values for one in column],
+            ".",
+            color="grey",
+            markersize=3,
+        )
     axes.axhline(0.5, color="grey", linestyle=":", linewidth=1)
     lowest = min(min(*one.values, *one.interval) for its in scores.values() for one in its.values())
     axes.set_xticks(range(len(scores)), list(scores))

@@ -6,6 +6,7 @@ from statistics import fmean
 
 import numpy as np
 
+from groundling.data.schema import Example
 from groundling.errors import GroundlingError
 from groundling.experiments.figures.runs import Run
 from groundling.experiments.figures.stimuli import (
@@ -113,12 +114,8 @@ def hue_responses(run: Run, *, seen: bool = False) -> dict[str, list[float] | No
     apply to single regions.
     """
     grounder, responses = run.grounder(), {}
-    held_out = ShapeWorldOptions(task="b", held_out_fold=reported_fold(run.seed)).held_out_pairs
-    shapes = {
-        pair.color: SHAPES[(SHAPES.index(pair.shape) + seen) % len(SHAPES)] for pair in held_out
-    }
-    for word in WORD_HUES:
-        things = spectrum(shapes[word])
+    for word, shape in _unseen_shapes(run).items():
+        things = spectrum(SHAPES[(SHAPES.index(shape) + seen) % len(SHAPES)])
         if run.pictures:
             scenes = [run.scene((thing,)) for thing in things]
         else:
@@ -126,6 +123,22 @@ def hue_responses(run: Run, *, seen: bool = False) -> dict[str, list[float] | No
         scores = [grounder.word_scores(scene, word) or [] for scene in scenes]
         responses[word] = [score for of_scene in scores for score in of_scene] or None
     return responses
+
+
+def filter_responses(run: Run) -> dict[str, list[float] | None]:
+    """As `hue_responses`, for a module network whose colour word filters what the shape's finds."""
+    grounder, layout = run.grounder(), {"layout": [["find", 0], ["filter", 1]]}
+    responses: dict[str, list[float] | None] = {}
+    for word, shape in _unseen_shapes(run).items():
+        scenes = (run.scene((thing,)) for thing in spectrum(shape))
+        rows = (Example(scene, f"{shape} {word}", annotations=layout) for scene in scenes)
+        responses[word] = [answer.probability or 0.0 for answer in grounder.predict(rows)]
+    return responses
+
+
+def _unseen_shapes(run: Run) -> dict[str, str]:
+    held_out = ShapeWorldOptions(task="b", held_out_fold=reported_fold(run.seed)).held_out_pairs
+    return {pair.color: pair.shape for pair in held_out if pair.color in WORD_HUES}
 
 
 def hue_measures(responses: dict[str, list[float] | None]) -> dict[str, float]:

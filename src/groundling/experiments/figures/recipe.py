@@ -11,7 +11,7 @@ from groundling.errors import require
 from groundling.experiments.figures import probes
 from groundling.experiments.figures.claims import Claim, alike, beats, claims_table
 from groundling.experiments.figures.controls import with_misled_router
-from groundling.experiments.figures.runs import UNNAMED, Run, trained
+from groundling.experiments.figures.runs import Run, trained
 from groundling.experiments.figures.scores import (
     BASELINES,
     Accuracies,
@@ -83,7 +83,7 @@ def figure_5(settings: Settings) -> Result:
         claims += beats(runs, nes, "nmn-true", "b")
     _save(plots.accuracy(title, scores), 5, settings)
     tables = [*_accuracy_tables(title, 5, runs, settings), *claims_table(claims)]
-    controls = _extra_runs("nes-paper-true", "b" + UNNAMED, runs, settings)
+    controls = _extra_runs("nes-paper-true", "b-unnamed", runs, settings)
     tables += [accuracy_table("Why Task B is harder", controls)] if controls else []
     return _result(tables, [*runs, *controls], accuracy=_plain(scores))
 
@@ -97,6 +97,7 @@ def figure_6(settings: Settings) -> Result:
     }
     for model, seeds in _by_model(runs, partial(probes.hue_responses, seen=True)).items():
         measures[model]["seen"] = estimate([probes.hue_measures(seed)["own"] for seed in seeds])
+    controls = _extra_runs("nmn-true", "b-shape-first", runs, settings)
     columns = ["Model", "At its own hues", "At other colours' hues", "Words that separate them"]
     columns.append("Control: at its own hues, on a shape seen in that colour")
     shares = {model: its["separated"].values for model, its in measures.items()}
@@ -113,7 +114,19 @@ def figure_6(settings: Settings) -> Result:
     table = Table(f"{title}. Scores, with 95% intervals", columns, rows)
     hues = HUES.tolist()
     tables = [table, *claims_table(claims)]
-    return _result(tables, runs, measures=_plain(measures), hues=hues, responses=responses)
+    if controls:
+        modules = {"filter": probes.filter_responses, "find": probes.hue_responses}
+        found = (
+            _estimates(probes.hue_measures(of(run)) for run in controls) for of in modules.values()
+        )
+        rows = [
+            [module, *(one.decimal() for one in its.values())]
+            for module, its in zip(modules, found, strict=True)
+        ]
+        caption = "nmn-true, trained with layouts in which a colour word only filters"
+        tables.append(Table(caption, ["Module", *columns[1:-1]], rows))
+    measured = {"measures": _plain(measures), "hues": hues, "responses": responses}
+    return _result(tables, [*runs, *controls], **measured)
 
 
 def figure_7(settings: Settings) -> Result:
@@ -228,7 +241,8 @@ def _misled_tables(runs: Sequence[Run], settings: Settings) -> list[Table]:
 
 def _extra_runs(model: str, task: str, runs: Sequence[Run], settings: Settings) -> list[Run]:
     """One of the figure's models on a further task, unless `--only` left that model out."""
-    return trained([model], [task], settings) if any(run.model == model for run in runs) else []
+    models = [model] * any(run.model == model for run in runs)
+    return trained(models, [task], settings, weights=True) if models else []
 
 
 def _accuracy_tables(

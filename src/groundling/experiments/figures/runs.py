@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from groundling.data.schema import Example, Scene
-from groundling.experiments.figures.controls import without_naming
+from groundling.experiments.figures.controls import CONTROLS
 from groundling.experiments.figures.pictures import FEATURES, VECTORS, Pictures
 from groundling.experiments.figures.stimuli import Stimulus, as_objects
 from groundling.experiments.routing.tasks import (
@@ -28,8 +28,6 @@ from groundling.models.storage import WEIGHTS
 SEEDS = 3
 STRICT = "-strict"
 """Ends the name of a Task B whose every test sentence names a held-out pair."""
-UNNAMED = "-unnamed"
-"""Ends the name of a Task B that is trained without the sentences that name such a pair."""
 _LEAST_GAIN = 0.01
 _CEILING = 0.99
 """The features mistake a few shapes, and longer runs end here."""
@@ -38,8 +36,8 @@ _MOST_DOUBLINGS = 3
 
 
 def task_title(task: str) -> str:
-    title = ALL_TASKS[task.removesuffix(STRICT).removesuffix(UNNAMED)].title
-    return title + ", pairs never named" * (UNNAMED in task) + ", stricter" * task.endswith(STRICT)
+    name = task.removesuffix(STRICT)
+    return (CONTROLS.get(name) or ALL_TASKS[name]).title + ", stricter" * task.endswith(STRICT)
 
 
 @dataclass(frozen=True)
@@ -149,13 +147,12 @@ def _train_and_keep(
     sources: Mapping[str, str] | None = None,
 ) -> dict[str, Any]:
     """`sources` is here only so that a run on other features or vectors is not reused."""
-    folder, is_control = out / _name(model, task, seed), task.endswith(UNNAMED)
-    task = task.removesuffix(UNNAMED)
+    folder, control = out / _name(model, task, seed), CONTROLS.get(task)
+    task = "b" if control else task
     examples = (
         _pictured(pictures, task, seed, fold) if pictures else run_examples(task, seed, fold, quick)
     )
-    if is_control:
-        examples = without_naming(examples, fold)
+    examples = control.change(examples, fold) if control else examples
     start, result = time.process_time(), dict[str, Any]()
     if pictures:
         inputs = {"encoder": pictures.folder / FEATURES, "word_vectors": pictures.folder / VECTORS}
@@ -166,6 +163,7 @@ def _train_and_keep(
     grounder.save(folder, force=True)
     if pictures and ALL_TASKS[task].options.get("task") == "b":
         strict = pictures.examples(task, seed, fold, splits=["test"], strict=True)
+        strict = control.change(strict, fold) if control else strict
         result["strict"] = scores_of(grounder.evaluate(strict))
     return {
         **scores_of(grounder.evaluate(row for row in examples if row.split == "test")),
