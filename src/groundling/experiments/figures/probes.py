@@ -138,7 +138,8 @@ def filter_responses(run: Run) -> dict[str, list[float] | None]:
 
 def _unseen_shapes(run: Run) -> dict[str, str]:
     held_out = ShapeWorldOptions(task="b", held_out_fold=reported_fold(run.seed)).held_out_pairs
-    return {pair.color: pair.shape for pair in held_out if pair.color in WORD_HUES}
+    shapes = {pair.color: pair.shape for pair in held_out}
+    return {word: shapes[word] for word in WORD_HUES}
 
 
 def hue_measures(responses: dict[str, list[float] | None]) -> dict[str, float]:

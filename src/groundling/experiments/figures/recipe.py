@@ -113,18 +113,7 @@ def figure_6(settings: Settings) -> Result:
     _save(plots.hues(title, responses), 6, settings)
     table = Table(f"{title}. Scores, with 95% intervals", columns, rows)
     hues = HUES.tolist()
-    tables = [table, *claims_table(claims)]
-    if controls:
-        modules = {"filter": probes.filter_responses, "find": probes.hue_responses}
-        found = (
-            _estimates(probes.hue_measures(of(run)) for run in controls) for of in modules.values()
-        )
-        rows = [
-            [module, *(one.decimal() for one in its.values())]
-            for module, its in zip(modules, found, strict=True)
-        ]
-        caption = "nmn-true, trained with layouts in which a colour word only filters"
-        tables.append(Table(caption, ["Module", *columns[1:-1]], rows))
+    tables = [table, *claims_table(claims), *_module_tables(controls, columns[1:-1])]
     measured = {"measures": _plain(measures), "hues": hues, "responses": responses}
     return _result(tables, [*runs, *controls], **measured)
 
@@ -226,6 +215,17 @@ def _negation_claims(runs: Sequence[Run]) -> list[Claim]:
     return claims
 
 
+def _module_tables(controls: Sequence[Run], measures: Sequence[str]) -> list[Table]:
+    if not controls:
+        return []
+    rows = []
+    for module, probe in (("filter", probes.filter_responses), ("find", probes.hue_responses)):
+        found = _estimates(probes.hue_measures(probe(run)) for run in controls)
+        rows.append([module, *(one.decimal() for one in found.values())])
+    caption = "nmn-true, trained with layouts in which a colour word only filters"
+    return [Table(caption, ["Module", *measures], rows)]
+
+
 def _misled_tables(runs: Sequence[Run], settings: Settings) -> list[Table]:
     rows = []
     for run in runs:
@@ -241,8 +241,8 @@ def _misled_tables(runs: Sequence[Run], settings: Settings) -> list[Table]:
 
 def _extra_runs(model: str, task: str, runs: Sequence[Run], settings: Settings) -> list[Run]:
     """One of the figure's models on a further task, unless `--only` left that model out."""
-    models = [model] * any(run.model == model for run in runs)
-    return trained(models, [task], settings, weights=True) if models else []
+    is_chosen = any(run.model == model for run in runs)
+    return trained([model], [task], settings, weights=True) if is_chosen else []
 
 
 def _accuracy_tables(
