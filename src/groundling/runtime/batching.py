@@ -61,19 +61,25 @@ class Corpus:
         scenes = np.union1d(self.scene_of_row[rows], np.array(extra_scenes, np.int64))
         scene_index = np.searchsorted(scenes, self.scene_of_row[rows])
         regions, region_mask = _runs(self.first_region[scenes], self.region_counts[scenes])
-        places, word_mask = _runs(self.first_word[rows], self.lengths[rows])
-        ids = np.zeros(word_mask.shape, np.int32)
-        ids[word_mask] = self.words[places]
-        spellings, words = np.unique(ids, return_inverse=True)
         return Batch(
-            spellings=torch.from_numpy(self.spellings[spellings]).long(),
-            words=torch.from_numpy(words.reshape(len(rows), -1)),
-            word_mask=torch.from_numpy(word_mask),
+            *self.sentences(rows),
             regions=self.regions.take(regions),
             region_mask=torch.from_numpy(region_mask),
             scene_index=torch.from_numpy(scene_index),
             annotations={k: [v[row] for row in rows] for k, v in self.annotations.items()},
             parents=self.parents_of(scenes),
+        )
+
+    def sentences(self, rows: Indices) -> tuple[Tensor, Tensor, Tensor]:
+        """A batch's `spellings`, `words` and `word_mask`."""
+        places, word_mask = _runs(self.first_word[rows], self.lengths[rows])
+        ids = np.zeros(word_mask.shape, np.int32)
+        ids[word_mask] = self.words[places]
+        spellings, words = np.unique(ids, return_inverse=True)
+        return (
+            torch.from_numpy(self.spellings[spellings]).long(),
+            torch.from_numpy(words.reshape(len(rows), -1)),
+            torch.from_numpy(word_mask),
         )
 
     def parents_of(self, scenes: Indices) -> Tensor | None:

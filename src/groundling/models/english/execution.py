@@ -14,8 +14,9 @@ from groundling.models.english.glossary import Glossary
 from groundling.models.english.reading import CONTENT_ROLES, Choices, Reading
 from groundling.models.english.structure import CLAUSES, LINKS, RANKS
 from groundling.models.nes.logic.counting import FRACTIONS
+from groundling.models.nes.logic.cues import CUE_COUNT, cue_columns
 from groundling.models.nes.logic.decisions import Decisions
-from groundling.models.nes.logic.execution import CUE_COUNT, Execution, Run, cue_columns
+from groundling.models.nes.logic.execution import Execution, Run
 from groundling.models.nes.logic.forest import Forest
 from groundling.models.nes.logic.lexicon import PLACES
 from groundling.models.nes.logic.moves import Operator

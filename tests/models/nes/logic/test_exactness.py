@@ -17,8 +17,9 @@ from groundling.logic.evaluation import Evaluator, SymbolicScene
 from groundling.logic.formulas import REVERSED, UNNAMED
 from groundling.logic.notation import to_text
 from groundling.models.nes.logic import counting
+from groundling.models.nes.logic.cues import CUE_COUNT
 from groundling.models.nes.logic.decisions import Decisions
-from groundling.models.nes.logic.execution import CUE_COUNT, Execution
+from groundling.models.nes.logic.execution import Execution
 from groundling.models.nes.logic.explaining import explain
 from groundling.models.nes.logic.forest import Forest
 from groundling.models.nes.logic.lexicon import PLACES, Features, Meanings

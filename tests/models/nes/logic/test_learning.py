@@ -4,11 +4,16 @@ import json
 import logging
 from random import Random
 
+import numpy as np
 import pytest
 import torch
 
 from groundling import Example, Grounder, GroundlingError, Scene
 from groundling.data.writing import write_dataset
+from groundling.models.nes.logic.training import objective
+from groundling.models.nes.logic.training.lessons import Lessons
+from groundling.models.preparation import further_task
+from groundling.progress import progress_bars
 from tests.small_world import references, scene_of
 from tests.training.test_resuming import interrupted_after
 
@@ -80,6 +85,48 @@ def test_find_word_scores_and_search(grounder, folder, cli, tmp_path):
     assert [one["row"] for one in found["results"] if one["score"] > 0.5] == [3]
 
 
+NEW_FORMS = {
+    "tavo zo lun": lambda things: all(hue == 0 for kind, hue in things if kind == 0),
+    "miru ve seke": lambda things: (1 in dict(things)) == (2 in dict(things)),
+    "ve pog ka dar": lambda things: (
+        sum(hue == 1 for _, hue in things) > sum(hue == 2 for _, hue in things)
+    ),
+}
+
+
+def new_forms(scene_count, seed):
+    """ "Every", "if and only if" and "more than", and one sentence that is true at random."""
+    random = Random(seed)
+    for _ in range(scene_count):
+        things = [(random.randrange(3), random.randrange(3)) for _ in range(random.randint(1, 7))]
+        for text, truth in {**NEW_FORMS, "seke ka ka": lambda _: random.random() < 0.5}.items():
+            yield Example(scene_of(*things), text, label=truth(things))
+
+
+def test_races_find_new_forms_and_rehearsal_teaches_them_without_a_scene(folder):
+    grounder, random = Grounder.load(folder), np.random.default_rng(0)
+    network, fresh = grounder._predictor.network, list(new_forms(50, seed=1))
+
+    def accuracies():
+        right = [one.correct for one in grounder.evaluate(fresh).outcomes]
+        return np.reshape(right, (-1, 4)).mean(0)[:3]
+
+    assert accuracies().max() < 0.9
+    torch.manual_seed(0)
+    with progress_bars() as bars:
+        task, _ = further_task(list(new_forms(60, 0)), grounder.info, network.encoder, 0, bars)
+    patterns = [task.training_rows[task.training_rows % 4 == form] for form in range(4)]
+    optimiser = torch.optim.Adam(network.model.router.parameters(), 0.01)
+    for _ in range(4):
+        lessons = Lessons(network, task, patterns, 1, random)
+        for _ in range(25):
+            optimiser.zero_grad()
+            lessons.loss(network).backward()
+            optimiser.step()
+    assert sorted(lessons.errors)[:3] == [0, 0, 0] and lessons.errors.max() > 5
+    assert accuracies().min() > 0.95
+
+
 def test_scenes_of_nothing_and_of_one_thing(grounder):
     for scene, count in ((Scene(objects=[]), 0), (scene_of((0, 0)), 1)):
         assert grounder.ask(scene, "tavo ka").answer == count
@@ -102,8 +149,10 @@ def test_odd_sentences_get_an_answer_and_an_explanation(grounder, text, unknown)
 
 
 @pytest.mark.parametrize(("semantics", "breaks"), [("logic", (3, 2)), ("auto", (11, 8))])
-def test_a_resumed_run_ends_with_the_same_weights(tmp_path, semantics, breaks):
+def test_a_resumed_run_ends_with_the_same_weights(tmp_path, monkeypatch, semantics, breaks):
     """With `auto`, one break is in the conjunctions' restart, and one in the logic's attempt."""
+    if semantics == "logic":
+        monkeypatch.setattr(objective, "_LEAST_EFFORT", 0)  # or so short a run would have no races
     data, checkpoint = list(rows(20, questions=False)), tmp_path / "checkpoint"
     config = {"steps": 8, "batch_size": 16, "attempts": 2, "semantics": semantics}
     unbroken = Grounder.train(data, config=config)

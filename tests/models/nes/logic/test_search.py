@@ -8,7 +8,7 @@ from groundling.models.nes.logic.decisions import Decisions
 from groundling.models.nes.logic.moves import HOLDING_MOVES, Move
 from groundling.models.nes.logic.router import move_prior
 from groundling.models.nes.logic.training.edits import Gains
-from groundling.models.nes.logic.training.proposals import chained, with_closes
+from groundling.models.nes.logic.training.proposals import chained, with_closes, with_shares
 
 TABLE_SIZE, SENTENCES, EDITS = 9, 12, 7
 NOUN, THAN, THE, OF = 1, 2, 3, 4
@@ -98,11 +98,16 @@ def test_only_a_reading_that_ends_inside_two_relations_is_closed_among_its_last_
     assert 0.4 < closes[0].sum(1).mean() < 0.6
 
 
-def test_a_firm_trial_is_sure_of_a_choice_that_has_not_been_learned():
-    trials = torch.tensor([[0.2], [0.8], [-1.0]])
-    decide = Decisions(outright=False, trials=trials, firmness=6.0)
-    tried = decide.any_of(torch.zeros(3, 1), (1.0,), (torch.arange(3), 0))
-    assert tried[:, 0].tolist() == pytest.approx([1, 0, 0.73], abs=0.01)
+def test_a_share_is_put_just_before_a_first_link():
+    readings = np.zeros((3, 400, 6), np.int64)
+    readings[0, :, 2], readings[1, :, 4], readings[2, :, 2] = Move.HOLDS, Move.RELATE, Move.SELECT
+    shared = with_shares(readings, np.array([5, 4, 5]), np.random.default_rng(0))
+    share, holds, relate = Move.SHARE, Move.HOLDS, Move.RELATE
+    assert [{*map(tuple, own[:, 1:5])} for own in shared] == [
+        {(0, holds, 0, 0), (share, holds, 0, 0), (0, share, holds, 0)},
+        {(0, 0, 0, relate), (0, 0, share, relate)},
+        {(0, Move.SELECT, 0, 0)},
+    ]
 
 
 def test_a_plain_reading_takes_the_usual_choice_and_teaches_it():

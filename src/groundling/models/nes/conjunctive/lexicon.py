@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from groundling.models.nes.conjunctive.assignments import VACANCY, Domain, spread
 from groundling.models.nes.conjunctive.features import FacetFeatures
@@ -149,9 +148,10 @@ def _quiet_layer(inputs: int, outputs: int) -> nn.Linear:
 def by_scene(weights: Tensor, features: Tensor, scene_index: Tensor) -> Tensor:
     """[batch, word, feature] by [scene, tuple, feature], without copying any scene's features."""
     scene_count, tuple_count, size = features.shape
-    rank = functional.one_hot(scene_index, scene_count).cumsum(0).gather(1, scene_index[:, None])
-    depth = int(rank.max())
-    places = scene_index * depth + rank[:, 0] - 1
+    scenes, order = scene_index.sort(stable=True)
+    rank = torch.arange(len(order), device=order.device) - torch.searchsorted(scenes, scenes)
+    depth = int(rank.max()) + 1
+    places = torch.empty_like(order).index_copy(0, order, scenes * depth + rank)
     grid = weights.new_zeros(scene_count * depth, *weights.shape[1:]).index_copy(0, places, weights)
     products = torch.bmm(grid.view(scene_count, -1, size), features.transpose(1, 2))
     return products.view(scene_count * depth, -1, tuple_count).index_select(0, places)

@@ -24,7 +24,6 @@ class Decisions:
     empty_holders: float = 1.0  # how far a thing that holds nothing may pass for a holder
     plain: Tensor | None = None  # [reading]: whether its quantifiers all say "some"
     sides: Tensor | None = None  # [reading]: the side that its compared counts must be on, or -1
-    firmness: float = 1.0  # what a trial multiplies the logits by, to compete with settled choices
     sharpness: Tensor | float = 0.0  # the squared size of all the logits
     trial_losses: list[tuple[Tensor, Tensor]] = field(default_factory=list)  # readings, losses
 
@@ -57,8 +56,7 @@ class Decisions:
         if trial is None or self.trials is None:
             return chances
         draw = self.trials[trial][:, None]
-        firm = (self.firmness * logits.detach()).sigmoid()
-        tried = torch.where(draw > 0.5, 1 - firm, firm)
+        tried = torch.where(draw > 0.5, 1 - chances, chances).detach()
         loss = functional.binary_cross_entropy_with_logits(logits, tried, reduction="none")
         self.trial_losses.append((trial[0], (loss * (draw >= 0)).sum(1)))
         return torch.where(draw >= 0, tried, chances)
@@ -69,9 +67,9 @@ class Decisions:
             return chances
         return self._imposed(self.plain[reading], reading, chances, chances.new_tensor(usual))
 
-    def sides_of_counts(self, logits: Tensor, reading: Tensor) -> Tensor:
+    def sides_of_counts(self, logits: Tensor, prior: Sequence[float], reading: Tensor) -> Tensor:
         """[node, side]: whether fewer, as many and more are allowed."""
-        chances = self.any_of(logits, (0.0, 0.0, 0.0))
+        chances = self.any_of(logits, prior)
         if self.sides is None:
             return chances
         side = self.sides[reading]

@@ -13,6 +13,14 @@ from groundling.models.nes.logic.counting import (
     count_is_accepted,
     sides_of_fractions,
 )
+from groundling.models.nes.logic.cues import (
+    CUES,
+    FRACTION_PRIOR,
+    PLACE_PRIOR,
+    Prior,
+    cue_columns,
+    numeral_prior,
+)
 from groundling.models.nes.logic.decisions import Decisions
 from groundling.models.nes.logic.forest import Forest
 from groundling.models.nes.logic.lexicon import PLACES
@@ -21,34 +29,8 @@ from groundling.models.nes.logic.phrases import Phrases, Terms
 from groundling.models.nes.logic.scenes import Scenes
 from groundling.runtime.batching import Indices
 
-# Each operator has cues of its own, so that one in favour does not spoil the others.
-_CUE_SIZES = {
-    Operator.COUNT: 3,
-    Operator.SHARE: 7,
-    Operator.SHARE_BACK: 7,
-    Operator.COMPARE: 3,
-    Operator.RELATE: 10,
-    Operator.HOLDS: 10,
-    None: 4,  # the connective before a clause
-}
-CUE_COUNT = sum(_CUE_SIZES.values())
-_CUE_STARTS = dict(zip(_CUE_SIZES, np.cumsum([0, *_CUE_SIZES.values()]).tolist(), strict=False))
-
-# Before any learning a quantifier leans to "at least one", a share to "all", a clause to "and".
-_AT_LEAST = (-2.0, 2.0, 2.0)
-_SHARE_SIDES = (-1.0, 1.0, 1.0)
-_FRACTIONS = (0.0, 0.0, 0.5, 0.0, 0.0, 0.5)
-_PLACES = (0.0, -1.0, -1.5, -2.0, -2.5, -3.0, -1.0, -1.5, -2.0, -2.5)
-_CONNECTIVE = (-1.5, -0.3, -0.3, 1.5)
-_NO_EXCEPTIONS = (1.0, -1.0, 1.0, -1.0)
-_COUNTED = {Operator.RELATE: (1.5, 0.0, -1.0), Operator.HOLDS: (1.5, -30.0, -1.0)}
 _HALF = FRACTIONS.index((1, 2))
 _SHARPNESS = 3.0
-
-
-def cue_columns(of: Operator | None) -> slice:
-    """Where an operator's cues are, or with None those of the connective."""
-    return slice(_CUE_STARTS[of], _CUE_STARTS[of] + _CUE_SIZES[of])
 
 
 @dataclass
@@ -67,8 +49,10 @@ class Run:
     terms: Terms
     found: dict[str, Tensor] = field(default_factory=dict)
 
-    def cues(self, of: Operator | None) -> Tensor:
-        return self.terms.cues[:, cue_columns(of)]
+    def cues(self, choice: str) -> tuple[Tensor, Prior]:
+        """What context says of one of the operator's choices, and its prior."""
+        of = None if choice == "connective" else self.operator
+        return self.terms.cues[:, cue_columns(of, choice)], CUES[of][choice]
 
 
 class Execution:
@@ -170,13 +154,12 @@ class Execution:
         `unrelated`, as "every" does; or whether `others` are related but unfit, as "only" does.
         """
         decide, trial = self._decide, (run.reading, run.operator)
-        sides, counted, exceptions = run.cues(run.operator).split([3, 3, 4], dim=1)
         may_try = trial if run.operator == Operator.RELATE else None
-        counted = decide.one_of(counted, _COUNTED[run.operator], may_try)
+        counted = decide.one_of(*run.cues("counted"), may_try)
         counted = run.found["counted"] = decide.unless_plain(run.reading, counted, (1, 0, 0))
-        exceptions = run.found["exceptions"] = decide.any_of(exceptions, _NO_EXCEPTIONS, trial)
+        exceptions = run.found["exceptions"] = decide.any_of(*run.cues("exceptions"), trial)
         verdicts = [
-            count_is_accepted(both, self._accepted(run, sides)),
+            count_is_accepted(both, self._accepted(run)),
             torch.lerp(exceptions[:, 0:1], exceptions[:, 1:2], unrelated),
             torch.lerp(exceptions[:, 2:3], exceptions[:, 3:4], others),
         ]
@@ -213,7 +196,7 @@ class Execution:
     def _placed(self, run: Run, key: Tensor, ranked: Tensor) -> Tensor:
         """[node, region]: whether each region has the node's place among the `ranked`."""
         trial = (run.reading, run.operator)
-        place = self._decide.one_of(run.order[:, -2 * PLACES :], _PLACES, trial)
+        place = self._decide.one_of(run.order[:, -2 * PLACES :], PLACE_PRIOR, trial)
         run.found |= {"key": key, "place": place, "ranked": ranked}
         others = ranked[:, None] * self._scenes.distinct
         ahead = (key[:, None] - key[:, :, None]).sigmoid() * others
@@ -223,13 +206,13 @@ class Execution:
 
     def _clause(self, run: Run) -> Tensor:
         """[node]: whether the clause is true."""
-        decide, cues, first = self._decide, run.cues(run.operator), run.things
+        decide, first = self._decide, run.things
         run.found["referents"] = first
         if run.operator == Operator.COUNT:
-            return count_is_accepted(first[:, None], self._accepted(run, cues))[:, 0]
+            return count_is_accepted(first[:, None], self._accepted(run))[:, 0]
         second = self.things(self.forest.argument[run.nodes])
         if run.operator == Operator.COMPARE:
-            run.found["sides"] = sides = decide.sides_of_counts(cues, run.reading)
+            run.found["sides"] = sides = decide.sides_of_counts(*run.cues("sides"), run.reading)
             return (sides_of_fractions(first, second)[:, _HALF] * sides).sum(1)
         restrictor = first if run.operator == Operator.SHARE else second
         run.found["referents"] = inside = first * second
@@ -238,11 +221,10 @@ class Execution:
     def _shared(self, run: Run, inside: Tensor, outside: Tensor) -> Tensor:
         """[node]: the share that is inside against a fraction, or else whether any is outside."""
         decide, trial = self._decide, (run.reading, run.operator)
-        sides, counted, exceptions = run.cues(run.operator).split([3, 2, 2], dim=1)
-        run.found["sides"] = sides = decide.any_of(sides, _SHARE_SIDES)
-        run.found["fraction"] = fraction = decide.one_of(run.terms.fraction, _FRACTIONS)
-        run.found["counted"] = counted = decide.one_of(counted, (0.0, 0.0), trial)
-        run.found["exceptions"] = exceptions = decide.any_of(exceptions, _NO_EXCEPTIONS[:2], trial)
+        run.found["sides"] = sides = decide.any_of(*run.cues("sides"))
+        run.found["fraction"] = fraction = decide.one_of(run.terms.fraction, FRACTION_PRIOR)
+        run.found["counted"] = counted = decide.one_of(*run.cues("counted"), trial)
+        run.found["exceptions"] = exceptions = decide.any_of(*run.cues("exceptions"), trial)
         outcomes = sides_of_fractions(inside, outside) * fraction[:, :, None] * sides[:, None]
         without = torch.lerp(exceptions[:, 0], exceptions[:, 1], outside.max(-1).values)
         return counted[:, 0] * outcomes.sum((1, 2)) + counted[:, 1] * without
@@ -251,7 +233,7 @@ class Execution:
         """Join each reading's clauses from left to right, by a learned truth table."""
         roots = [run for run in self.runs if run.operator > Operator.ARGUMENT]
         for run in roots:
-            run.found["connective"] = self._decide.any_of(run.cues(None), _CONNECTIVE)
+            run.found["connective"] = self._decide.any_of(*run.cues("connective"))
         truth, referents, table = (
             torch.cat([run.found[name] for run in roots])
             for name in ("truth", "referents", "connective")
@@ -269,13 +251,12 @@ class Execution:
             whole = whole.index_copy(0, own, (cases * table[clauses]).sum(1))
         return whole.clamp(0, 1), referents.index_select(0, self._index(first))
 
-    def _accepted(self, run: Run, sides: Tensor) -> Tensor:
+    def _accepted(self, run: Run) -> Tensor:
         """[node, count]. Context says which sides are allowed, and the words give the numeral."""
-        values = range(run.terms.numeral.shape[1])
-        prior = [{0: -1.0, 1: 2.0}.get(value, -0.5 * max(value - 5, 0)) for value in values]
-        decide, one = self._decide, [value == 1 for value in values]
-        sides = decide.any_of(sides, _AT_LEAST, (run.reading, run.operator))
-        numeral = decide.one_of(run.terms.numeral, prior)
+        values = run.terms.numeral.shape[1]
+        decide, one = self._decide, [value == 1 for value in range(values)]
+        sides = decide.any_of(*run.cues("sides"), (run.reading, run.operator))
+        numeral = decide.one_of(run.terms.numeral, numeral_prior(values))
         run.found["sides"] = decide.unless_plain(run.reading, sides, (0, 1, 1))
         run.found["numeral"] = decide.unless_plain(run.reading, numeral, one)
         return accepted_counts(run.found["sides"], run.found["numeral"])

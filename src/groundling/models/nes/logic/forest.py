@@ -1,6 +1,6 @@
 """The trees of many readings as flat arrays, so that like nodes are evaluated together."""
 
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -63,6 +63,7 @@ class Forest:
     def __len__(self) -> int:
         return len(self.operator)
 
+    @cached_property
     def segments(self) -> tuple[Indices, Indices, Indices]:
         """The first word, the end and the node of each run of words between moves."""
         reading, segment = (np.diff(self._cuts) > 0).nonzero()

@@ -10,13 +10,14 @@ from torch import Tensor
 from torch.nn import functional
 
 from groundling.models.nes.logic.counting import counts
+from groundling.models.nes.logic.cues import CUE_COUNT, cue_columns
 from groundling.models.nes.logic.decisions import Decisions
-from groundling.models.nes.logic.execution import CUE_COUNT, Execution, cue_columns, the_one
+from groundling.models.nes.logic.execution import Execution, the_one
 from groundling.models.nes.logic.explaining import explain
 from groundling.models.nes.logic.forest import Flags, Forest
 from groundling.models.nes.logic.lexicon import LIKENESSES, Lexicon, Meanings, norms
 from groundling.models.nes.logic.moves import Operator
-from groundling.models.nes.logic.phrases import Phrases, Terms, Words
+from groundling.models.nes.logic.phrases import Phrases, Quantifying, Terms, Words
 from groundling.models.nes.logic.router import Cues, Gaps, Router
 from groundling.models.nes.logic.scenes import FeaturedScenes
 from groundling.models.nes.logic.trace import WeighedTrace
@@ -97,12 +98,21 @@ class LogicNes(ExplainingModel):
         classifiers = self.lexicon.meanings(word_vectors.detach()).classifier
         return norms(classifiers)[:, 0] > self.thresholds.least_content
 
-    def hear(self, batch: ModelInput, *, by_pattern: bool = False) -> Heard:
-        """Groups are equal sentences or, `by_pattern`, those that differ only in content words."""
+    def classes(self, word_vectors: Tensor) -> Tensor:
+        """[word]: the facet that its classifier reads most."""
+        classifiers = self.lexicon.meanings(word_vectors.detach()).classifier
+        return self.lexicon.facet_norms(classifiers).argmax(1)
+
+    def hear(self, batch: ModelInput, *, by_pattern: bool = False, by_class: bool = False) -> Heard:
+        """Groups are equal sentences or, `by_pattern`, those that differ only in content words.
+
+        `by_class`, a word can take the place only of one that reads the same facet.
+        """
         meanings, mask = self.lexicon.meanings(batch.word_vectors), batch.word_mask
         content = self.is_content(batch.word_vectors)[batch.word_index] & mask
-        keys = ((batch.word_index + 1) * mask).masked_fill(content & by_pattern, -1).cpu().numpy()
-        _, first, group = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+        classes = self.classes(batch.word_vectors)[batch.word_index] * by_class
+        keys = torch.where(content & by_pattern, -1 - classes, (batch.word_index + 1) * mask)
+        _, first, group = np.unique(keys.cpu(), axis=0, return_index=True, return_inverse=True)
         heard = batch.word_index.new_tensor(first)
         vectors = functional.embedding(batch.word_index[heard], meanings.context)
         cues, gaps = self.router(vectors, mask[heard], content[heard])
@@ -110,6 +120,15 @@ class LogicNes(ExplainingModel):
         words = self._words(batch, meanings, scenes, cues, batch.word_index.new_tensor(group))
         lengths = mask.sum(1).cpu().numpy()
         return Heard(meanings, group, lengths, content.cpu().numpy(), cues, gaps, words, scenes)
+
+    def read(
+        self, word_vectors: Tensor, words: Tensor, word_mask: Tensor
+    ) -> tuple[Tensor, Gaps, Quantifying]:
+        """Sentences without scenes: [batch, word] the content words, and what decides a reading."""
+        meanings = self.lexicon.meanings(word_vectors)
+        content = self.is_content(word_vectors)[words] & word_mask
+        cues, gaps = self.router(functional.embedding(words, meanings.context), word_mask, content)
+        return content, gaps, _quantifying(meanings, cues.quantifiers, words)
 
     def answer_words(self, batch: ModelInput, heard: Heard) -> Tensor:
         """[batch, answer_word, region]: what would be answered if the region were the referent."""
@@ -142,21 +161,19 @@ class LogicNes(ExplainingModel):
         respects = (cues.facets + 1).sigmoid().repeat_interleave(LIKENESSES, dim=-1)[group]
         of_relation, of_sentence = respects.chunk(2, dim=-1)
         likeness = batch.at_words(_LOGIT_SCALE * meanings.likeness) * batch.word_mask[..., None]
-        quantifiers = (_CUE_SCALE * cues.quantifiers).index_select(0, group)
-        own_cues = quantifiers.new_zeros(len(meanings.sides), CUE_COUNT)
-        own_cues[:, cue_columns(Operator.COMPARE)] = _LOGIT_SCALE * meanings.sides
+        said = _quantifying(meanings, cues.quantifiers.index_select(0, group), batch.word_index)
         return Words(
             logits=on_own_scene(lexicon.classify(meanings, features)),
             reads=reads,
             order_key=on_own_scene(lexicon.keys(meanings.order_key, features)),
-            place=batch.at_words(_LOGIT_SCALE * meanings.place),
+            place=said.place,
             terms=Terms(
                 relation_key=on_own_scene(lexicon.keys(meanings.relation_key, features)),
                 likeness=likeness * of_relation,
                 relation_offsets=batch.at_words(_OFFSET_SCALE * meanings.relation_offsets),
-                numeral=batch.at_words(_LOGIT_SCALE * meanings.numeral),
-                fraction=batch.at_words(_LOGIT_SCALE * meanings.fraction),
-                cues=quantifiers + batch.at_words(own_cues),
+                numeral=said.numeral,
+                fraction=said.fraction,
+                cues=said.cues,
             ),
             compared=likeness * of_sentence,
         )
@@ -181,3 +198,11 @@ class LogicNes(ExplainingModel):
             kind_logits=torch.cat([kinds[:, :2], kinds[:, 2:].logsumexp(1, keepdim=True)], dim=1),
         )
         return output, heard, execution
+
+
+def _quantifying(meanings: Meanings, in_context: Tensor, words: Tensor) -> Quantifying:
+    own_cues = in_context.new_zeros(len(meanings.sides), CUE_COUNT)
+    own_cues[:, cue_columns(Operator.COMPARE)] = meanings.sides
+    own = (meanings.numeral, meanings.fraction, own_cues, meanings.place)
+    said = Quantifying(*(functional.embedding(words, _LOGIT_SCALE * part) for part in own))
+    return said._replace(cues=_CUE_SCALE * in_context + said.cues)

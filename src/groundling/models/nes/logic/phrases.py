@@ -23,6 +23,15 @@ class Terms(NamedTuple):
     cues: Tensor
 
 
+class Quantifying(NamedTuple):
+    """What a word says of its operator's choices, in any scene. Each is [batch, word, logit]."""
+
+    numeral: Tensor
+    fraction: Tensor
+    cues: Tensor
+    place: Tensor
+
+
 @dataclass(frozen=True)
 class Words:
     """Each word of a batch, tried on the regions of its sentence's scene."""
@@ -48,24 +57,26 @@ class Phrases:
     @classmethod
     def of(cls, words: Words, forest: Forest, rows: Indices) -> "Phrases":
         """`rows` has the row of the batch that each reading is of."""
-        width = words.logits.shape[1]
-        start, end, node = forest.segments()
-        first = rows[forest.reading[node]] * (width + 1)
-        starts, ends = _on(words.logits, first + start), _on(words.logits, first + end)
-
-        def summed(by_word: Tensor, nodes: Indices) -> Tensor:
-            running = functional.pad(by_word.cumsum(1), (0, 0, 1, 0)).flatten(0, 1)
-            sums = running.index_select(0, ends) - running.index_select(0, starts)
-            return sums.new_zeros(len(forest), sums.shape[1]).index_add(0, _on(sums, nodes), sums)
-
         log_fits = functional.logsigmoid(words.logits) * words.reads[..., None]
         return cls(
-            _with_word_moves(summed(log_fits, node), words.logits, forest, rows),
-            summed(torch.cat([words.order_key, words.place], dim=-1), node),
-            summed(torch.cat(words.terms, dim=-1), forest.governor[node]),
+            _with_word_moves(summed_by_node(log_fits, forest, rows), words.logits, forest, rows),
+            summed_by_node(torch.cat([words.order_key, words.place], dim=-1), forest, rows),
+            summed_by_node(torch.cat(words.terms, dim=-1), forest, rows, governed=True),
             [term.shape[-1] for term in words.terms],
             None if words.compared is None else words.compared.sum(1),
         )
+
+
+def summed_by_node(
+    by_word: Tensor, forest: Forest, rows: Indices, *, governed: bool = False
+) -> Tensor:
+    """[batch, word, ...] -> [node, ...], over each node's own words or all that it governs."""
+    start, end, node = forest.segments
+    first = rows[forest.reading[node]] * (by_word.shape[1] + 1)
+    running = functional.pad(by_word.cumsum(1), (0, 0, 1, 0)).flatten(0, 1)
+    ends, starts = (running.index_select(0, _on(by_word, first + at)) for at in (end, start))
+    nodes = _on(by_word, forest.governor[node] if governed else node)
+    return by_word.new_zeros(len(forest), by_word.shape[2]).index_add(0, nodes, ends - starts)
 
 
 def _with_word_moves(log_fits: Tensor, logits: Tensor, forest: Forest, rows: Indices) -> Tensor:

@@ -110,8 +110,8 @@ class Router(nn.Module):
         )
 
     @torch.no_grad()
-    def draw(self, gaps: Gaps, count: int = 1) -> Indices:
-        """[sentence, reading, gap]: the likeliest reading, then others at random."""
+    def draw(self, gaps: Gaps, count: int = 1, heat: float = 1.0) -> Indices:
+        """[sentence, reading, gap]: the likeliest reading, then others, bolder with `heat`."""
         sentences, gap_count = gaps.logits.shape[:2]
         open_ones = torch.arange(sentences * count, device=gaps.logits.device)
         moves = open_ones.new_zeros(len(open_ones), gap_count)
@@ -120,7 +120,7 @@ class Router(nn.Module):
             chances = self._next_move(gaps, open_ones // count, gap, move).exp()
             choice = _likeliest(chances)
             if count > 1:
-                choice = choice.where(open_ones % count == 0, _at_random(chances))
+                choice = choice.where(open_ones % count == 0, _at_random(chances ** (1 / heat)))
             open_ones, choice = open_ones[choice != _STOP], choice[choice != _STOP]
             if not len(open_ones):
                 break

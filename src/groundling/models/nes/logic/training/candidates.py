@@ -8,9 +8,16 @@ from torch import Tensor
 
 from groundling.models.nes.logic.forest import Flags
 from groundling.models.nes.logic.model import Heard, LogicNes
-from groundling.models.nes.logic.moves import HOLDING_MOVES, Move, Operator
+from groundling.models.nes.logic.moves import Operator
 from groundling.models.nes.logic.training.edits import Edits, Gains, Numbers
-from groundling.models.nes.logic.training.proposals import chained, propose, with_closes
+from groundling.models.nes.logic.training.proposals import (
+    chained,
+    move_costs,
+    move_shares,
+    propose,
+    with_closes,
+    within_shares,
+)
 from groundling.models.nes.logic.training.search import Search
 from groundling.models.nes.settings import ramp
 from groundling.runtime.batching import Indices
@@ -49,13 +56,8 @@ def choose_candidates(
     content, lengths = heard.content[first], heard.lengths[first]
     is_full = np.bincount(heard.group)[:, None] >= search.group_size
     rare = ~is_full & search.varied
-    drawn = model.router.draw(heard.gaps, search.drawn)
-    holds = (heard.scenes.parents >= 0).any(1)[heard.scenes.index].cpu().numpy()
-    shares = np.tile(model.router.prior.cpu().double().numpy(), (len(first), 1))
-    # Where nothing is held, those moves could only stand in for something else.
-    without_holders = np.bincount(heard.group, holds) == 0
-    shares[np.ix_(without_holders, HOLDING_MOVES)] = 0
-    drawn[np.isin(drawn, HOLDING_MOVES) & without_holders[:, None, None]] = Move.RELATE
+    shares = move_shares(model.router.prior, heard, heard.group)
+    drawn = within_shares(model.router.draw(heard.gaps, search.drawn), shares)
 
     likeliest = drawn[:, :1]
     edits = gains.edit(likeliest[:, 0], words[first], content, lengths, shares, _EDITS, random)
@@ -86,9 +88,7 @@ def choose_candidates(
     sides = np.full(plain.shape, -1)
     sides[:, EDITED] = np.where(rare, edits.sides, -1)
     same &= (plain[:, :, None] == plain[:, None]) & (sides[:, :, None] == sides[:, None])
-    # The simplest reading is preferred, and one that has its subject first.
-    backwards = np.isin(moves, (Move.RELATE_BACK, Move.HOLDS_BACK))
-    costs = search.move_cost * ((moves > 0).sum(-1) + backwards.sum(-1))
+    costs = search.move_cost * move_costs(moves)
     distinct = is_trial | ~np.tril(same, -1).any(-1)
     return Candidates(moves, trials, plain, sides, distinct, costs, edits, rare)
 

@@ -12,9 +12,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from groundling.models.nes.logic.counting import counts
 from groundling.models.nes.logic.decisions import Decisions
-from groundling.models.nes.logic.execution import Execution, the_one
+from groundling.models.nes.logic.execution import Execution
 from groundling.models.nes.logic.model import Heard, LogicNes
 from groundling.models.nes.logic.training.candidates import (
     EDITED,
@@ -22,22 +21,25 @@ from groundling.models.nes.logic.training.candidates import (
     weigh_candidates,
 )
 from groundling.models.nes.logic.training.edits import Gains
+from groundling.models.nes.logic.training.holders import NAMED_BY, misnamed_holders
+from groundling.models.nes.logic.training.lessons import Lessons
+from groundling.models.nes.logic.training.losses import reading_losses
 from groundling.models.nes.logic.training.penalties import meaning_costs, word_frequencies
 from groundling.models.nes.logic.training.restraints import hold_back, keep_from_relations, shield
 from groundling.models.nes.logic.training.sampling import Patterns
-from groundling.models.nes.logic.training.search import Search
+from groundling.models.nes.logic.training.search import EXACT_STEPS, Search
 from groundling.models.nes.settings import ramp
 from groundling.runtime.batching import Indices
 from groundling.runtime.network import Network
 from groundling.training.objective import Loss, Objective, TrainingBatch
-from groundling.training.supervision import ANSWER, CHOICE, LABEL, SET
+from groundling.training.supervision import ANSWER, LABEL
 from groundling.training.task import Task
 
-_TRIALS, _KINDS = 0.3, 0.2
-_TARGET_FITS = 0.1
+_TRIALS, _KINDS, _NAMING, _REHEARSAL = 0.3, 0.2, 0.1, 0.3
 _ROWS_SCORED_PER_STEP, _MOST_ROWS_SCORED = 3, 8000
 _COMMON = 0.03
-_FRACTION_COST, _SOLVED = 0.04, 0.15  # in nats a row
+_FIRST_RACE, _RARE_ONES_RACE, _AMPLE_ROWS = 0.2, 0.45, 20
+_LEAST_EFFORT = 0.05
 
 
 class LogicObjective(Objective):
@@ -50,6 +52,7 @@ class LogicObjective(Objective):
         self._search, self._footholds, self._gains = search, footholds, Gains(len(footholds))
         self._seed, self._rows_scored = seed, min(_ROWS_SCORED_PER_STEP * steps, _MOST_ROWS_SCORED)
         self._patterns: Patterns | None = None
+        self._lessons: Lessons | None = None
         # A rare word's gradient is mostly noise, so it pays more than its share for a meaning.
         frequencies = word_frequencies(task, len(footholds))
         self._word_costs = frequencies.maximum((_COMMON * frequencies).sqrt())
@@ -58,7 +61,7 @@ class LogicObjective(Objective):
         self._gains.update()
 
     def after_check(self) -> None:
-        self._patterns = None
+        self._patterns = self._lessons = None
 
     def tensors(self) -> dict[str, Tensor]:
         return self._gains.tensors()
@@ -73,13 +76,29 @@ class LogicObjective(Objective):
             own = np.random.default_rng([self._seed, step])
             if self._patterns is None:
                 self._patterns = Patterns(network, self.task, self._rows_scored, self._search, own)
+                self._lessons = self._new_lessons(network, self._patterns, step, own)
                 network.train()
             yield self._patterns.draw(batch_size, ramp(network.model.progress, 0.2, 0.5), own)
+
+    def _new_lessons(
+        self, network: Network, patterns: Patterns, step: int, random: np.random.Generator
+    ) -> Lessons | None:
+        """Races take their share of the time, by the steps that the run really has."""
+        progress = network.model.progress
+        if not self._search.exact or progress < _FIRST_RACE:
+            return None
+        effort = min(step / progress / EXACT_STEPS, 1)
+        # Until the words have their meanings, a few rows would be got right only by luck.
+        is_early = progress < _RARE_ONES_RACE
+        rows = patterns.rows(_AMPLE_ROWS if is_early else 1, random)
+        if not rows or effort < _LEAST_EFFORT:
+            return None
+        return Lessons(network, self.task, rows, effort * (0.6 if is_early else 1), random)
 
     def loss(self, network: Network, batch: TrainingBatch) -> Loss:
         model, inputs, search = network.model, batch.inputs, self._search
         assert isinstance(model, LogicNes)
-        progress, heard = model.progress, model.hear(inputs, by_pattern=True)
+        progress, heard = model.progress, model.hear(inputs, by_pattern=True, by_class=search.exact)
         words = batch.table_rows[inputs.word_index.cpu()].numpy()
         candidates = choose_candidates(model, heard, words, self._gains, search)
         rows, candidate = candidates.distinct[heard.group].nonzero()
@@ -88,22 +107,15 @@ class LogicObjective(Objective):
         cell = inputs.scene_index.new_tensor(group), inputs.scene_index.new_tensor(candidate)
 
         forest, phrases = heard.phrases(rows, candidates.moves[group, candidate])
-        # "Holds no circle" is true of every circle too, until "box" has a meaning to rule them out.
         empty_holders = ramp(progress, search.wait, search.wait + 0.3)
         trials = like.new_tensor(candidates.trials[group, candidate])
         plain = like.new_tensor(candidates.plain[group, candidate]).bool()
         sides = inputs.scene_index.new_tensor(candidates.sides[group, candidate])
-        exacting = ramp(progress, 0.35, 0.5) * search.exact
-        firmness = 1 + 5 * exacting
-        decisions = Decisions(False, trials, empty_holders, plain, sides, firmness)
+        decisions = Decisions(False, trials, empty_holders, plain, sides)
         execution = Execution(forest, rows, phrases, heard.scenes, decisions)
-        losses = _losses(model, batch, heard, execution, inputs.scene_index.new_tensor(rows))
+        losses = reading_losses(model, batch, heard, execution, cell[0].new_tensor(rows))
         totals = like.new_zeros(candidates.distinct.shape).index_put(cell, losses, accumulate=True)
         sizes = like.new_tensor(np.bincount(heard.group))[:, None]
-        if exacting:
-            # In small scenes "more than three quarters" does nearly as well as "every".
-            fractions = torch.zeros_like(totals).index_put(cell, _fractions(execution), True)
-            totals = totals + _FRACTION_COST * exacting * fractions * (totals < _SOLVED * sizes)
         routed = model.router.log_probabilities(heard.gaps, candidates.moves)
 
         with torch.no_grad():
@@ -135,49 +147,13 @@ class LogicObjective(Objective):
             + 2 * search.plasticity * heard.cues.quantifiers.square().sum() / words_heard
             + search.plasticity * fading * decisions.sharpness / len(rows)
         )
+        if search.exact:
+            naming = _NAMING * (1 - ramp(progress, NAMED_BY - 0.1, NAMED_BY + 0.1)) / size
+            misnamed = misnamed_holders(execution, phrases, heard.scenes)
+            total = total + naming * earned[cell] @ misnamed
+        if self._lessons:
+            total = total + _REHEARSAL * self._lessons.loss(network)
         return Loss(total.cpu(), float((targets * totals.detach()).sum()) / size)
-
-
-def _losses(
-    model: LogicNes, batch: TrainingBatch, heard: Heard, execution: Execution, rows: Tensor
-) -> Tensor:
-    """[reading], by the kind of supervision. A floor keeps one wrong row from deciding a group."""
-    floor = 0.1 - 0.05 * ramp(model.progress, 0, 0.8)
-    truth, device = batch.supervision, rows.device
-    kind, referents = truth.kind.to(device)[rows], execution.referents
-
-    def surprise(chance: Tensor) -> Tensor:
-        return -(floor + (1 - floor) * chance).log()
-
-    holds = truth.holds().to(device)[rows]
-    losses = surprise(torch.where(holds, execution.truths, 1 - execution.truths))
-    targets = truth.referents[:, : referents.shape[1]].to(device)[rows]
-    allowed = referents * batch.inputs.candidate_mask[rows]
-    if (kind == SET).any():
-        each = surprise(torch.where(targets, allowed, 1 - allowed)).sum(1)
-        losses = torch.where(kind == SET, 0.7 * each + 0.3 * losses, losses)
-    if (kind == CHOICE).any():
-        # A choice fixes only the ratios of scores, which could otherwise all sink to 0.
-        fit = (allowed * targets).sum(1)
-        chosen = surprise(fit / (allowed.sum(1) + 1e-12)) + _TARGET_FITS * surprise(fit)
-        losses = torch.where(kind == CHOICE, chosen, losses)
-    if (kind == ANSWER).any():
-        words = model.answer_words(batch.inputs, heard)[rows]
-        words = (words * the_one(referents, outright=False)[:, None]).sum(-1)
-        # The last column is for an answer out of reach.
-        answers = functional.pad(torch.cat([words, counts(referents)], dim=1), (0, 1))
-        column = truth.answer.to(device)[rows, None].clamp(0, answers.shape[1] - 1)
-        losses = torch.where(kind == ANSWER, surprise(answers.gather(1, column)[:, 0]), losses)
-    return losses
-
-
-def _fractions(execution: Execution) -> Tensor:
-    """[reading]: how far its shares are measured against a fraction, not by their exceptions."""
-    used = torch.zeros_like(execution.truths)
-    for run in execution.runs:
-        if "fraction" in run.found:
-            used = used.index_add(0, run.reading, run.found["counted"][:, 0])
-    return used
 
 
 def _kind_loss(heard: Heard, batch: TrainingBatch) -> Tensor:

@@ -2,14 +2,16 @@
 
 import numpy as np
 from numpy.typing import NDArray
+from torch import Tensor
 
 from groundling.models.nes.logic.forest import Flags
-from groundling.models.nes.logic.moves import Move
+from groundling.models.nes.logic.model import Heard
+from groundling.models.nes.logic.moves import HOLDING_MOVES, Move
 from groundling.runtime.batching import Indices
 
 _FRESH, _ADD, _REPLACE, _SHIFT, _DELETE = range(5)
 _CHANGE_SHARES = (0.4, 0.25, 0.15, 0.15, 0.05)
-_OPENS_WITH_HOLDER = 0.5
+_OPENS_WITH_HOLDER, _SHARED = 0.5, 0.25
 _OPEN_FOR_A_LINK = (Move.SHARE, Move.SHARE_BACK, Move.WITHIN)
 _SHIFTS = (-3, -2, -1, -1, 1, 1, 2, 3)
 # The chance of a move between two content words, by whether other words part them, and outside.
@@ -20,13 +22,13 @@ def propose(
     drawn: Indices,
     content: Flags,
     lengths: Indices,
-    move_shares: NDArray[np.float64],
+    shares: NDArray[np.float64],
     count: int,
     random: np.random.Generator,
 ) -> Indices:
     """[sentence, count, gap]: fresh readings, and those `drawn` with one move changed.
 
-    `drawn` is [sentence, reading, gap], `content` [sentence, word], `move_shares` [sentence, move].
+    `drawn` is [sentence, reading, gap], `content` [sentence, word], `shares` [sentence, move].
     """
     sentences, _, gap_count = drawn.shape
     shape = (sentences, count, gap_count)
@@ -36,7 +38,7 @@ def propose(
 
     def moves(*size: int) -> Indices:
         draws = random.random((sentences, count, *size, 1))
-        bounds = move_shares.cumsum(1).reshape(sentences, 1, *[1] * len(size), -1)
+        bounds = shares.cumsum(1).reshape(sentences, 1, *[1] * len(size), -1)
         return np.asarray((bounds < draws * bounds[..., -1:]).sum(-1))
 
     def gaps(weights: NDArray[np.float64] | Flags) -> Indices:
@@ -48,13 +50,13 @@ def propose(
     fresh = falls * np.where(random.random(shape) < 0.5, moves(1), moves(gap_count))
     # Where things are held, a sentence often starts with a holder, which is no content word yet.
     opening = gaps((stretch == 0)[:, None] & (np.arange(gap_count) > 0))
-    holds = (random.random(shape[:2]) < _OPENS_WITH_HOLDER) & (move_shares[:, Move.HOLDS, None] > 0)
+    holds = (random.random(shape[:2]) < _OPENS_WITH_HOLDER) & (shares[:, Move.HOLDS, None] > 0)
     lists = holds & (random.random(shape[:2]) < 0.5)
     fresh[lists[..., None] & (fresh > 0)] = Move.ALSO
     fresh[holds[..., None] & (stretch == 0)[:, None]] = Move.NONE
     fresh[sentence[holds], reading[holds], opening[holds]] = Move.HOLDS
     # "Every square is above a circle" has two moves in a row, and neither helps alone.
-    link = np.where(move_shares[:, Move.HOLDS] > 0, Move.HOLDS, Move.RELATE)[:, None, None]
+    link = np.where(shares[:, Move.HOLDS] > 0, Move.HOLDS, Move.RELATE)[:, None, None]
     link = np.where(random.random(shape) < 0.5, link, Move.RELATE)
     follows = np.roll(np.isin(fresh, _OPEN_FOR_A_LINK), 1, axis=2) & (random.random(shape) < 0.4)
     inner = (np.arange(gap_count) > 0) & (np.arange(gap_count) < lengths[:, None, None])
@@ -76,6 +78,27 @@ def propose(
         [change == _SHIFT, change == _DELETE], [old, 0], new
     )
     return np.where(change[..., None] == _FRESH, fresh, changed)
+
+
+def move_shares(prior: Tensor, heard: Heard, group: Indices) -> NDArray[np.float64]:
+    """[group, move]. Where nothing is held, those moves could only stand in for something else."""
+    holds = (heard.scenes.parents >= 0).any(1)[heard.scenes.index].cpu().numpy()
+    without_holders = np.bincount(group, holds) == 0
+    shares = np.tile(prior.cpu().double().numpy(), (len(without_holders), 1))
+    shares[np.ix_(without_holders, HOLDING_MOVES)] = 0
+    return shares
+
+
+def within_shares(drawn: Indices, shares: NDArray[np.float64]) -> Indices:
+    """The router's readings [group, reading, gap], with a relation where nothing is held."""
+    holds_nothing = shares[:, None, Move.HOLDS, None] == 0
+    return np.where(np.isin(drawn, HOLDING_MOVES) & holds_nothing, Move.RELATE, drawn)
+
+
+def move_costs(moves: Indices) -> NDArray[np.float64]:
+    """[..., gap] -> [...]. The simplest reading is preferred, and one with its subject first."""
+    backwards = np.isin(moves, (Move.RELATE_BACK, Move.HOLDS_BACK))
+    return np.asarray((moves > 0).sum(-1) + backwards.sum(-1), np.float64)
 
 
 def stretches(content: Flags) -> Indices:
@@ -105,6 +128,16 @@ def with_closes(
     closes = nested & trailing.any(-1) & (random.random(nested.shape) < 0.5)
     gap = (trailing * random.random(readings.shape)).argmax(-1)
     return np.where(closes[..., None] & (gaps == gap[..., None]), Move.CLOSE, readings)
+
+
+def with_shares(readings: Indices, lengths: Indices, random: np.random.Generator) -> Indices:
+    """Some readings that begin with a link get a share before it, as "every box holds" needs."""
+    gaps, first = np.arange(readings.shape[-1]), (readings > Move.EITHER).argmax(-1, keepdims=True)
+    link = np.take_along_axis(readings, first, -1)
+    gap = np.minimum(first - random.integers(2, size=first.shape), lengths[:, None, None] - 1)
+    shared = np.select([gaps == gap, gaps == gap + 1], [Move.SHARE, link], readings)
+    is_shared = np.isin(link, (Move.RELATE, Move.HOLDS)) & (random.random(link.shape) < _SHARED)
+    return np.where(is_shared & (gap > 0), shared, readings)
 
 
 def _rates(stretch: Indices, lengths: Indices) -> tuple[NDArray[np.float64], NDArray[np.float64]]:

@@ -15,7 +15,7 @@ from groundling.models.nes.logic.training.foothold import find_foothold
 from groundling.models.nes.logic.training.objective import LogicObjective
 from groundling.models.nes.logic.training.resets import forget_idle_classifiers
 from groundling.models.nes.logic.training.sampling import content_words, pattern_sizes
-from groundling.models.nes.logic.training.search import Search, search_for
+from groundling.models.nes.logic.training.search import EXACT_STEPS, Search, search_for
 from groundling.models.recipe import Attempt, Recipe, is_solved
 from groundling.runtime.cost import Cost
 from groundling.runtime.interface import Model, Sizes
@@ -56,6 +56,8 @@ class LogicRecipe(Recipe):
         search = search_for(run.task, sizes)
         assert isinstance(network.model, LogicNes)
         network.model.router.prior.copy_(move_prior(holders=card.holders, varied=search.varied))
+        if search.exact and not card.config.steps:
+            schedule = replace(schedule, steps=min(schedule.steps, EXACT_STEPS))
         is_simple = self._promising or len(sizes) <= _MOST_PATTERNS_IF_SHORT
         if not card.config.steps and schedule.steps > 2 * _SHORT_STEPS and is_simple:
             short = replace(schedule, steps=_SHORT_STEPS)

@@ -34,7 +34,9 @@ class Patterns:
         random: np.random.Generator,
     ) -> None:
         self._group_size = search.group_size
-        pattern, words = _patterns(task, content_words(network, task))
+        assert isinstance(network.model, LogicNes)
+        classes = network.model.classes(_word_vectors(network, task)).cpu().numpy() * search.exact
+        pattern, words = _patterns(task, content_words(network, task), classes)
         self._rows = task.training_rows[np.argsort(pattern, kind="stable")]
         self._sizes = np.bincount(pattern)
         self._starts = self._sizes.cumsum() - self._sizes
@@ -46,10 +48,18 @@ class Patterns:
         own = pattern[np.searchsorted(task.training_rows, scored.rows)]
         wrong = ~scored.metrics(UNCALIBRATED).correct.numpy()
         errors, seen = (np.bincount(own, one, len(weights)) for one in (wrong, None))
+        self._wrong_rows = scored.rows[wrong]
         expected = _errors_of_hardest_word(words, errors, seen) if search.varied else _USUAL_ERRORS
         self._weights = weights * (search.least_priority + (errors + expected) / (seen + 1))
         phrases = np.array([sum(run for run, _ in groupby(one == _CONTENT)) for one in words])
         self._difficulty = (phrases - _FEW_PHRASES).clip(min=0) * search.varied
+
+    def rows(self, fewest: int, random: np.random.Generator) -> list[Indices]:
+        """Those of each pattern that has this many: its known errors, and then the others."""
+        pattern = np.repeat(np.arange(len(self._sizes)), self._sizes)
+        right = ~np.isin(self._rows, self._wrong_rows)
+        rows = self._rows[np.lexsort((random.random(len(pattern)), right, pattern))]
+        return [own for own in np.split(rows, self._starts[1:]) if len(own) >= fewest]
 
     def draw(self, batch_size: int, reach: float, random: np.random.Generator) -> Indices:
         """In varied text, sentences of many phrases come in as `reach` goes from 0 to 1."""
@@ -68,18 +78,25 @@ class Patterns:
 def content_words(network: Network, task: Task) -> Flags:
     """[spelling], of the whole corpus."""
     assert isinstance(network.model, LogicNes)
-    spellings = torch.from_numpy(task.corpus.spellings).long().to(network.device)
-    return network.model.is_content(network.embedding(spellings)).cpu().numpy()
+    return network.model.is_content(_word_vectors(network, task)).cpu().numpy()
 
 
 def pattern_sizes(task: Task, content: Flags) -> Indices:
     return np.bincount(_patterns(task, content)[0])
 
 
-def _patterns(task: Task, content: Flags) -> tuple[Indices, list[Indices]]:
-    """Each training row's pattern, and each pattern's words."""
+def _word_vectors(network: Network, task: Task) -> torch.Tensor:
+    spellings = torch.from_numpy(task.corpus.spellings).long().to(network.device)
+    vectors: torch.Tensor = network.embedding(spellings)
+    return vectors
+
+
+def _patterns(
+    task: Task, content: Flags, classes: Indices | int = 0
+) -> tuple[Indices, list[Indices]]:
+    """Each training row's pattern, and each pattern's words. Classes tell content words apart."""
     corpus, rows = task.corpus, task.training_rows
-    words = np.where(content[corpus.words], _CONTENT, corpus.words + 1)
+    words = np.where(content, _CONTENT - classes, np.arange(len(content)) + 1)[corpus.words]
     numbers: dict[bytes, int] = {}
     spans = zip(corpus.first_word[rows].tolist(), corpus.lengths[rows].tolist(), strict=True)
     own = [numbers.setdefault(words[at : at + size].tobytes(), len(numbers)) for at, size in spans]

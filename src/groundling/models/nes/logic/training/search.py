@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from groundling.runtime.batching import Indices
 from groundling.training.task import Task
 
+EXACT_STEPS = 1500
+"""Races and rehearsal do more than further steps would."""
 _SHARE_MET_ONCE, _SHARE_OF_RARE = 0.2, 0.5
 _AMPLE_ROWS, _MOST_SCARCITY = 30_000, 2.5
 
@@ -15,9 +17,9 @@ class Search:
     """The defaults suit text in which every pattern can be solved, and press on those not yet."""
 
     group_size: int = 8  # rows of one pattern that are read together
-    drawn: int = 5  # readings of each group from the router
-    proposed: int = 13  # others
-    trials: int = 3  # of the router's, tried again with their choices turned
+    drawn: int = 4  # readings of each group from the router
+    proposed: int = 8  # others
+    trials: int = 0  # of the router's, tried again with their choices turned
     exploration: float = 0.3  # what an unsolved group gives to readings that did not earn it
     least_priority: float = 0.1  # added to a pattern's errors, so that solved ones still come up
     wait: float = 0.3  # the share of training before a word may become a new classifier
@@ -25,7 +27,7 @@ class Search:
     router_weight: float = 0.1
     sparsity: float = 0.007
     plasticity: float = 5e-4  # the penalty on the logits of choices
-    exact: bool = True  # whether to look for the true reading where a stand-in does nearly as well
+    exact: bool = True  # whether to race readings, for the true one where a stand-in nearly does
     varied: bool = False  # whether most rows have too rare a pattern to make up a group
 
 
@@ -33,7 +35,6 @@ _FOR_OPEN_TEXT = Search(
     group_size=4,
     drawn=8,
     proposed=10,
-    trials=0,
     exploration=0.1,
     least_priority=1.0,
     wait=0.12,
@@ -44,6 +45,7 @@ _FOR_OPEN_TEXT = Search(
     exact=False,
 )
 """People also say what no reading can express, and pressing on that would only teach noise."""
+_FOR_VARIED_TEXT = Search(drawn=5, proposed=13, trials=3, exact=False, varied=True)
 
 
 def search_for(task: Task, pattern_sizes: Indices) -> Search:
@@ -55,7 +57,7 @@ def search_for(task: Task, pattern_sizes: Indices) -> Search:
         return usual
     # Few rows, each read on its own, are soon learned by heart.
     scarcity = min(max(_AMPLE_ROWS / rows, 1) ** 0.5, _MOST_SCARCITY)
-    return replace(usual, varied=True, exact=False, sparsity=usual.sparsity * scarcity)
+    return replace(_FOR_VARIED_TEXT, sparsity=usual.sparsity * scarcity)
 
 
 def _is_open(task: Task) -> bool:

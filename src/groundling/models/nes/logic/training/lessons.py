@@ -1,0 +1,135 @@
+"""The readings that races found right, which the router rehearses until the next check.
+
+A step with scenes reaches a dozen patterns, so a rare one comes up a few times in a whole run.
+Rehearsal needs no scene, and reaches eight times as many in a quarter of the time.
+"""
+
+from collections.abc import Sequence
+from math import ceil
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from groundling.models.nes.logic.forest import Flags
+from groundling.models.nes.logic.training.race import FINALISTS, Field, Race, has_links
+from groundling.models.nes.logic.training.readings import Readings, Sentences
+from groundling.models.nes.settings import ramp
+from groundling.runtime.batching import Indices
+from groundling.runtime.network import Network
+from groundling.training.task import Task
+
+
+class _Retry(NamedTuple):
+    fewest_rows: int
+    most_patterns: int
+    field: Field
+
+
+_LAPS = (3, 8, 20, 48)
+_SURVEY, _MOST_SURVEYED = Field(laps=(12,), drawn=FINALISTS), 5000
+_RETRIES = (
+    _Retry(10, 56, Field(_LAPS, drawn=16, generations=(512, 192))),
+    _Retry(5, 128, Field(_LAPS, drawn=16, generations=(256,))),
+    _Retry(1, 256, Field(_LAPS, drawn=48)),
+)
+"""For patterns that still fail. On a few rows, many in a wide field would win by luck."""
+_SIMPLER, _MOST_SIMPLIFIED = Field(_LAPS, drawn=8, generations=(384,)), 32
+_PAIRS_IN_A_HEAT, _FEWEST_PAIRS = 150_000, 150  # of regions, in all its rows and for one row
+_MOST_WRONG = 0.1
+_REHEARSED = 104
+_MENDED_WEIGHT = 3
+_MOST_HABIT = 5.0  # in nats
+
+
+class Lessons:
+    """`patterns` has the rows of each, any known errors first. `effort` is from 0 to 1."""
+
+    @torch.no_grad()
+    def __init__(
+        self,
+        network: Network,
+        task: Task,
+        patterns: Sequence[Indices],
+        effort: float,
+        random: np.random.Generator,
+    ) -> None:
+        surveyed = _weighed_draw([*map(len, patterns)], random)[: ceil(effort * _MOST_SURVEYED)]
+        self._task, self._rows = task, [patterns[one][: _LAPS[-1]] for one in surveyed]
+        sizes, shape = np.array([*map(len, self._rows)]), (len(surveyed), FINALISTS)
+        gaps = max(task.corpus.lengths[rows[0]] for rows in self._rows) + 1
+        self.readings = Readings.undecided(np.zeros((*shape, gaps), np.int64))
+        self._costs, self.errors = np.zeros(shape), np.zeros(len(surveyed))
+
+        wrong = self._race(network.eval(), np.arange(len(surveyed)), _SURVEY, random)
+        self._rows = [*map(_wrong_and_right_in_turn, self._rows, wrong)]
+        failing = _weighed_draw(self.errors, random)
+        for fewest_rows, most, field in _RETRIES:
+            chosen = failing[sizes[failing] >= fewest_rows][: ceil(effort * most)]
+            self._race(network, chosen, field, random)
+            failing = failing[~np.isin(failing, chosen)]
+        # A relation that some function word has made up can be right on every row.
+        is_linked = has_links(self.readings.moves[:, 0]).any(1) & (self.errors == 0)
+        whole_sizes = np.array([len(patterns[one]) for one in surveyed])
+        linked = _weighed_draw(whole_sizes**2 * is_linked * (sizes == _LAPS[-1]), random)
+        self._race(network, linked[: ceil(effort * _MOST_SIMPLIFIED)], _SIMPLER, random)
+        mended = np.where(wrong.sum(1) > self.errors, _MENDED_WEIGHT, 1)
+        self._weights = np.sqrt(sizes) * mended * (self.errors <= _MOST_WRONG * sizes)
+
+    def loss(self, network: Network) -> Tensor:
+        """For some patterns, the model's surprise at their good readings.
+
+        Among equally right ones it is drawn to those that it finds likely from other patterns, so
+        a word comes to do one thing everywhere.
+        """
+        if not self._weights.any():
+            return torch.zeros(())
+        weights = torch.from_numpy(self._weights)
+        chosen = weights.multinomial(_REHEARSED, replacement=True).unique().numpy()
+        turn = int(torch.randint(2**30, ()))
+        rows = np.array([self._rows[one][turn % len(self._rows[one])] for one in chosen])
+        sentences = Sentences(network, self._task.corpus, rows)
+        moves = self.readings.moves[chosen, :, : sentences.lengths.max() + 1]
+        likely = sentences.log_probabilities(Readings(moves, self.readings.choices[chosen]))
+        habit = 0.5 + 0.5 * ramp(network.model.progress, 0.6, 0.9)
+        lags = (likely - likely.amax(1, keepdim=True)).detach()
+        targets = (
+            (habit * lags).clamp(min=-_MOST_HABIT) - likely.new_tensor(self._costs[chosen])
+        ).softmax(1)
+        return -(targets * likely).sum(1).mean()
+
+    def _race(
+        self, network: Network, patterns: Indices, field: Field, random: np.random.Generator
+    ) -> Flags:
+        """Keep their finalists. Returns [pattern, row], the errors of the likeliest readings."""
+        wrong = np.zeros((len(self._rows), _LAPS[-1]), bool)
+        for heat in self._heats(patterns, field.laps[-1]):
+            rows = [self._rows[one] for one in heat]
+            result = Race(network, self._task, rows, field, random).run()
+            moves = result.readings.moves
+            self.readings.moves[heat, :, : moves.shape[-1]] = moves
+            self.readings.choices[heat] = result.readings.choices
+            self._costs[heat], self.errors[heat] = result.costs, result.errors[:, 0]
+            wrong[heat, : field.laps[-1]] = result.wrong
+        return wrong
+
+    def _heats(self, patterns: Indices, most_rows: int) -> list[Indices]:
+        """As many as fit in memory together, with scenes of like size."""
+        corpus, rows = self._task.corpus, [self._rows[one][:most_rows] for one in patterns]
+        regions = np.array([corpus.region_counts[corpus.scene_of_row[own]].max() for own in rows])
+        order = np.argsort(regions, kind="stable")
+        pairs = np.maximum(regions**2, _FEWEST_PAIRS) * [*map(len, rows)]
+        heat = pairs[order].cumsum() // _PAIRS_IN_A_HEAT
+        return [patterns[order[heat == one]] for one in np.unique(heat)]
+
+
+def _weighed_draw(weights: Sequence[int] | np.ndarray, random: np.random.Generator) -> Indices:
+    """All that have any weight, the heavier ones likelier to come first."""
+    some = np.flatnonzero(weights)
+    return some[np.argsort(random.exponential(size=len(some)) / np.take(weights, some))]
+
+
+def _wrong_and_right_in_turn(rows: Indices, wrong: Flags) -> Indices:
+    wrong = wrong[: len(rows)]
+    return rows[np.argsort(np.where(wrong, wrong.cumsum(), (~wrong).cumsum() + 0.5))]
