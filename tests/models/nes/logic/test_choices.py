@@ -114,5 +114,5 @@ def test_a_holder_is_misnamed_unless_its_own_words_rule_out_what_holds_nothing()
     moves[0, 1] = moves[1, 2] = moves[2, 3] = Move.HOLDS
     moves[2, 2] = Move.SHARE
     readers = Readers(moves, logits)
-    losses = misnamed_holders(readers.execution(readers.phrases), readers.phrases, SCENES)
+    losses = misnamed_holders(readers.execution(readers.phrases), readers.phrases.log_fits, SCENES)
     assert losses.tolist() == pytest.approx([3, 0, 0], abs=0.06)

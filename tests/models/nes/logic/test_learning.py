@@ -152,7 +152,7 @@ def test_odd_sentences_get_an_answer_and_an_explanation(grounder, text, unknown)
 def test_a_resumed_run_ends_with_the_same_weights(tmp_path, monkeypatch, semantics, breaks):
     """With `auto`, one break is in the conjunctions' restart, and one in the logic's attempt."""
     if semantics == "logic":
-        monkeypatch.setattr(objective, "_LEAST_EFFORT", 0)  # or so short a run would have no races
+        monkeypatch.setattr(objective, "EXACT_STEPS", 40)  # or so short a run would have no races
     data, checkpoint = list(rows(20, questions=False)), tmp_path / "checkpoint"
     config = {"steps": 8, "batch_size": 16, "attempts": 2, "semantics": semantics}
     unbroken = Grounder.train(data, config=config)

@@ -8,7 +8,13 @@ from groundling.models.nes.logic.decisions import Decisions
 from groundling.models.nes.logic.moves import HOLDING_MOVES, Move
 from groundling.models.nes.logic.router import move_prior
 from groundling.models.nes.logic.training.edits import Gains
-from groundling.models.nes.logic.training.proposals import chained, with_closes, with_shares
+from groundling.models.nes.logic.training.holders import held_word_costs
+from groundling.models.nes.logic.training.proposals import (
+    chained,
+    with_closes,
+    with_shares,
+    with_three_places,
+)
 
 TABLE_SIZE, SENTENCES, EDITS = 9, 12, 7
 NOUN, THAN, THE, OF = 1, 2, 3, 4
@@ -86,6 +92,23 @@ def test_edits_stay_within_the_sentence_and_the_moves_allowed():
 def test_a_chain_relates_each_run_of_content_words_to_the_next():
     content = np.array([[0, 1, 1, 0, 1, 0, 0, 1, 0], [0, 1, 0, 0, 0, 0, 0, 0, 0]], bool)
     assert [np.flatnonzero(one).tolist() for one in chained(content)[:, 0]] == [[3, 5], []]
+
+
+def test_only_a_chain_of_three_phrases_becomes_a_relation_of_three_places():
+    content = np.array([[1, 0, 1, 0, 1, 0]] * 20 + [[1, 1, 0, 1, 0, 0]], bool)
+    *framed, plain = with_three_places(chained(content), np.random.default_rng(0))[:, 0]
+    assert {*map(tuple, framed)} == {
+        (0, Move.RELATE, 0, Move.RIVAL, 0, 0, 0),
+        (0, Move.LANDMARK, 0, Move.CLOSE, 0, 0, 0),
+    }
+    assert plain.tolist() == [0, 0, Move.RELATE, 0, 0, 0, 0]
+
+
+def test_a_holder_word_costs_something_inside_what_it_holds():
+    content = np.array([[0, 0, 0, 0, 1, 0]], bool)  # one box holds a circle .
+    holds_in_each_gap = Move.HOLDS * np.eye(7, dtype=np.int64)[None, 1:5]
+    assert held_word_costs(holds_in_each_gap, content).tolist() == [[1, 0.5, 0, 0]]
+    assert not held_word_costs(np.full((1, 1, 7), Move.RELATE), content).any()
 
 
 def test_only_a_reading_that_ends_inside_two_relations_is_closed_among_its_last_words():

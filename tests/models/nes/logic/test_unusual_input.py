@@ -11,7 +11,9 @@ import pytest
 import torch
 
 from groundling import Example, Grounder, GroundlingError, Scene
-from groundling.models.nes.logic.training import recipe
+from groundling.models.nes.logic.training import objective, recipe
+from groundling.models.nes.logic.training.lessons import Lessons
+from groundling.models.nes.logic.training.search import Search
 from groundling.training import clock
 from tests.small_world import references, scene_of, statements
 from tests.training.test_resuming import interrupted_after
@@ -74,6 +76,18 @@ def test_it_trains_answers_and_explains(name):
             answer = grounder.ask(row.scene, text)
             assert json.dumps(answer.to_dict(), allow_nan=False) and answer._repr_html_()
             assert len(answer.explanation.words) == len(text.split())
+
+
+@pytest.mark.parametrize("name", DATASETS)
+def test_its_readings_can_race(name, monkeypatch):
+    """So few rows and steps would have no races of their own accord."""
+    monkeypatch.setattr(recipe, "search_for", lambda *_: Search())
+    monkeypatch.setattr(objective, "EXACT_STEPS", 2)
+    raced = []
+    monkeypatch.setattr(objective, "Lessons", lambda *how: raced.append(Lessons(*how)) or raced[-1])
+    rows = list(DATASETS[name]())
+    history = Grounder.train(rows * (1 if "300" in name else 10), config=CONFIG).info.history
+    assert raced and all(math.isfinite(check.validation_loss) for check in history)
 
 
 @pytest.fixture(scope="module")
@@ -142,3 +156,15 @@ def test_resuming_in_the_short_and_the_long_attempt(tmp_path, monkeypatch, caplo
         Grounder.train(data, config=config, checkpoint=tmp_path / "checkpoint").info
         == unbroken.info
     )
+
+
+def test_only_words_that_are_said_where_things_are_held_may_name_a_holder(monkeypatch):
+    found, find = [], objective.words_of_holder_scenes
+    monkeypatch.setattr(
+        objective, "words_of_holder_scenes", lambda *how: found.append(find(*how)) or found[-1]
+    )
+    boxed = replace(CUP, parents=[None, 0])
+    rows = [about(scene, "a cup", label=True) for scene in (CUP, NOTHING, boxed)]
+    rows += [about(boxed, "a box with a cup", label=False)]
+    words = Grounder.train(validated(rows), config=CONFIG).info.words
+    assert [word for word, may in zip(words, found[0][1:], strict=False) if may] == ["box", "with"]

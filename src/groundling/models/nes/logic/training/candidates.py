@@ -10,12 +10,14 @@ from groundling.models.nes.logic.forest import Flags
 from groundling.models.nes.logic.model import Heard, LogicNes
 from groundling.models.nes.logic.moves import Operator
 from groundling.models.nes.logic.training.edits import Edits, Gains, Numbers
+from groundling.models.nes.logic.training.holders import held_word_costs
 from groundling.models.nes.logic.training.proposals import (
     chained,
     move_costs,
     move_shares,
     propose,
     with_closes,
+    with_three_places,
     within_shares,
 )
 from groundling.models.nes.logic.training.search import Search
@@ -79,6 +81,8 @@ def choose_candidates(
         (likeliest, 1, 0),
         (chain, 1, 0),
     ]
+    if search.exact:
+        sources.append((with_three_places(chained(content), random), 0, 0))
     moves = np.concatenate([readings for readings, *_ in sources], axis=1)
     chances = np.repeat([one[1:] for one in sources], [one[0].shape[1] for one in sources], axis=0)
     special = random.random((*moves.shape[:2], 2)) < chances
@@ -88,7 +92,7 @@ def choose_candidates(
     sides = np.full(plain.shape, -1)
     sides[:, EDITED] = np.where(rare, edits.sides, -1)
     same &= (plain[:, :, None] == plain[:, None]) & (sides[:, :, None] == sides[:, None])
-    costs = search.move_cost * move_costs(moves)
+    costs = search.move_cost * move_costs(moves) + search.exact * held_word_costs(moves, content)
     distinct = is_trial | ~np.tril(same, -1).any(-1)
     return Candidates(moves, trials, plain, sides, distinct, costs, edits, rare)
 

@@ -15,13 +15,18 @@ from torch.nn import functional
 from groundling.models.nes.logic.decisions import Decisions
 from groundling.models.nes.logic.execution import Execution
 from groundling.models.nes.logic.model import Heard, LogicNes
+from groundling.models.nes.logic.phrases import summed_by_node
 from groundling.models.nes.logic.training.candidates import (
     EDITED,
     choose_candidates,
     weigh_candidates,
 )
 from groundling.models.nes.logic.training.edits import Gains
-from groundling.models.nes.logic.training.holders import NAMED_BY, misnamed_holders
+from groundling.models.nes.logic.training.holders import (
+    NAMED_BY,
+    misnamed_holders,
+    words_of_holder_scenes,
+)
 from groundling.models.nes.logic.training.lessons import Lessons
 from groundling.models.nes.logic.training.losses import reading_losses
 from groundling.models.nes.logic.training.penalties import meaning_costs, word_frequencies
@@ -35,7 +40,7 @@ from groundling.training.objective import Loss, Objective, TrainingBatch
 from groundling.training.supervision import ANSWER, LABEL
 from groundling.training.task import Task
 
-_TRIALS, _KINDS, _NAMING, _REHEARSAL = 0.3, 0.2, 0.1, 0.3
+_TRIALS, _KINDS, _NAMING, _REHEARSAL = 0.3, 0.2, 0.4, 0.3
 _ROWS_SCORED_PER_STEP, _MOST_ROWS_SCORED = 3, 8000
 _COMMON = 0.03
 _FIRST_RACE, _RARE_ONES_RACE, _AMPLE_ROWS = 0.2, 0.45, 20
@@ -53,6 +58,7 @@ class LogicObjective(Objective):
         self._seed, self._rows_scored = seed, min(_ROWS_SCORED_PER_STEP * steps, _MOST_ROWS_SCORED)
         self._patterns: Patterns | None = None
         self._lessons: Lessons | None = None
+        self._of_holder_scenes = words_of_holder_scenes(task, len(footholds))
         # A rare word's gradient is mostly noise, so it pays more than its share for a meaning.
         frequencies = word_frequencies(task, len(footholds))
         self._word_costs = frequencies.maximum((_COMMON * frequencies).sqrt())
@@ -147,9 +153,11 @@ class LogicObjective(Objective):
             + 2 * search.plasticity * heard.cues.quantifiers.square().sum() / words_heard
             + search.plasticity * fading * decisions.sharpness / len(rows)
         )
-        if search.exact:
+        if search.exact and heard.scenes.has_holders:
             naming = _NAMING * (1 - ramp(progress, NAMED_BY - 0.1, NAMED_BY + 0.1)) / size
-            misnamed = misnamed_holders(execution, phrases, heard.scenes)
+            may_name = footholds | self._of_holder_scenes[batch.table_rows].to(like.device)
+            fits = functional.logsigmoid(like) * may_name[inputs.word_index, None]
+            misnamed = misnamed_holders(execution, summed_by_node(fits, forest, rows), heard.scenes)
             total = total + naming * earned[cell] @ misnamed
         if self._lessons:
             total = total + _REHEARSAL * self._lessons.loss(network)

@@ -13,6 +13,7 @@ _FRESH, _ADD, _REPLACE, _SHIFT, _DELETE = range(5)
 _CHANGE_SHARES = (0.4, 0.25, 0.15, 0.15, 0.05)
 _OPENS_WITH_HOLDER, _SHARED = 0.5, 0.25
 _OPEN_FOR_A_LINK = (Move.SHARE, Move.SHARE_BACK, Move.WITHIN)
+_THREE_PLACES = ((Move.RELATE, Move.RIVAL), (Move.LANDMARK, Move.CLOSE))
 _SHIFTS = (-3, -2, -1, -1, 1, 1, 2, 3)
 # The chance of a move between two content words, by whether other words part them, and outside.
 _APART, _ADJACENT, _OUTSIDE = 0.85, 0.12, 0.35
@@ -112,6 +113,21 @@ def chained(content: Flags) -> Indices:
     has_next = content.cumsum(1) < content.sum(1, keepdims=True)
     after_run = np.pad(ends_run & has_next, ((0, 0), (1, 0)))
     return np.where(after_run[:, None], Move.RELATE, Move.NONE)
+
+
+def with_three_places(chains: Indices, random: np.random.Generator) -> Indices:
+    """Two neighbouring links of each chain become a relation of three places, if it has two.
+
+    Its two moves are seldom drawn together, and its word learns nothing until they are.
+    """
+    links = chains == Move.RELATE
+    rank, counts = links.cumsum(-1) * links, links.sum(-1, keepdims=True)
+    first = 1 + random.integers((counts - 1).clip(min=1))
+    moves = random.choice(np.array(_THREE_PLACES), counts.shape)
+    framed = np.select(
+        [rank == first, rank == first + 1], [moves[..., 0], moves[..., 1]], Move.NONE
+    )
+    return np.where(counts > 1, framed, chains)
 
 
 def with_closes(

@@ -18,7 +18,7 @@ from groundling.models.nes.logic.model import Heard, LogicNes
 from groundling.models.nes.logic.moves import Move
 from groundling.models.nes.logic.training.choices import Choosers
 from groundling.models.nes.logic.training.edits import Numbers
-from groundling.models.nes.logic.training.holders import NAMED_BY
+from groundling.models.nes.logic.training.holders import NAMED_BY, held_word_costs
 from groundling.models.nes.logic.training.losses import reading_losses
 from groundling.models.nes.logic.training.proposals import (
     move_costs,
@@ -146,7 +146,8 @@ class Race:
             leaders_wrong[lap.pattern, lap.place] = wrong[:, 0]
             np.add.at(errors, lap.pattern, wrong)
             np.add.at(rows_run, lap.pattern, 1)
-            costs = np.where(running, _costs(readings.moves, errors, rows_run), np.inf)
+            held = held_word_costs(readings.moves, self._sentences.content)
+            costs = np.where(running, _costs(readings.moves, errors, rows_run) + held, np.inf)
             count = FINALISTS if lap is self._laps[-1] else max(len(costs.T) // 4, 2 * FINALISTS)
             kept = np.argsort(costs - _HABIT * habits, axis=1, kind="stable")[:, :count]
             readings = readings.take(kept)
