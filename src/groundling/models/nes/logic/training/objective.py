@@ -40,7 +40,8 @@ from groundling.training.objective import Loss, Objective, TrainingBatch
 from groundling.training.supervision import ANSWER, LABEL
 from groundling.training.task import Task
 
-_TRIALS, _KINDS, _NAMING, _REHEARSAL = 0.3, 0.2, 0.4, 0.3
+_TRIALS, _KINDS, _REHEARSAL = 0.3, 0.2, 0.3
+_NAMING, _NAMING_BY_ANY_WORD = 0.4, 0.1
 _ROWS_SCORED_PER_STEP, _MOST_ROWS_SCORED = 3, 8000
 _COMMON = 0.03
 _FIRST_RACE, _RARE_ONES_RACE, _AMPLE_ROWS = 0.2, 0.45, 20
@@ -59,6 +60,7 @@ class LogicObjective(Objective):
         self._patterns: Patterns | None = None
         self._lessons: Lessons | None = None
         self._of_holder_scenes = words_of_holder_scenes(task, len(footholds))
+        self._naming = _NAMING_BY_ANY_WORD if self._of_holder_scenes.all() else _NAMING
         # A rare word's gradient is mostly noise, so it pays more than its share for a meaning.
         frequencies = word_frequencies(task, len(footholds))
         self._word_costs = frequencies.maximum((_COMMON * frequencies).sqrt())
@@ -153,8 +155,9 @@ class LogicObjective(Objective):
             + 2 * search.plasticity * heard.cues.quantifiers.square().sum() / words_heard
             + search.plasticity * fading * decisions.sharpness / len(rows)
         )
-        if search.exact and heard.scenes.has_holders:
-            naming = _NAMING * (1 - ramp(progress, NAMED_BY - 0.1, NAMED_BY + 0.1)) / size
+        # Before any word has a meaning, every word would come to mean a holder.
+        if search.exact and heard.scenes.has_holders and content.any():
+            naming = self._naming * (1 - ramp(progress, NAMED_BY - 0.1, NAMED_BY + 0.1)) / size
             may_name = footholds | self._of_holder_scenes[batch.table_rows].to(like.device)
             fits = functional.logsigmoid(like) * may_name[inputs.word_index, None]
             misnamed = misnamed_holders(execution, summed_by_node(fits, forest, rows), heard.scenes)
