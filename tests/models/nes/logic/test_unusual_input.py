@@ -168,3 +168,20 @@ def test_only_words_that_are_said_where_things_are_held_may_name_a_holder(monkey
     rows += [about(boxed, "a box with a cup", label=False)]
     words = Grounder.train(validated(rows), config=CONFIG).info.words
     assert [word for word, may in zip(words, found[0][1:], strict=False) if may] == ["box", "with"]
+
+
+@pytest.mark.parametrize("has_content", [False, True])
+def test_holders_are_named_only_once_some_word_has_a_meaning(monkeypatch, has_content):
+    """Or every word comes to mean a holder, and no sentence can be true."""
+    calls, misnamed = [], objective.misnamed_holders
+    monkeypatch.setattr(recipe, "search_for", lambda *_: Search())
+    monkeypatch.setattr(
+        objective, "misnamed_holders", lambda *how: calls.append(how) or misnamed(*how)
+    )
+    monkeypatch.setattr(
+        objective.LogicNes, "is_content", lambda _, words: torch.full((len(words),), has_content)
+    )
+    boxed = replace(CUP, parents=[None, 0])
+    rows = [about(boxed, "a box with a cup", label=True), about(boxed, "no cup", label=False)]
+    Grounder.train(validated(rows), config=CONFIG)
+    assert bool(calls) is has_content
