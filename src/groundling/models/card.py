@@ -26,8 +26,8 @@ class ModelCard(Record):
     config: Config
     variables: int = Field(ge=1, le=5)
     slots: int = Field(ge=1, le=3)
-    semantics: Literal["conjunctive", "logic"] = "conjunctive"
-    """Which of its two semantics `nes` kept."""
+    semantics: Literal["conjunctive", "logic", "phrases"] = "conjunctive"
+    """Which of its semantics `nes` kept."""
     numerals: int = Field(default=0, ge=0, le=MOST_NUMERALS)
     """How many values, from 0, a word can have as a numeral."""
     input_kind: InputKind

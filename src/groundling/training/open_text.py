@@ -20,8 +20,6 @@ class OpenText:
     """Both remedies fade as the training rows grow in number."""
 
     row_count: int
-    ridge_from: float = 0.0
-    """The share of training that has no ridge."""
 
     @classmethod
     def of(cls, task: Task) -> "OpenText | None":
@@ -35,7 +33,7 @@ class OpenText:
         Unlike Adam's weight decay, it keeps a rare word near the vector of an unknown one. It
         comes in gradually, or every word would shrink to nothing before any had a use.
         """
-        return min(max(progress - self.ridge_from, 0) / 0.25, 1.0) * _RIDGE / self.row_count
+        return min(progress / 0.25, 1.0) * _RIDGE / self.row_count
 
     @property
     def noise(self) -> float:

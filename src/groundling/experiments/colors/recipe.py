@@ -79,10 +79,11 @@ def _train_and_score(data: str, model: str, seed: int, quick: bool, out: str) ->
     examples = read_colors(Path(data))
     config: dict[str, Any] = {"steps": 2, "attempts": 1} if quick else {}
     if model == NO_TEXT:
-        examples, config = [replace(row, text="?") for row in examples], config | {"attempts": 1}
+        examples = [replace(row, text="?") for row in examples]
+        config |= CONJUNCTIVE | {"attempts": 1}
     start = time.process_time()
     name = "nes" if model == NO_TEXT else model
-    grounder = Grounder.train(examples, model=name, seed=seed, config=config | CONJUNCTIVE)
+    grounder = Grounder.train(examples, model=name, seed=seed, config=config)
     seconds = time.process_time() - start
     grounder.save(out, force=True)
     evaluation = grounder.evaluate(examples, split="test")

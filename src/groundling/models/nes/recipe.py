@@ -1,4 +1,6 @@
-"""The default model, `nes`: the simpler of two semantics that fits the validation rows."""
+"""The default model, `nes`: the simplest semantics that fits the validation rows."""
+
+import math
 
 import torch
 
@@ -7,6 +9,7 @@ from groundling.errors import GroundlingError
 from groundling.models.building import build_network
 from groundling.models.card import MOST_NUMERALS, ModelCard
 from groundling.models.nes.conjunctive.training.recipe import NesRecipe
+from groundling.models.nes.games.recipe import GameRecipe, is_game
 from groundling.models.nes.logic.training.recipe import LogicRecipe
 from groundling.models.recipe import Attempt, Recipe
 from groundling.runtime.cost import Cost
@@ -39,8 +42,9 @@ class DefaultRecipe(NesRecipe):
                 "some rows have an `answer`, and conjunctions answer no questions; "
                 "leave `semantics` out"
             )
-        if config.semantics != "logic" and self.plays_game(run, card):
-            return super().train(run, card, network)
+        shaped = any((config.variables, config.slots, config.ablate))
+        if config.semantics == "auto" and not shaped and is_game(run, card):
+            return self._play(run, card, network)
         word_vectors = network.embedding.table.weight.detach().clone()
         needs_logic = card.has_answers or (card.holders and config.semantics == "auto")
         if needs_logic or config.semantics == "logic":
@@ -51,15 +55,41 @@ class DefaultRecipe(NesRecipe):
         if (
             accuracy >= _NEARLY_SOLVED
             or asks_for_conjunctions
-            or any((config.variables, config.slots, config.ablate))
+            or shaped
             or not run.clock.allows_another_attempt()
         ):
             return best
         logic = _with_logic(run, card, word_vectors, accuracy if accuracy > _FAIR else 0)
         return min(best, logic, key=lambda attempt: attempt.fit.best.validation_loss)
 
+    def _play(self, run: Run, card: ModelCard, network: Network) -> Attempt:
+        """Phrases relate nothing to anything else, so conjunctions also get a turn."""
+        own, recipe = card.updated(semantics="phrases"), GameRecipe()
+        listener = _rebuilt(recipe, own, run, network.embedding.table.weight)
+        listener.embedding.given = network.embedding.given
+        phrases = recipe.train(run, own, listener)
+        rows, accuracy = len(run.task.validation_rows), phrases.fit.best.validation_accuracy
+        if (
+            card.holders
+            or card.config.attempts == 1
+            or not _is_clearly_better(1.0, accuracy, rows)
+            or not run.clock.allows_another_attempt()
+        ):
+            return phrases
+        other = self._attempt(run, card, network, self.schedule(run, card).weight_decay)
+        wins = _is_clearly_better(other.fit.best.validation_accuracy, accuracy, rows)
+        return other if wins else phrases
+
     def _of(self, card: ModelCard) -> Recipe:
-        return LogicRecipe() if card.semantics == "logic" else NesRecipe(self.model)
+        others = {"logic": LogicRecipe(), "phrases": GameRecipe()}
+        return others.get(card.semantics, NesRecipe(self.model))
+
+
+def _is_clearly_better(accuracy: float, other: float, rows: int) -> bool:
+    """By two standard errors."""
+    return accuracy - other > 2 * math.sqrt(
+        sum(one * (1 - one) for one in (accuracy, other)) / rows
+    )
 
 
 def _with_logic(
@@ -68,8 +98,13 @@ def _with_logic(
     largest = int(run.task.corpus.region_counts[run.task.training_scenes].max())
     numerals = min(max(largest + 1, _FEWEST_NUMERALS), MOST_NUMERALS)
     card, recipe = card.updated(semantics="logic", numerals=numerals), LogicRecipe(promising)
+    return recipe.train(run, card, _rebuilt(recipe, card, run, word_vectors))
+
+
+def _rebuilt(recipe: Recipe, card: ModelCard, run: Run, word_vectors: torch.Tensor) -> Network:
+    """An untrained network for another semantics, whose words start alike."""
     network = build_network(card)
     with torch.no_grad():
         network.embedding.table.weight[:, : word_vectors.shape[1]] = word_vectors
     recipe.prepare(network, run.task)
-    return recipe.train(run, card, network)
+    return network

@@ -23,7 +23,7 @@ Remedy = Literal[
 
 
 class Thresholds(Record):
-    """Cut-offs and priors that decide a model's answers, and so are saved in its card.
+    """Cut-offs that decide a model's answers, and so are saved in its card.
 
     A card without them was written with these defaults, which must therefore never change.
     """
@@ -38,12 +38,6 @@ class Thresholds(Record):
     """A search drops routing weights up to this. The others stay as soft as they were."""
     most_enumerated: int = Field(default=10_000, ge=125)
     """A scene with more assignments than this is searched."""
-    subject_prior: float = Field(default=0.0, ge=0, le=20)
-    """Above 0, every word leans this far to the first variable, wherever it stands."""
-    scopes: bool = False
-    """Whether a word can negate those after it, up to one that ends its scope."""
-    within_holders: bool = False
-    """Whether the variables range over the things that one candidate holds."""
 
 
 @dataclass(frozen=True)

@@ -112,13 +112,6 @@ class Lexicon(nn.Module):
         norms = weights.norm(dim=-1)[None]
         return Classifier(logits, norms, norms)
 
-    def of_things(self, batch: ModelInput, events: Tensor, polarity: Tensor) -> Tensor:
-        """[batch, word, thing]: one-place logits on [thing, event_feature], from any scenes."""
-        vectors = batch.word_vectors
-        evidence = self._evidence(vectors, self._weights(vectors, 1), events[None])[0]
-        offset = batch.at_words(self.offset(vectors, 1))
-        return batch.at_words(evidence) * polarity[..., None] + offset
-
     def _weights(self, vectors: Tensor, places: int) -> Tensor:
         weights: Tensor = self.weights[places - 1](vectors) * _WEIGHT_SCALES[places - 1]
         return weights.view(len(vectors), self.facet_count, -1)

@@ -36,8 +36,6 @@ class Nes(EventSemantics):
 
     steps = 1000
     weight_decay = 0.5
-    sparse_from = 0.1
-    """The share of training before words start to pay for what they read."""
 
     def __init__(self, sizes: Sizes, settings: Settings) -> None:
         super().__init__(settings)
@@ -62,12 +60,7 @@ class Nes(EventSemantics):
         if not self.training:
             weights = [w * marks[..., None] for w, marks in zip(weights, meaningful, strict=True)]
 
-        logits = classifiers[0].logits
-        if routes.denial is not None:  # A vacancy fits no better for a negation.
-            logits = torch.where(
-                domain.real[batch.scene_index, None], routes.scoped(logits), logits
-            )
-        one_place = _one_place_log_scores(logits, weights[0])
+        one_place = _one_place_log_scores(classifiers[0].logits, weights[0])
         relations = [functional.logsigmoid(classifier.logits) for classifier in classifiers[1:]]
         log_scores = one_place.sum(1)
         for table, weight, roles in zip(relations, weights[1:], self.router.roles[1:], strict=True):
@@ -85,7 +78,7 @@ class Nes(EventSemantics):
             log_scores=log_scores,
             word_log_scores=partial(self._word_log_scores, one_place, relations, weights),
             routing=partial(self._routing, weights),
-            negated=routes.negated & meaningful[0],
+            negated=(routes.polarity < 0) & meaningful[0],
             penalty=penalty,
         )
 
@@ -98,7 +91,6 @@ class Nes(EventSemantics):
         logits = lexicon.classify(
             1, batch, domain, None, routes.polarity, routes.facet_gates
         ).logits
-        logits = routes.scoped(logits)
         reads = weights[0] > negligible
         kept = weights[0] / (1 - (weights[0] * ~reads).sum(-1, keepdim=True))
         for group in groups(reads, region_count):
@@ -124,7 +116,7 @@ class Nes(EventSemantics):
             relation = lexicon.classify(places, group.as_sentences(batch), domain, pairs, *context)
             shares = spread(weight[sentences, words, chosen], [], places)
             group.add_to_graphs(shares * functional.logsigmoid(relation.logits[:, 0]), graphs)
-        return FactorGraphs(graphs, self._routing(weights), routes.negated & meaningful[0])
+        return FactorGraphs(graphs, self._routing(weights), (routes.polarity < 0) & meaningful[0])
 
     def idle(self, word_vectors: Tensor) -> Tensor:
         """[word]: whether it reads nothing, at any number of places."""
@@ -139,12 +131,6 @@ class Nes(EventSemantics):
         classifier = self.lexicon.alone(word_vector[None], events)
         (reads,) = self._meaningful([classifier.reliance])
         return classifier.logits[0, 0].sigmoid() if reads else None
-
-    def said_of(self, batch: ModelInput, things: Tensor) -> Tensor:
-        """[batch, word, thing]: a word's fit, were each [thing, event_feature] the subject."""
-        routes = self.routes(batch)
-        scores = routes.scoped(self.lexicon.of_things(batch, things, routes.polarity)).sigmoid()
-        return 1 - routes.weights[0][..., :1] * (1 - scores)
 
     def _meaningful(self, reliances: list[Tensor]) -> list[Tensor]:
         """For each classifier, the [batch, word] for which it reads anything to speak of."""
@@ -166,7 +152,7 @@ class Nes(EventSemantics):
             # A saturated softmax has no gradient, so the router could never change its mind.
             by_word = _PLASTICITY * (1 - ramp(self.progress, 0.5, 0.8)) * routes.sharpness
         if "sparsity" not in self.settings.ablate:
-            strength = _SPARSITY * ramp(self.progress, self.sparse_from, self.sparse_from + 0.4)
+            strength = _SPARSITY * ramp(self.progress, 0.1, 0.5)
             for classifier, cost in zip(classifiers, _SPARSITY_BY_PLACES, strict=False):
                 by_word = by_word + strength * cost * classifier.norms.log1p().sum(-1)
         return (by_word * batch.word_mask).sum(1).mean()

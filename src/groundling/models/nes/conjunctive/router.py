@@ -16,8 +16,6 @@ _HIDDEN_SIZE = 32
 _NEIGHBOURS = 2
 _BACKGROUND_PRIOR = -5.0
 _REVERSED_PRIOR = -4.0
-_OPENS_PRIOR = -3.0
-_SCOPE_SCALE = 40.0
 
 Role = tuple[int, ...]
 """The variables in a word's argument slots."""
@@ -31,47 +29,10 @@ class Routes:
     polarity: Tensor  # [batch, word]: from -1, negated, to 1
     facet_gates: Tensor  # [batch, word, facet]
     sharpness: Tensor  # [batch, word]: the squared size of the logits
-    denial: Tensor | None = None  # [batch, word]: how far it is in the scope of a negation
-
-    @property
-    def negated(self) -> Tensor:
-        """[batch, word]"""
-        reversed_ = self.polarity < 0
-        return reversed_ if self.denial is None else reversed_ ^ (self.denial > 0.5)
-
-    def scoped(self, logits: Tensor) -> Tensor:
-        """Of [batch, word, region]. The whole logit turns, where a polarity spares its offset."""
-        return logits if self.denial is None else logits * (1 - 2 * self.denial[..., None])
 
     def __getitem__(self, rows: Tensor) -> "Routes":
         weights = [weight[rows] for weight in self.weights]
-        denial = None if self.denial is None else self.denial[rows]
-        return Routes(
-            weights, self.polarity[rows], self.facet_gates[rows], self.sharpness[rows], denial
-        )
-
-
-class Scopes(nn.Module):
-    """How far each word is in the scope of a negation. A word's own vector opens or ends one.
-
-    People seldom negate, and two numbers a word are learned from far fewer uses than an LSTM is.
-    """
-
-    def __init__(self, word_size: int) -> None:
-        super().__init__()
-        self.gates = nn.Linear(word_size, 2, bias=False)
-        nn.init.zeros_(self.gates.weight)
-
-    def forward(self, words: Tensor) -> Tensor:
-        """[batch, word, word_feature] -> [batch, word]"""
-        opens, ends = (_SCOPE_SCALE * self.gates(words)).unbind(-1)
-        opens = opens + _OPENS_PRIOR
-        log_passes = functional.logsigmoid(-opens) + functional.logsigmoid(-ends)
-        through = log_passes.cumsum(1)
-        # [batch, word, opener]: that every word between the two lets the scope pass.
-        between = ((through - log_passes)[:, :, None] - through[:, None]).clamp(-30, 0).exp()
-        reached: Tensor = (between.tril(-1) * opens.sigmoid()[:, None]).sum(-1)
-        return reached
+        return Routes(weights, self.polarity[rows], self.facet_gates[rows], self.sharpness[rows])
 
 
 class Router(nn.Module):
@@ -94,7 +55,6 @@ class Router(nn.Module):
             self.head.weight.mul_(0.1)
             self.head.bias.zero_()
             self.neighbours.weight.mul_(0.3)
-        self.scopes = Scopes(sizes.word) if settings.thresholds.scopes else None
 
     def forward(self, words: Tensor, word_mask: Tensor) -> Routes:
         ablated = self.settings.ablate
@@ -118,7 +78,6 @@ class Router(nn.Module):
             polarity=torch.tanh(polarity[..., 0] * ("polarity" not in ablated) + 0.5),
             facet_gates=torch.sigmoid(gates * ("facet-routing" not in ablated) + 2),
             sharpness=(logits.square().sum(-1) + polarity[..., 0].square()) * word_mask,
-            denial=None if self.scopes is None else self.scopes(words),
         )
 
     def _prior(self, roles: list[Role], position: Tensor) -> Tensor:
@@ -128,9 +87,7 @@ class Router(nn.Module):
         """
         count = self.settings.variables
         logits = position.new_zeros(*position.shape, len(roles))
-        if lean := self.settings.thresholds.subject_prior:
-            logits = logits + lean * position.new_tensor([role[0] == 0 for role in roles])
-        elif "position-prior" not in self.settings.ablate:
+        if "position-prior" not in self.settings.ablate:
             centres = position.new_tensor([(sum(r) / len(r) + 0.5) / count for r in roles])
             order = position.new_tensor([_REVERSED_PRIOR * (r[0] > r[-1]) for r in roles])
             strength = 4.0 * count if len(roles[0]) == 1 else 30.0

@@ -110,7 +110,7 @@ class LogicNes(ExplainingModel):
         """
         meanings, mask = self.lexicon.meanings(batch.word_vectors), batch.word_mask
         content = self.is_content(batch.word_vectors)[batch.word_index] & mask
-        classes = self.classes(batch.word_vectors)[batch.word_index] * by_class
+        classes = self.classes(batch.word_vectors)[batch.word_index] if by_class else 0
         keys = torch.where(content & by_pattern, -1 - classes, (batch.word_index + 1) * mask)
         _, first, group = np.unique(keys.cpu(), axis=0, return_index=True, return_inverse=True)
         heard = batch.word_index.new_tensor(first)

@@ -12,7 +12,7 @@ from groundling.training.loop import Run
 from groundling.training.objective import Loss, Objective, TrainingBatch, supervised_loss
 from groundling.training.supervision import CHOICE
 
-TARGET_FITS = 0.02
+_TARGET_FITS = 0.02
 
 
 class NesObjective(Objective):
@@ -39,7 +39,7 @@ class NesObjective(Objective):
             # A choice fixes only the ratios of scores, which could otherwise all sink to 0.
             logits = output.candidate_logits
             targets = logits[truth.referents[:, : logits.shape[1]] & chosen[:, None]]
-            total = total + TARGET_FITS * functional.softplus(-targets).sum() / len(chosen)
+            total = total + _TARGET_FITS * functional.softplus(-targets).sum() / len(chosen)
         return replace(loss, total=total)
 
     def _contrasts_now(self, network: Network) -> bool:

@@ -12,11 +12,9 @@ from numpy.typing import NDArray
 
 from groundling.models.card import ModelCard
 from groundling.models.config import Config
-from groundling.models.nes.conjunctive.holders import NesWithinHolders
 from groundling.models.nes.conjunctive.model import Nes
 from groundling.models.nes.conjunctive.search import worth_searching
 from groundling.models.nes.conjunctive.training.corrections import Corrections
-from groundling.models.nes.conjunctive.training.games import GameObjective, game_card, is_game
 from groundling.models.nes.conjunctive.training.objective import NesObjective
 from groundling.models.nes.conjunctive.training.restarts import harms, restarted, stuck_words
 from groundling.models.nes.conjunctive.training.scarce import (
@@ -66,14 +64,11 @@ class PaperRecipe(Recipe):
             saw_targets=card.supervision != ("label",),
             thresholds=card.thresholds,
         )
-        model = NesWithinHolders if card.thresholds.within_holders else self.model
-        return model(sizes, settings)
+        return self.model(sizes, settings)
 
     def cost(self, card: ModelCard, cell_count: int) -> Cost:
         most = card.thresholds.most_enumerated
-        # A holder's few things make fewer assignments than the whole scene has pairs.
-        variables = 2 if card.thresholds.within_holders else card.variables
-        return _SearchCost(variables, cell_count, most_enumerated=most)
+        return _SearchCost(card.variables, cell_count, most_enumerated=most)
 
 
 class NesRecipe(PaperRecipe):
@@ -88,8 +83,6 @@ class NesRecipe(PaperRecipe):
         return NesObjective(run, contrasts=contrasts, corrections=corrections)
 
     def train(self, run: Run, card: ModelCard, network: Network) -> Attempt:
-        if self.plays_game(run, card):
-            return self._game_attempt(run, game_card(card), network)
         is_small = self.model is Nes and card.config.attempts > 1 and is_scarce(run, card)
         untrained = deepcopy(network) if is_small else None
         first = self._attempt(run, card, network, self.schedule(run, card).weight_decay)
@@ -102,14 +95,6 @@ class NesRecipe(PaperRecipe):
             if simple.fit.best.validation_accuracy >= _STUCK and _beats(simple, first):
                 return simple
             return self._improved(run, [first, simple])
-
-    def plays_game(self, run: Run, card: ModelCard) -> bool:
-        return self.model is Nes and is_game(run, card)
-
-    def _game_attempt(self, run: Run, card: ModelCard, network: Network) -> Attempt:
-        """The only one, to its last step: a few validation rows cannot tell two models apart."""
-        schedule = replace(self.schedule(run, card), keeps_last=True)
-        return self.attempt(run, card, restarted(card, network), schedule, GameObjective(run, card))
 
     def _scarce_attempt(self, run: Run, card: ModelCard, network: Network) -> Attempt:
         logger.info(f"Attempt {len(run.fits) + 1}, with simple meanings, since the rows are few")

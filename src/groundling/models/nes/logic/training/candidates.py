@@ -64,7 +64,8 @@ def choose_candidates(
     likeliest = drawn[:, :1]
     edits = gains.edit(likeliest[:, 0], words[first], content, lengths, shares, _EDITS, random)
     proposed = propose(drawn, content, lengths, shares, search.proposed, random)
-    chain = np.where(rare[..., None] | search.exact, chained(content), likeliest)
+    chains = chained(content)
+    chain = np.where(rare[..., None] | search.exact, chains, likeliest)
     if search.exact:
         proposed, chain = (with_closes(one, content, lengths, random) for one in (proposed, chain))
     trial_share = _TRIAL_SHARE * bool(search.trials)
@@ -82,7 +83,7 @@ def choose_candidates(
         (chain, 1, 0),
     ]
     if search.exact:
-        sources.append((with_three_places(chained(content), random), 0, 0))
+        sources.append((with_three_places(chains, random), 0, 0))
     moves = np.concatenate([readings for readings, *_ in sources], axis=1)
     chances = np.repeat([one[1:] for one in sources], [one[0].shape[1] for one in sources], axis=0)
     special = random.random((*moves.shape[:2], 2)) < chances
@@ -92,7 +93,9 @@ def choose_candidates(
     sides = np.full(plain.shape, -1)
     sides[:, EDITED] = np.where(rare, edits.sides, -1)
     same &= (plain[:, :, None] == plain[:, None]) & (sides[:, :, None] == sides[:, None])
-    costs = search.move_cost * move_costs(moves) + search.exact * held_word_costs(moves, content)
+    costs = search.move_cost * move_costs(moves)
+    if search.exact and heard.scenes.has_holders:
+        costs += held_word_costs(moves, content)
     distinct = is_trial | ~np.tril(same, -1).any(-1)
     return Candidates(moves, trials, plain, sides, distinct, costs, edits, rare)
 

@@ -155,9 +155,9 @@ class LogicObjective(Objective):
             + 2 * search.plasticity * heard.cues.quantifiers.square().sum() / words_heard
             + search.plasticity * fading * decisions.sharpness / len(rows)
         )
+        naming = self._naming * (1 - ramp(progress, NAMED_BY - 0.1, NAMED_BY + 0.1)) / size
         # Before any word has a meaning, every word would come to mean a holder.
-        if search.exact and heard.scenes.has_holders and content.any():
-            naming = self._naming * (1 - ramp(progress, NAMED_BY - 0.1, NAMED_BY + 0.1)) / size
+        if naming and search.exact and heard.scenes.has_holders and content.any():
             may_name = footholds | self._of_holder_scenes[batch.table_rows].to(like.device)
             fits = functional.logsigmoid(like) * may_name[inputs.word_index, None]
             misnamed = misnamed_holders(execution, summed_by_node(fits, forest, rows), heard.scenes)

@@ -1,0 +1,91 @@
+"""What each word of a game means on its own. Its vector holds the weights."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from groundling.encoders.regions.base import Facet
+from groundling.models.nes.conjunctive.features import region_layer
+
+_HIDDEN_SIZE = 32
+# Under a ridge, a feature's scale is how far it is believed to matter.
+_HIDDEN_SCALE, _PLAIN_SCALE = 2.0, 0.3
+_GATE_SCALES = (3.0, 3.0, 3.0, 6.0)
+_THRESHOLD_PRIOR, _RELATIVITY_PRIOR, _DENIAL_PRIOR = 0.5, 1.0, -4.0
+_MOST_SCALE = 4.0
+_NOISE = 0.15
+GATES = len(_GATE_SCALES)
+
+
+class Meanings(NamedTuple):
+    """Each is [word], and the classifier [word, weight]. The last four, the gates, are logits."""
+
+    classifier: Tensor
+    threshold: Tensor
+    relativity: Tensor  # how far its standard moves with the scene, as that of "darker" does
+    cut_before: Tensor
+    cut_after: Tensor
+    denial: Tensor  # that its phrase is denied
+
+
+def meaning_size(facets: tuple[Facet, ...]) -> int:
+    return sum(_HIDDEN_SIZE + facet.size for facet in facets) + 1 + GATES
+
+
+class Lexicon(nn.Module):
+    """With `pretrained` vectors, a meaning is partly a map of those, which like words share."""
+
+    scales: Tensor  # [event_feature]
+
+    def __init__(self, facets: tuple[Facet, ...], word_size: int, *, pretrained: bool) -> None:
+        super().__init__()
+        self.facet_sizes = [facet.size for facet in facets]
+        self.layers = nn.ModuleList(region_layer(size, _HIDDEN_SIZE) for size in self.facet_sizes)
+        own = meaning_size(facets)
+        self.sizes = [word_size - own, own]
+        self.shared = nn.Parameter(torch.zeros(self.sizes)) if pretrained else None
+        self.register_buffer("scales", torch.ones(sum(self.facet_sizes)))
+
+    def adapt(self, events: Tensor, unordered: Sequence[bool]) -> None:
+        """People name slight differences too, such as dullness beside hue, so each gets its due."""
+        spreads = events.std(0, correction=0)
+        is_category = torch.tensor(unordered).repeat_interleave(torch.tensor(self.facet_sizes))
+        scales = (1 / spreads).clamp(max=_MOST_SCALE)
+        self.scales.copy_(scales.where(~is_category & (spreads > 1e-6), 1))
+
+    def meanings(self, word_vectors: Tensor) -> Meanings:
+        general, own = word_vectors.split(self.sizes, dim=-1)
+        if self.shared is not None:
+            own = own + general.detach() @ self.shared
+        classifier, threshold, gates = own.tensor_split([-1 - GATES, -GATES], dim=-1)
+        relativity, before, after, denial = (gates * gates.new_tensor(_GATE_SCALES)).unbind(-1)
+        return Meanings(
+            classifier=classifier,
+            threshold=threshold[..., 0] + _THRESHOLD_PRIOR,
+            relativity=relativity + _RELATIVITY_PRIOR,
+            cut_before=before,
+            cut_after=after,
+            denial=denial + _DENIAL_PRIOR,
+        )
+
+    def features(self, events: Tensor) -> Tensor:
+        """[..., event_feature] -> [..., weight], with no path from one facet to another."""
+        events, parts = events * self.scales, []
+        if self.training:
+            events = events + _NOISE * torch.randn_like(events)
+        for layer, facet in zip(self.layers, events.split(self.facet_sizes, -1), strict=True):
+            hidden = functional.layer_norm(layer(facet).relu(), [_HIDDEN_SIZE])
+            parts += [hidden * _HIDDEN_SCALE / _HIDDEN_SIZE**0.5, facet * _PLAIN_SCALE]
+        return torch.cat(parts, dim=-1)
+
+    def classify(self, meanings: Meanings, features: Tensor) -> Tensor:
+        """[..., region, weight] -> [..., word, region]: logits, whatever else the scene has."""
+        return meanings.classifier @ features.transpose(-1, -2) + meanings.threshold[..., None]
+
+    def facet_norms(self, meanings: Meanings) -> Tensor:
+        """[word, facet]"""
+        parts = meanings.classifier.split([_HIDDEN_SIZE + size for size in self.facet_sizes], -1)
+        return (torch.stack([part.square().sum(-1) for part in parts], dim=-1) + 1e-6).sqrt()

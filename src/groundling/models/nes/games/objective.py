@@ -1,0 +1,101 @@
+"""What a listener learns from: the choices, and the words that speakers left out.
+
+A choice says only that the text fits its target better than two or three other things. But a
+speaker says a word of a thing the more often the better it fits, so a word that was said of this
+target is also evidence about all the targets that it was not said of (McDowell and Goodman,
+"Learning from Omission").
+"""
+
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from groundling.models.nes.games.candidates import Candidates
+from groundling.models.nes.games.lexicon import GATES, Lexicon
+from groundling.models.nes.games.model import Listener
+from groundling.models.nes.games.readings import Heard, over_all_readings
+from groundling.models.nes.logic.training.penalties import word_frequencies
+from groundling.models.nes.settings import ramp
+from groundling.runtime.batching import Indices
+from groundling.runtime.network import Network
+from groundling.training.loop import Run
+from groundling.training.objective import Loss, Objective
+
+_OMISSION, _TARGET_FITS, _SPARSITY = 0.3, 0.03, 0.01
+_SLIPS = 0.02
+"""How often a word is said of what it does not fit, beside what it does."""
+_RIDGE, _GATE_RIDGE, _RARE_GATE_RIDGE = 0.25, 0.07, 7.0
+_APART_UNTIL = 0.4
+"""For this share of training, gates learn from one half of the rows and classifiers from the other.
+
+Otherwise the classifiers learn the few rows with a negation by heart before any word negates.
+"""
+
+
+class GameObjective(Objective):
+    def __init__(self, run: Run, table_size: int) -> None:
+        super().__init__(run.task, open_text=None)
+        self._row_count = len(run.task.training_rows)
+        uses = word_frequencies(run.task, table_size) * self._row_count
+        # A gate changes a whole phrase, so it would be a rare word's cheapest way to fit its rows.
+        self._gate_ridge = _GATE_RIDGE + _RARE_GATE_RIDGE / uses.clamp(min=1)
+
+    def __call__(self, network: Network, rows: Indices) -> Loss:
+        batch, model = network.embed(self.batch(network, rows)), network.model
+        assert isinstance(model, Listener)
+        lexicon, device = model.lexicon, network.device
+        meanings, features = lexicon.meanings(batch.word_vectors), lexicon.features(batch.events)
+        heard = model.hear(batch, meanings, features)
+        of_gates = torch.as_tensor(rows % 2 == 0, device=device)[:, None]
+        is_apart = model.progress < _APART_UNTIL
+        choices, is_denied = over_all_readings(_kept_apart(heard, of_gates) if is_apart else heard)
+        targets = self.task.supervision[rows].referents.int().argmax(1).to(device)
+        chosen = functional.nll_loss(choices, targets)
+
+        texts, things, shares = _things_of_targets(heard.candidates, targets)
+        logits = lexicon.classify(meanings, features[batch.scene_index[texts], things])
+        fits = logits.sigmoid() @ shares.to(logits)  # [spelling, target]
+        own = fits[batch.word_index, torch.arange(len(rows), device=device)[:, None]]
+        # A choice fixes only the ratios of scores, which could otherwise all sink to 0.
+        unfit = -_TARGET_FITS * (_SLIPS + own).log()
+        unsaid = _OMISSION * omission_loss(own, batch.at_words(fits.mean(1)))
+        affirmed = (1 - is_denied.detach()) * ~(of_gates & is_apart)
+        sizes = batch.at_words(lexicon.facet_norms(meanings).log1p().sum(1))
+        by_word = affirmed * (unfit + unsaid) + _SPARSITY * ramp(model.progress, 0.2, 0.6) * sizes
+        total = chosen + (by_word * batch.word_mask).sum(1).mean() + self._ridge(network, lexicon)
+        return Loss(total.cpu(), chosen.item())
+
+    def _ridge(self, network: Network, lexicon: Lexicon) -> Tensor:
+        squares = network.embedding.table.weight[:, lexicon.sizes[0] :].square()
+        gates = self._gate_ridge.to(squares) @ squares[:, -GATES:].sum(1)
+        shared = 0 if lexicon.shared is None else lexicon.shared.square().sum()
+        return (_RIDGE * (squares[:, :-GATES].sum() + shared) + gates) / self._row_count
+
+
+def omission_loss(own: Tensor, usual: Tensor) -> Tensor:
+    """The surprise at a word's being said of its `own` target, given its `usual` fit to targets.
+
+    How often a word is said at all cancels out, so one that fits everything costs nothing.
+    """
+    return (_SLIPS + usual).log() - (_SLIPS + own).log()
+
+
+def _kept_apart(heard: Heard, of_gates: Tensor) -> Heard:
+    """The rows `of_gates` [batch, 1] teach only cuts and denials, and the others only fits."""
+    return replace(
+        heard,
+        log_fits=heard.log_fits.where(~of_gates[..., None], heard.log_fits.detach()),
+        cuts=heard.cuts.where(of_gates, heard.cuts.detach()),
+        denials=heard.denials.where(of_gates, heard.denials.detach()),
+    )
+
+
+def _things_of_targets(candidates: Candidates, targets: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """[thing] its text, [thing] its region, and [thing, text] its share in the text's target."""
+    owners = candidates.owners
+    owners = torch.arange(candidates.mask.shape[1]).to(targets) if owners is None else owners
+    texts, things = ((owners == targets[:, None]) & candidates.things).nonzero().unbind(1)
+    shares = functional.one_hot(texts, len(targets)).float()
+    return texts, things, functional.normalize(shares, p=1, dim=0)

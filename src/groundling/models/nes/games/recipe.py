@@ -1,0 +1,73 @@
+"""Trains a listener: one attempt, to its last step."""
+
+import logging
+from dataclasses import replace
+
+import torch
+
+from groundling.encoders.regions.base import Facet
+from groundling.encoders.regions.objects import ObjectEncoder
+from groundling.encoders.regions.specs import CropEncoderSpec
+from groundling.models.card import ModelCard
+from groundling.models.nes.games.lexicon import meaning_size
+from groundling.models.nes.games.model import Listener
+from groundling.models.nes.games.objective import GameObjective
+from groundling.models.recipe import Attempt, Recipe
+from groundling.runtime.interface import Model, Sizes
+from groundling.runtime.network import Network
+from groundling.training.loop import Run
+from groundling.training.objective import Objective
+from groundling.training.optimiser import ParameterGroup, Schedule
+from groundling.training.task import Task
+
+logger = logging.getLogger(__name__)
+
+_WORD_RATE_FACTOR = 7.0
+_EPOCHS = 12
+_FEWEST_STEPS, _MOST_STEPS = 320, 10_000
+
+
+def is_game(run: Run, card: ModelCard) -> bool:
+    """Holders that have looks of their own, or are not the candidates, need the logic."""
+    is_simple = not card.holders or (card.only_holders and card.plain_holders)
+    return run.open_text is not None and card.supervision == ("choice",) and is_simple
+
+
+class GameRecipe(Recipe):
+    def __init__(self) -> None:
+        super().__init__(Listener)
+
+    def meaning_size(self, card: ModelCard, facets: tuple[Facet, ...]) -> int:
+        return meaning_size(facets)
+
+    def build(self, card: ModelCard, sizes: Sizes) -> Model:
+        return Listener(sizes, card.thresholds, pretrained=card.config.word_vectors is not None)
+
+    @torch.no_grad()
+    def prepare(self, network: Network, task: Task) -> None:
+        super().prepare(network, task)
+        assert isinstance(network.model, Listener)
+        if isinstance(encoder := network.encoder, ObjectEncoder):
+            events = encoder(task.corpus.sample_regions(task.training_rows))
+            unordered = [facet.name in encoder.unordered for facet in encoder.facets]
+            network.model.lexicon.adapt(events, unordered)
+
+    def train(self, run: Run, card: ModelCard, network: Network) -> Attempt:
+        logger.info(f"Attempt {len(run.fits) + 1}, with phrases")
+        return self.attempt(run, card, network)
+
+    def schedule(self, run: Run, card: ModelCard) -> Schedule:
+        """A few validation rows cannot tell two sets of weights apart."""
+        config = card.config
+        enough = _EPOCHS * len(run.task.training_rows) // config.batch_size
+        steps = min(max(enough, _FEWEST_STEPS), _MOST_STEPS)
+        usual = super().schedule(run, card)
+        if isinstance(card.encoder, CropEncoderSpec):  # A new CNN has the most to learn.
+            steps = usual.steps
+        return replace(usual, steps=config.steps or steps, keeps_last=True)
+
+    def parameter_groups(self, network: Network, schedule: Schedule) -> list[ParameterGroup]:
+        return [ParameterGroup([*network.embedding.parameters()], rate_factor=_WORD_RATE_FACTOR)]
+
+    def objective(self, run: Run, card: ModelCard) -> Objective:
+        return GameObjective(run, card.table_size)

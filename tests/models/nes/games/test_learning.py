@@ -1,0 +1,147 @@
+import json
+from math import prod
+from random import Random
+
+import pytest
+
+from groundling import Example, Grounder, Scene
+
+KINDS, HUES = ("pear", "fig", "lime"), ("ki", "mo", "zu")
+QUICKLY = {"steps": 300, "batch_size": 32}
+FRUIT = Scene(
+    objects=[
+        {"kind": "pear", "hue": "zu"},
+        {"kind": "fig", "hue": "mo"},
+        {"kind": "fig", "hue": "zu"},
+    ]
+)
+
+
+def chatter(number):
+    """Words met once make the text people's own."""
+    return f" um{number}" * (number % 8 == 0)
+
+
+def fruit_rounds(count, seed):
+    random = Random(seed)
+    for number in range(count):
+        kinds, hues = random.sample(KINDS, 2), random.sample(HUES, 2)
+        things = [{"kind": kind, "hue": hue} for kind, hue in zip(kinds, hues, strict=True)]
+        target = random.randrange(2)
+        denial = random.choice(["", f"{kinds[target]} "]) + f"ne {hues[1 - target]}"
+        text = random.choice([*[kinds[target], hues[target]] * 2, denial])
+        yield Example(Scene(objects=things), text + chatter(number), target=target)
+
+
+def grid_rounds(count, seed):
+    """Often both grids have the hue, and only the two words together tell."""
+    random = Random(seed)
+    for number in range(count):
+        hues, target, side = random.sample(HUES, 2), random.randrange(2), random.randrange(2)
+        grids = [hues, random.choice([hues[::-1], random.sample(HUES, 2)])]
+        if grids[0][side] == grids[1][side]:
+            continue
+        cells = [{"hue": hue, "at": f"p{at}"} for grid in grids for at, hue in enumerate(grid)]
+        holders = [{"hue": "none", "at": "none"}] * 2
+        scene = Scene(objects=[*holders, *cells], parents=[None, None, 0, 0, 1, 1])
+        text = f"{('west', 'east')[side]} {grids[target][side]}{chatter(number)}"
+        yield Example(scene, text, target=target)
+
+
+def neighbour_rounds(count, seed):
+    """Only a relation tells: the target is the one just after the thing that is named."""
+    random = Random(seed)
+    for number in range(count):
+        kinds, places, named = random.sample(KINDS, 3), random.sample(range(3), 3), number % 2
+        things = [{"kind": kind, "at": at} for kind, at in zip(kinds, places, strict=True)]
+        text = f"the one after the {kinds[places.index(named)]}{chatter(number)}"
+        yield Example(Scene(objects=things), text, target=places.index(named + 1))
+
+
+@pytest.fixture(scope="module")
+def listener():
+    return Grounder.train(fruit_rounds(200, 0), config=QUICKLY)
+
+
+def test_a_game_gives_a_true_lexicon_and_learns_negation(listener):
+    assert listener.info.semantics == "phrases"
+    assert listener.evaluate(fruit_rounds(60, 1)).accuracy > 0.9
+    negated = [
+        row for row in fruit_rounds(200, 2) if row.text.startswith("ne") and "um" not in row.text
+    ]
+    assert listener.evaluate(negated).accuracy > 0.9
+    things = [{"kind": kind, "hue": hue} for kind in KINDS for hue in HUES]
+    for word in (*KINDS, *HUES):
+        scores = listener.word_scores(Scene(objects=things), word)
+        own = [score for score, one in zip(scores, things, strict=True) if word in one.values()]
+        assert sorted(scores)[-3:] == sorted(own) and sorted(scores)[-4] < min(own) / 2
+
+
+def test_plain_words_are_explained_as_an_assignment(listener):
+    explanation = listener.find(FRUIT, "mo fig xyzzy").explanation
+    assert explanation.to_dict()["version"] == 1
+    assert explanation.logical_form == "∃ e1. mo(e1) ∧ fig(e1)"
+    assert explanation.tree.bindings == {"e1": 1} and len(explanation.alternatives) == 2
+    assert explanation.tree.score == pytest.approx(prod(word.score for word in explanation.words))
+
+
+def test_a_denial_is_explained_in_steps(listener):
+    answer = listener.find(FRUIT, "fig ne mo")
+    tree = answer.explanation.tree
+    assert answer.referent == 2 == max(range(3), key=tree.scores.__getitem__)
+    (denial,) = (step for step in tree.walk() if step.operator == "not")
+    assert denial.words == (1,) and denial.operands[0].members == (1,)
+    assert "ranked by" in answer._repr_html_()
+
+
+@pytest.mark.parametrize("text", ["fig", "ne mo", "ne", "xyzzy", "fig ne mo " * 30])
+@pytest.mark.parametrize("count", [0, 1])
+def test_odd_messages_and_scenes_get_an_answer(listener, text, count):
+    answer = listener.find(Scene(objects=FRUIT.objects[:count]), text)
+    assert answer.referent == (0 if count else None)
+    json.dumps(answer.to_dict(), allow_nan=False)
+
+
+def test_a_row_is_answered_alike_in_any_batch(listener):
+    rows = [Example(FRUIT, "fig ne mo"), Example(Scene(objects=FRUIT.objects[:2]), "ki")]
+    for row, answer in zip(rows, listener.predict(rows), strict=True):
+        alone = listener.find(row.scene, row.text).candidate_probabilities
+        assert answer.candidate_probabilities == pytest.approx(alone, abs=1e-5)
+
+
+def test_words_about_what_a_candidate_holds_are_learned_and_saved(tmp_path):
+    Grounder.train(grid_rounds(200, 0), config=QUICKLY).save(tmp_path)
+    grounder, rows = Grounder.load(tmp_path), list(grid_rounds(60, 1))
+    assert grounder.evaluate(rows).accuracy > 0.9
+    answer = grounder.find(rows[1].scene, rows[1].text)
+    assert answer.referent == rows[1].target
+    assert [word.arguments for word in answer.explanation.words] == [("e2",)] * 2
+    assert answer.explanation.logical_form.startswith("holds")
+
+
+def test_a_game_that_needs_relations_is_left_to_conjunctions():
+    grounder = Grounder.train(neighbour_rounds(600, 0), config=QUICKLY)
+    assert grounder.info.semantics == "conjunctive"
+    assert grounder.evaluate(neighbour_rounds(60, 1)).accuracy > 0.9
+
+
+def test_a_pretrained_vector_lends_a_meaning(tmp_path):
+    (tmp_path / "vectors.txt").write_text("pear 1 0 0\nfig 0 1 0\nlime 0 0 1\nhigo 0 1 0.1\n")
+    config = QUICKLY | {"steps": 100, "word_vectors": tmp_path / "vectors.txt"}
+    Grounder.train(fruit_rounds(200, 0), config=config).save(tmp_path / "model")
+    assert Grounder.load(tmp_path / "model").find(FRUIT, "higo zu").referent == 2
+
+
+def test_the_recipe_sets_linear_beside_nes(cli, tmp_path):
+    rows = [
+        {"objects": [*map(dict, row.scene.objects)], "text": row.text, "target": row.target}
+        | {"split": "test" if number % 4 == 0 else "train"}
+        for number, row in enumerate(fruit_rounds(80, 0))
+    ]
+    (tmp_path / "data/fruit_game").mkdir(parents=True)
+    (tmp_path / "data/fruit_game/examples.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    command = ["reproduce", "people", "--quick", "--jobs", 1, "--out", tmp_path / "runs"]
+    assert "--data FOLDER" in cli(*command).err
+    done = cli(*command, "--data", tmp_path / "data", "--only", "fruit-50", "--json")
+    accuracy, _ = json.loads(done.out)["tables"]
+    assert accuracy["rows"][0][:2] == ["Fruit game, 50 messages", "20"]
