@@ -96,6 +96,7 @@ def test_each_operator_in_plain_words(step, expected):
         (EITHER, "The second part is true. Counted 2: regions 0, 2."),
         (replace(WHICH, operands=(SHAPES,)), "fits regions 0, 1, 2, not just one"),
         (replace(RED, scores=(0.9, 0.45, 0.0)), "unsure of"),
+        (replace(RED, scores=(0.02, 0.1, 0.0), members=()), "nearest"),
     ],
 )
 def test_what_decided_the_answer_is_said(view, step, expected):

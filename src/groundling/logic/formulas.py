@@ -13,6 +13,8 @@ HELD_BY = "held-by"
 """The two relations that come from a scene's `parents`."""
 UNNAMED = "?"
 """Labels a learned relation or order that no word stands out for."""
+FIT = "fit"
+"""Labels the order of how well things fit the phrase that is ranked."""
 REVERSED = "⁻¹"
 """Follows the name of an order that is counted from its far end."""
 

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from string import ascii_uppercase
 from typing import Literal
 
-from groundling.logic.formulas import HELD_BY, HOLDS, REVERSED, UNNAMED
+from groundling.logic.formulas import FIT, HELD_BY, HOLDS, REVERSED, UNNAMED
 from groundling.runtime.explanation import Step
 
 SHOWN_REGIONS = 12
 _UNSURE = (0.2, 0.8)
+_FAINTEST = 0.01
 _QUANTIFIER = re.compile(r"(?:(?P<name>.+) )?(?P<sign>[<≤=≠≥>]) (?P<number>\d+(?:/\d+)?)")
 _RANK = re.compile(r"(?P<order>.+) #(?P<place>\d+)")
 _SIGNS = {
@@ -196,10 +197,13 @@ def _groups(step: Step) -> tuple[Group, ...]:
         groups = [] if is_sentence else [Group("", step.members)]
     low, high = _UNSURE
     unsure = tuple(region for region, score in enumerate(step.scores or ()) if low < score < high)
+    best = max(step.scores or (), default=0)
+    nearest = (step.scores.index(best),) if step.scores and _FAINTEST < best <= low else ()
     extras = [
         Group(exception_name(step), step.counterexamples),
         Group("rivals, in order", step.rivals),
         Group("unsure of", unsure),
+        Group("nearest", nearest),
     ]
     return (*groups, *(group for group in extras if group.regions))
 
@@ -239,6 +243,8 @@ def _wording(step: Step) -> tuple[str, str]:
         case "compared":
             how = "further on an unnamed scale" if is_unnamed else "{word}"
             return how + " than one of {1}, measured from one of {0}", label
+        case "ranked" if label == f"{FIT} #1" and not step.words:
+            return "the one that best fits {0}", ""
         case "ranked":
             order = found["order"] if (found := _RANK.fullmatch(label)) else label
             origin = ", measured from one of {1}" * (len(operands) > 1)

@@ -77,6 +77,12 @@ def test_a_game_gives_a_true_lexicon_and_learns_negation(listener):
         assert sorted(scores)[-3:] == sorted(own) and sorted(scores)[-4] < min(own) / 2
 
 
+def test_a_word_stays_true_where_everything_fits_it(listener):
+    figs = Scene(objects=[{"kind": "fig", "hue": hue} for hue in HUES])
+    fig, pear = listener.find(figs, "fig pear").explanation.words
+    assert fig.score > 0.7 and pear.score < 0.3
+
+
 def test_plain_words_are_explained_as_an_assignment(listener):
     explanation = listener.find(FRUIT, "mo fig xyzzy").explanation
     assert explanation.to_dict()["version"] == 1
@@ -91,7 +97,7 @@ def test_a_denial_is_explained_in_steps(listener):
     assert answer.referent == 2 == max(range(3), key=tree.scores.__getitem__)
     (denial,) = (step for step in tree.walk() if step.operator == "not")
     assert denial.words == (1,) and denial.operands[0].members == (1,)
-    assert "ranked by" in answer._repr_html_()
+    assert "the one that best fits" in answer._repr_html_()
 
 
 @pytest.mark.parametrize("text", ["fig", "ne mo", "ne", "xyzzy", "fig ne mo " * 30])

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from torch import Tensor
 
 from groundling.logic import formulas
-from groundling.logic.formulas import Things
+from groundling.logic.formulas import FIT, Things
 from groundling.models.nes.games.candidates import denied, shares_of_fit
 from groundling.models.nes.games.readings import Reading
 from groundling.models.nes.logic.steps import Shown
@@ -22,7 +22,6 @@ from groundling.runtime.explanation import (
 
 _ALTERNATIVES = 3
 _SUBJECT = "e1"
-_FIT = "fit"
 
 
 def explain(reading: Reading, asked: Asked) -> Explanation:
@@ -94,8 +93,8 @@ class _Steps:
                 shown = Shown(formulas.Related(formulas.HOLDS, formulas.SOME, shown.formula), step)
             if reading.is_denied[0, phrase]:
                 deniers = (is_its_own & (reading.heard.denials[0] > 0)).nonzero()[:, 0].tolist()
-                best = self._step("ranked", f"{_FIT} #1", shares_of_fit(said), shown)
-                ranked: Shown[Things] = Shown(formulas.Ranked(_FIT, shown.formula), best)
+                best = self._step("ranked", f"{FIT} #1", shares_of_fit(said), shown)
+                ranked: Shown[Things] = Shown(formulas.Ranked(FIT, shown.formula), best)
                 others = denied(said).exp() * reading.heard.candidates.mask[0]
                 step = self._step("not", "¬", others, ranked, words=deniers)
                 shown = Shown(formulas.Not(ranked.formula), step)

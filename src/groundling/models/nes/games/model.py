@@ -66,7 +66,8 @@ class Listener(ExplainingModel):
         return Reading.of(self.hear(batch, meanings, self.lexicon.features(batch.events)))
 
     def _reads(self, meanings: Meanings) -> Tensor:
-        return meanings.classifier.norm(dim=-1) > self.thresholds.least_reliance
+        sizes: Tensor = meanings.classifier.norm(dim=-1)
+        return sizes > self.thresholds.least_reliance
 
 
 def _output(reading: Reading) -> ModelOutput:

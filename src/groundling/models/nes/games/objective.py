@@ -24,6 +24,8 @@ from groundling.training.loop import Run
 from groundling.training.objective import Loss, Objective
 
 _OMISSION, _TARGET_FITS, _SPARSITY = 0.3, 0.03, 0.01
+_RELATIVITY = 0.01
+"""A word pays for a standard that moves, or "apple" would be false among apples."""
 _SLIPS = 0.02
 """How often a word is said of what it does not fit, beside what it does."""
 _RIDGE, _GATE_RIDGE, _RARE_GATE_RIDGE = 0.25, 0.07, 7.0
@@ -62,8 +64,9 @@ class GameObjective(Objective):
         unfit = -_TARGET_FITS * (_SLIPS + own).log()
         unsaid = _OMISSION * omission_loss(own, batch.at_words(fits.mean(1)))
         affirmed = (1 - is_denied.detach()) * ~(of_gates & is_apart)
-        sizes = batch.at_words(lexicon.facet_norms(meanings).log1p().sum(1))
-        by_word = affirmed * (unfit + unsaid) + _SPARSITY * ramp(model.progress, 0.2, 0.6) * sizes
+        sizes = lexicon.facet_norms(meanings).log1p().sum(1) * ramp(model.progress, 0.2, 0.6)
+        costs = _SPARSITY * sizes + _RELATIVITY * meanings.relativity.sigmoid()
+        by_word = affirmed * (unfit + unsaid) + batch.at_words(costs)
         total = chosen + (by_word * batch.word_mask).sum(1).mean() + self._ridge(network, lexicon)
         return Loss(total.cpu(), chosen.item())
 

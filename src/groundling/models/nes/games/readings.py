@@ -86,7 +86,7 @@ def over_all_readings(heard: Heard) -> tuple[Tensor, Tensor]:
 
 
 def _following(by_word: Tensor) -> Tensor:
-    """[batch, word, ...] -> [batch, first word, length, ...]: the last word's, or 0 past the end."""
+    """[batch, word, ...] -> [batch, first word, length, ...]: the last word's, or else 0."""
     longest = min(_LONGEST_PHRASE, by_word.shape[1])
     padded = torch.cat([by_word, torch.zeros_like(by_word[:, : longest - 1])], dim=1)
     return torch.stack([padded[:, at : at + by_word.shape[1]] for at in range(longest)], dim=2)
