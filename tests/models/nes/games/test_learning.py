@@ -3,6 +3,7 @@ from math import prod
 from random import Random
 
 import pytest
+import torch
 
 from groundling import Example, Grounder, Scene
 
@@ -108,6 +109,18 @@ def test_odd_messages_and_scenes_get_an_answer(listener, text, count):
     json.dumps(answer.to_dict(), allow_nan=False)
 
 
+def test_a_listener_makes_its_tensors_on_its_inputs_device(listener, monkeypatch):
+    model = listener._predictor.network.model
+    forward = model.forward
+
+    def with_meta_as_the_default(batch):
+        with torch.device("meta"):
+            return forward(batch)
+
+    monkeypatch.setattr(model, "forward", with_meta_as_the_default)
+    assert listener.evaluate(fruit_rounds(20, 1)).accuracy > 0.9
+
+
 def test_a_row_is_answered_alike_in_any_batch(listener):
     rows = [Example(FRUIT, "fig ne mo"), Example(Scene(objects=FRUIT.objects[:2]), "ki")]
     for row, answer in zip(rows, listener.predict(rows), strict=True):
@@ -123,6 +136,22 @@ def test_words_about_what_a_candidate_holds_are_learned_and_saved(tmp_path):
     assert answer.referent == rows[1].target
     assert [word.arguments for word in answer.explanation.words] == [("e2",)] * 2
     assert answer.explanation.logical_form.startswith("holds")
+
+
+def test_full_holders_are_told_apart():
+    def rounds(count, seed):
+        random = Random(seed)
+        for number in range(count):
+            kinds, target = random.sample(KINDS, 2), random.randrange(2)
+            held = [{"kind": one} for kind in kinds for one in (kind, *["leaf"] * 29)]
+            parents = [None, None, *[0] * 30, *[1] * 30]
+            scene = Scene(objects=[{"kind": "crate"}] * 2 + held, parents=parents)
+            yield Example(scene, kinds[target] + chatter(number), target=target)
+
+    grounder = Grounder.train(rounds(100, 0), config=QUICKLY | {"steps": 150})
+    assert grounder.evaluate(rounds(40, 1)).accuracy > 0.9
+    fig, leaf = grounder.word_scores(Scene(objects=[{"kind": "fig"}, {"kind": "leaf"}]), "fig")
+    assert fig > 0.5 and leaf < 0.1
 
 
 def test_a_game_that_needs_relations_is_left_to_conjunctions():

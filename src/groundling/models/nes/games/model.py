@@ -44,7 +44,7 @@ class Listener(ExplainingModel):
     def hear(self, batch: ModelInput, meanings: Meanings, features: Tensor) -> Heard:
         """`meanings` are by spelling, and `features` by scene."""
         words, mask = Meanings(*map(batch.at_words, meanings)), batch.word_mask
-        candidates = Candidates.of(batch)
+        candidates = Candidates.of(batch, self.progress)
         logits = self.lexicon.classify(words, features.index_select(0, batch.scene_index))
         things = functional.normalize(candidates.things.to(logits), p=1, dim=1)
         # A word's standard moves towards what is usual in the scene.

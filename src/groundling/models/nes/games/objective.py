@@ -19,6 +19,7 @@ from groundling.models.nes.games.readings import Heard, over_all_readings
 from groundling.models.nes.logic.training.penalties import word_frequencies
 from groundling.models.nes.settings import ramp
 from groundling.runtime.batching import Indices
+from groundling.runtime.interface import ModelInput
 from groundling.runtime.network import Network
 from groundling.training.loop import Run
 from groundling.training.objective import Loss, Objective
@@ -56,17 +57,13 @@ class GameObjective(Objective):
         targets = self.task.supervision[rows].referents.int().argmax(1).to(device)
         chosen = functional.nll_loss(choices, targets)
 
-        texts, things, shares = _things_of_targets(heard.candidates, targets)
+        texts, things = _things_of_targets(heard.candidates, targets)
         logits = lexicon.classify(meanings, features[batch.scene_index[texts], things])
-        fits = logits.sigmoid() @ shares.to(logits)  # [spelling, target]
-        own = fits[batch.word_index, torch.arange(len(rows), device=device)[:, None]]
-        # A choice fixes only the ratios of scores, which could otherwise all sink to 0.
-        unfit = -_TARGET_FITS * (_SLIPS + own).log()
-        unsaid = _OMISSION * omission_loss(own, batch.at_words(fits.mean(1)))
+        by_word = _said_of_targets(logits.sigmoid(), texts, batch)
         affirmed = (1 - is_denied.detach()) * ~(of_gates & is_apart)
         sizes = lexicon.facet_norms(meanings).log1p().sum(1) * ramp(model.progress, 0.2, 0.6)
         costs = _SPARSITY * sizes + _RELATIVITY * meanings.relativity.sigmoid()
-        by_word = affirmed * (unfit + unsaid) + batch.at_words(costs)
+        by_word = affirmed * by_word + batch.at_words(costs)
         total = chosen + (by_word * batch.word_mask).sum(1).mean() + self._ridge(network, lexicon)
         return Loss(total.cpu(), chosen.item())
 
@@ -95,10 +92,19 @@ def _kept_apart(heard: Heard, of_gates: Tensor) -> Heard:
     )
 
 
-def _things_of_targets(candidates: Candidates, targets: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """[thing] its text, [thing] its region, and [thing, text] its share in the text's target."""
+def _things_of_targets(candidates: Candidates, targets: Tensor) -> tuple[Tensor, ...]:
+    """[thing] its text, and [thing] its region."""
     owners = candidates.owners
     owners = torch.arange(candidates.mask.shape[1]).to(targets) if owners is None else owners
-    texts, things = ((owners == targets[:, None]) & candidates.things).nonzero().unbind(1)
-    shares = functional.one_hot(texts, len(targets)).float()
-    return texts, things, functional.normalize(shares, p=1, dim=0)
+    return ((owners == targets[:, None]) & candidates.things).nonzero().unbind(1)
+
+
+def _said_of_targets(fits: Tensor, texts: Tensor, batch: ModelInput) -> Tensor:
+    """[batch, word]: a loss, from the fit [spelling, thing] to the targets' things."""
+    shares = functional.normalize(functional.one_hot(texts, len(batch.word_mask)).to(fits), 1, 0)
+    means = fits @ shares  # [spelling, target]
+    unsaid = omission_loss(means.T.gather(1, batch.word_index), batch.at_words(means.mean(1)))
+    each = fits.T.gather(1, batch.word_index[texts])  # [thing, word]
+    best = torch.zeros_like(unsaid).scatter_reduce(0, texts[:, None].expand_as(each), each, "amax")
+    # A choice fixes only the ratios of scores, which could otherwise all sink to 0.
+    return _OMISSION * unsaid - _TARGET_FITS * (_SLIPS + best).log()
