@@ -65,9 +65,7 @@ class DefaultRecipe(NesRecipe):
     def _play(self, run: Run, card: ModelCard, network: Network) -> Attempt:
         """Phrases relate nothing to anything else, so conjunctions also get a turn."""
         own, recipe = card.updated(semantics="phrases"), GameRecipe()
-        listener = _rebuilt(recipe, own, run, network.embedding.table.weight)
-        listener.embedding.given = network.embedding.given
-        phrases = recipe.train(run, own, listener)
+        phrases = recipe.train(run, own, _rebuilt(recipe, own, run, network.embedding.table.weight))
         rows, accuracy = len(run.task.validation_rows), phrases.fit.best.validation_accuracy
         if (
             card.holders
@@ -87,9 +85,8 @@ class DefaultRecipe(NesRecipe):
 
 def _is_clearly_better(accuracy: float, other: float, rows: int) -> bool:
     """By two standard errors."""
-    return accuracy - other > 2 * math.sqrt(
-        sum(one * (1 - one) for one in (accuracy, other)) / rows
-    )
+    variance = (accuracy * (1 - accuracy) + other * (1 - other)) / rows
+    return accuracy - other > 2 * math.sqrt(variance)
 
 
 def _with_logic(

@@ -164,7 +164,13 @@ def test_a_pretrained_vector_lends_a_meaning(tmp_path):
     (tmp_path / "vectors.txt").write_text("pear 1 0 0\nfig 0 1 0\nlime 0 0 1\nhigo 0 1 0.1\n")
     config = QUICKLY | {"steps": 100, "word_vectors": tmp_path / "vectors.txt"}
     Grounder.train(fruit_rounds(200, 0), config=config).save(tmp_path / "model")
-    assert Grounder.load(tmp_path / "model").find(FRUIT, "higo zu").referent == 2
+    grounder = Grounder.load(tmp_path / "model")
+    assert grounder.find(FRUIT, "higo zu").referent == 2
+    predictor = grounder._predictor
+    (vector,) = predictor.word_vectors(["fig"])
+    vector[3:] = 0  # Only what the file gave is left.
+    pear, *figs = predictor.word_scores(vector, predictor.events([predictor.prepare(FRUIT)]))
+    assert min(figs) > pear + 0.2
 
 
 def test_the_recipe_sets_linear_beside_nes(cli, tmp_path):
