@@ -143,3 +143,16 @@ def test_training_tries_a_correction_and_a_true_comparison_survives_it(caplog):
         grounder = Grounder.train(sentences(ANY_SIZES), model=CONJUNCTIVE, config=config)
     assert "in the same place: bigger\n" in caplog.text and grounder.info.history[-1].attempt == 2
     assert grounder.info.validation.accuracy > 0.995 and places_of_bigger(grounder) == 2
+
+
+def test_a_few_wrong_validation_rows_do_not_prevent_a_correction(comparing):
+    rows = list(sentences(AT_MOST_ONE_LARGE))
+    rows[::300] = [replace(row, label=not row.label) for row in rows[::300]]
+    recipe, run = recipe_of(CONJUNCTIVE), run_on(comparing, rows)
+    card = comparing.info.updated(config=comparing.info.config.updated(**NO_LEARNING))
+    torch.manual_seed(1)
+    first = recipe.attempt(run, card, deepcopy(comparing._predictor.network))
+    assert 0.97 < first.fit.best.validation_accuracy < 0.995
+    first = replace(first, card=card.updated(config=card.config.updated(**CONFIG, attempts=2)))
+    kept = recipe._improved(run, [first, first])
+    assert places_of_bigger(Grounder(kept.card, kept.network)) == 1

@@ -35,6 +35,8 @@ from groundling.training.task import Task
 logger = logging.getLogger(__name__)
 
 _STUCK = 0.97
+_MOST_LOST = 0.005
+"""The validation accuracy that a correction may cost."""
 _WORTH_A_VARIABLE = 0.9
 """A third variable is kept only if it brings the validation loss down to this share."""
 _AFFORDABLE_TRIPLES = 1500
@@ -92,7 +94,7 @@ class NesRecipe(PaperRecipe):
             if untrained is None or not memorised or not run.clock.allows_another_attempt():
                 return self._improved(run, [first])
             simple = self._scarce_attempt(run, card, untrained)
-            if simple.fit.best.validation_accuracy >= _STUCK and _beats(simple, first):
+            if not _is_stuck(simple) and _beats(simple, first):
                 return simple
             return self._improved(run, [first, simple])
 
@@ -104,7 +106,7 @@ class NesRecipe(PaperRecipe):
     def _improved(self, run: Run, attempts: list[Attempt]) -> Attempt:
         kept = self._with_restarts(run, attempts)
         # A part's word is a relation that stands where plain words do.
-        if is_solved(kept) and not run.open_text and not self.model.reads_cells:
+        if not (_is_stuck(kept) or run.open_text or self.model.reads_cells):
             kept = self._with_corrections(run, kept)
         return kept
 
@@ -130,7 +132,7 @@ class NesRecipe(PaperRecipe):
             if not run.clock.allows_another_attempt():
                 break
             card, decay, redrawn = kept.card, kept.schedule.weight_decay, []
-            stuck = len(attempts) > 1 and kept.fit.best.validation_accuracy < _STUCK
+            stuck = len(attempts) > 1 and _is_stuck(kept)
             if not run.open_text and _needs_more_decay(attempts):
                 decay = _DECAY_AGAINST_OVERFITTING
             elif not run.open_text and stuck:
@@ -157,10 +159,15 @@ class NesRecipe(PaperRecipe):
             logger.info(f"Read unlike other words in the same place: {', '.join(words)}")
             network = restarted(card, earlier, found.misread, keep_router=True)
             latest = self._attempt(run, card, network, kept.schedule.weight_decay, found)
-            if not is_solved(latest) or agree(harms, network, earlier, found.misread, run.task):
+            lost = kept.fit.best.validation_accuracy - latest.fit.best.validation_accuracy
+            if lost > _MOST_LOST or agree(harms, network, earlier, found.misread, run.task):
                 break
             kept = latest
         return kept
+
+
+def _is_stuck(attempt: Attempt) -> bool:
+    return attempt.fit.best.validation_accuracy < _STUCK
 
 
 def _beats(one: Attempt, other: Attempt) -> bool:
