@@ -9,11 +9,11 @@ import time
 
 import torch
 
-from groundling.models.nes.conjunctive.assignments import logit_of
 from groundling.models.nes.conjunctive.model import Nes
 from groundling.models.nes.conjunctive.paper import PaperNes
 from groundling.models.nes.settings import Settings
 from groundling.runtime.interface import Facet, ModelInput, Sizes
+from groundling.runtime.probabilities import logit_of
 from tests.models.nes import direct
 
 SIZES = Sizes(word=300, facets=(Facet("features", 1024),))

@@ -40,6 +40,9 @@ class Recipe:
     `registry.py` says which models have a recipe of their own.
     """
 
+    epochs, fewest_steps = 25, 400
+    """The length of an attempt on people's own text."""
+
     def __init__(self, model: type[Model]) -> None:
         self.model = model
 
@@ -87,7 +90,9 @@ class Recipe:
         """For the run's next attempt: the configuration, over the model's own defaults."""
         config, model, first = card.config, self.model, not run.fits
         new_cnn = isinstance(card.encoder, CropEncoderSpec) and first
-        usual = run.open_text.steps(config.batch_size) if run.open_text else model.steps
+        usual = model.steps
+        if run.open_text:
+            usual = run.open_text.steps(config.batch_size, self.epochs, self.fewest_steps)
         steps = config.steps or max(usual, _STEPS_FOR_A_NEW_CNN * new_cnn)
         delay = math.ceil(steps * (_FIRST_DELAY if first else _LATER_DELAY))
         return Schedule(

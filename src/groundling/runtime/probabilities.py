@@ -1,5 +1,6 @@
 """From a model's logits to calibrated probabilities."""
 
+import torch
 from pydantic import Field
 from torch import Tensor
 from torch.nn.functional import logsigmoid
@@ -8,6 +9,8 @@ from groundling.records import Record
 
 RULED_OUT = -1e4
 """A logit or log probability of what cannot be. It is finite, so that sums of it are."""
+VACANCY = -12.0
+"""The log score of a word whose argument has no region."""
 
 
 class Calibration(Record):
@@ -50,3 +53,7 @@ def choice_log_probabilities(
 
 
 UNCALIBRATED = Calibration()
+
+
+def logit_of(log_probability: Tensor) -> Tensor:
+    return log_probability - torch.log(1e-6 - torch.expm1(log_probability.clamp(max=0)))

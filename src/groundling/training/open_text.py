@@ -11,8 +11,7 @@ from groundling.training.task import Task
 _RIDGE = 20.0
 _MOST_NOISE = 0.35
 _ROWS_AT_MOST_NOISE = 1000
-_EPOCHS = 25
-_FEWEST_STEPS, _MOST_STEPS = 400, 10_000
+_MOST_STEPS = 10_000
 
 
 @dataclass(frozen=True)
@@ -40,5 +39,5 @@ class OpenText:
         """The spread of the noise on event values, which have unit spread themselves."""
         return _MOST_NOISE * min(math.sqrt(_ROWS_AT_MOST_NOISE / self.row_count), 1)
 
-    def steps(self, batch_size: int) -> int:
-        return min(max(_EPOCHS * self.row_count // batch_size, _FEWEST_STEPS), _MOST_STEPS)
+    def steps(self, batch_size: int, epochs: int, fewest: int) -> int:
+        return min(max(epochs * self.row_count // batch_size, fewest), _MOST_STEPS)

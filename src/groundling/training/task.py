@@ -48,6 +48,14 @@ class Task:
         words = corpus.words[np.repeat(counted, corpus.lengths)]
         return np.bincount(corpus.spellings[words, 0], minlength=table_size)
 
+    def word_frequencies(self, table_size: int) -> Tensor:
+        """For each row of the embedding table, its uses per training sentence, up to 1."""
+        spellings = self.corpus.spellings
+        of_words = self.word_uses(self.training_rows, table_size)[spellings[:, 0]]
+        uses = np.zeros(table_size)
+        np.add.at(uses, spellings, of_words[:, None])  # a piece is used by all of its words
+        return torch.from_numpy(uses / len(self.training_rows)).float().clamp(max=1)
+
     def checksum(self) -> int:
         value = self.corpus.checksum()
         for answers in vars(self.supervision).values():

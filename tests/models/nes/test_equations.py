@@ -9,8 +9,9 @@ from torch.nn.functional import logsigmoid
 from torch.testing import assert_close
 
 from groundling.models.nes.conjunctive import fused, paper
-from groundling.models.nes.conjunctive.assignments import IMPOSSIBLE, bounded_max, logit_of
+from groundling.models.nes.conjunctive.assignments import bounded_max
 from groundling.models.nes.conjunctive.semantics import arguments
+from groundling.runtime.probabilities import RULED_OUT, logit_of
 from tests.models.nes import direct
 from tests.models.nes.batches import alone, random_batch, random_model
 
@@ -122,7 +123,7 @@ def test_the_order_of_regions_changes_nothing(name, seed, shape, order, lengths)
 def test_word_scores_multiply_to_the_assignments_score(name, seed, shape, count):
     model = random_model(name, seed, *shape)
     reading = model.read(random_batch(seed, [count], [4]))
-    for assignment in (reading.log_scores[0] > IMPOSSIBLE).nonzero().tolist()[:6]:
+    for assignment in (reading.log_scores[0] > RULED_OUT).nonzero().tolist()[:6]:
         assert len(set(assignment)) == len(assignment)
         total = reading.conjunctions.word_log_scores(0, tuple(assignment)).sum()
         length = 4 if name == "nes-paper" else 1
@@ -148,7 +149,7 @@ def test_the_papers_model_needs_a_region_for_each_variable_that_it_uses():
 def test_the_bounded_max_is_equation_8_and_never_exceeds_the_max(log_scores, beta):
     values = torch.tensor(log_scores).double()
     expected = ((beta + 1) * values).logsumexp(0) - (beta * values).logsumexp(0)
-    padded = torch.cat([values, torch.full((3,), IMPOSSIBLE)])
+    padded = torch.cat([values, torch.full((3,), RULED_OUT)])
     assert_close(bounded_max(padded, beta), expected, atol=1e-7, rtol=0)
     assert bounded_max(padded, beta) <= values.max() + 1e-12
 

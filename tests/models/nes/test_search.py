@@ -10,9 +10,9 @@ from torch.testing import assert_close
 
 from groundling.errors import GroundlingError
 from groundling.models.nes.conjunctive import pruning, search
-from groundling.models.nes.conjunctive.assignments import IMPOSSIBLE
 from groundling.models.nes.conjunctive.search import Factor, best_assignments
 from groundling.models.nes.settings import Thresholds
+from groundling.runtime.probabilities import RULED_OUT
 from tests.models.nes.batches import SIZES, alone, random_batch, random_model
 
 seeds = st.integers(0, 10_000)
@@ -118,8 +118,6 @@ def test_later_variables_bind_other_regions_or_the_subjects_own_cells(variables)
                 {*range(count), *range(3 + 4 * subject, 7 + 4 * subject)} - {subject}, variables - 1
             )
         }
-        assert (
-            set(map(tuple, (reading.log_scores[row] > IMPOSSIBLE).nonzero().tolist())) == expected
-        )
+        assert set(map(tuple, (reading.log_scores[row] > RULED_OUT).nonzero().tolist())) == expected
     assert reading.output.candidate_logits.shape == (3, 3)
     assert reading.output.sentence_logits[2] < -100

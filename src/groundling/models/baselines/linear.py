@@ -9,10 +9,10 @@ from torch.nn import functional
 from groundling.encoders.regions.base import Facet
 from groundling.models.baselines.parts import for_sentences, true_of_some
 from groundling.models.card import ModelCard
-from groundling.models.nes.conjunctive.assignments import IMPOSSIBLE, logit_of
 from groundling.models.recipe import Recipe
 from groundling.runtime.interface import Model, ModelInput, ModelOutput, Sizes
 from groundling.runtime.network import Network
+from groundling.runtime.probabilities import RULED_OUT, logit_of
 from groundling.training.loop import Run
 from groundling.training.objective import Loss, Objective, TrainingBatch
 from groundling.training.optimiser import Schedule
@@ -41,7 +41,7 @@ class Linear(Model):
         features = for_sentences(batch, _features(_with_held(batch)))
         scores, mask = (features * weights[:, None]).sum(-1), batch.candidate_mask
         if self.choices_only:
-            scores = logit_of(scores.masked_fill(~mask, IMPOSSIBLE).log_softmax(1))
+            scores = logit_of(scores.masked_fill(~mask, RULED_OUT).log_softmax(1))
         return true_of_some(scores, mask, self.training)
 
     def word_scores(self, word_vector: Tensor, events: Tensor) -> Tensor | None:

@@ -19,8 +19,8 @@ from groundling.models.baselines.parts import (
     exists,
     region_encoder,
 )
-from groundling.models.nes.conjunctive.assignments import IMPOSSIBLE, VACANCY, logit_of
 from groundling.runtime.interface import ModelInput, Sizes
+from groundling.runtime.probabilities import RULED_OUT, VACANCY, logit_of
 
 _PAIR_SIZE = 32
 # A new word lets the attention through, or nothing would survive a long chain.
@@ -104,7 +104,7 @@ class Modules(nn.Module):
             logits = logits + attend(rival, mask, of_rivals)[:, None]
         others = mask[:, None] & ~torch.eye(count, dtype=torch.bool, device=mask.device)
         related = functional.logsigmoid(logits) + landmark[:, None]
-        best = exists(related.masked_fill(~others, IMPOSSIBLE), self.training)
+        best = exists(related.masked_fill(~others, RULED_OUT), self.training)
         return logit_of(subject + torch.where(others.any(-1), best, VACANCY))
 
     def _pair_features(self, events: Tensor) -> Tensor:

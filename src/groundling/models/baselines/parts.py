@@ -4,9 +4,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from groundling.models.nes.conjunctive.assignments import IMPOSSIBLE, VACANCY, bounded_max, logit_of
+from groundling.models.nes.conjunctive.assignments import bounded_max
 from groundling.models.nes.context import ContextEncoder
 from groundling.runtime.interface import Model, ModelInput, ModelOutput
+from groundling.runtime.probabilities import RULED_OUT, VACANCY, logit_of
 
 HIDDEN_SIZE = 48
 """Between the BiLSTMs of `nes` and of `nes-paper`."""
@@ -39,7 +40,7 @@ def for_sentences(batch: ModelInput, by_scene: Tensor) -> Tensor:
 
 def attend(logits: Tensor, mask: Tensor, values: Tensor) -> Tensor:
     """The mean of [batch, item, feature] under a softmax of [batch, item]. Zero for no items."""
-    weights = logits.masked_fill(~mask, IMPOSSIBLE).softmax(1) * mask
+    weights = logits.masked_fill(~mask, RULED_OUT).softmax(1) * mask
     return (weights[..., None] * values).sum(1)
 
 
@@ -50,9 +51,9 @@ def exists(log_scores: Tensor, training: bool) -> Tensor:
 
 def true_of_some(candidate_logits: Tensor, mask: Tensor, training: bool) -> ModelOutput:
     """The output of a model that scores regions: a sentence is as true as its best candidate."""
-    log_scores = functional.logsigmoid(candidate_logits).masked_fill(~mask, IMPOSSIBLE)
+    log_scores = functional.logsigmoid(candidate_logits).masked_fill(~mask, RULED_OUT)
     sentence_logits = torch.where(mask.any(1), logit_of(exists(log_scores, training)), VACANCY)
-    return ModelOutput(sentence_logits, candidate_logits.masked_fill(~mask, IMPOSSIBLE))
+    return ModelOutput(sentence_logits, candidate_logits.masked_fill(~mask, RULED_OUT))
 
 
 class SentenceEncoder(nn.Module):
@@ -64,7 +65,7 @@ class SentenceEncoder(nn.Module):
     def forward(self, batch: ModelInput) -> tuple[Tensor, Tensor]:
         """Words in context, [batch, word, hidden], and their maximum, [batch, hidden]."""
         states = self.norm(self.context(batch.words, batch.word_mask))
-        return states, states.masked_fill(~batch.word_mask[..., None], IMPOSSIBLE).max(1).values
+        return states, states.masked_fill(~batch.word_mask[..., None], RULED_OUT).max(1).values
 
 
 class WordClassifier(nn.Module):
@@ -102,5 +103,5 @@ class Answerer(nn.Module):
         verdicts = self.verdict(self.hidden(state).relu())[:, 0]
         verdicts = torch.where(mask.any(1), verdicts, VACANCY)
         pointed = (regions * self.pointer(state)[:, None]).sum(-1) / regions.shape[-1]
-        scores = (pointed + attention_logits).masked_fill(~mask, IMPOSSIBLE)
+        scores = (pointed + attention_logits).masked_fill(~mask, RULED_OUT)
         return ModelOutput(verdicts, verdicts[:, None] + (scores - scores.amax(1, keepdim=True)))

@@ -79,8 +79,9 @@ class DefaultRecipe(NesRecipe):
         return other if wins else phrases
 
     def _of(self, card: ModelCard) -> Recipe:
-        others = {"logic": LogicRecipe(), "phrases": GameRecipe()}
-        return others.get(card.semantics, NesRecipe(self.model))
+        if card.semantics == "logic":
+            return LogicRecipe()
+        return GameRecipe() if card.semantics == "phrases" else NesRecipe(self.model)
 
 
 def _is_clearly_better(accuracy: float, other: float, rows: int) -> bool:

@@ -13,11 +13,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from groundling.runtime.interface import ModelInput
-
-IMPOSSIBLE = -1e4
-"""The log score of an assignment that does not exist. Finite, so that gradients stay so."""
-VACANCY = -12.0
-"""The log score of a word whose argument has no region."""
+from groundling.runtime.probabilities import RULED_OUT
 
 
 @dataclass(frozen=True)
@@ -88,9 +84,5 @@ def bounded_max(log_scores: Tensor, beta: float) -> Tensor:
     best = log_scores.detach().amax(-1, keepdim=True)
     # The floor keeps exp out of the denormal range, where it is many times slower.
     below = (log_scores - best).clamp(min=-60 / (beta + 1))
-    weights = (beta * below).exp().masked_fill(log_scores <= IMPOSSIBLE, 0) + 1e-30
+    weights = (beta * below).exp().masked_fill(log_scores <= RULED_OUT, 0) + 1e-30
     return best[..., 0] + ((weights * below.exp()).sum(-1) / weights.sum(-1)).log()
-
-
-def logit_of(log_probability: Tensor) -> Tensor:
-    return log_probability - torch.log(1e-6 - torch.expm1(log_probability.clamp(max=0)))

@@ -6,7 +6,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from groundling.models.nes.conjunctive.assignments import IMPOSSIBLE
 from groundling.models.nes.conjunctive.reading import Reading, arguments
 from groundling.runtime.explanation import (
     Alternative,
@@ -17,6 +16,7 @@ from groundling.runtime.explanation import (
     Parts,
     Predicate,
 )
+from groundling.runtime.probabilities import RULED_OUT
 
 _ALTERNATIVES = 3
 _ASSIGNMENTS_SEARCHED = 2000
@@ -61,12 +61,12 @@ def _best_assignments(
     table, referent = reading.log_scores[0], asked.referent
     if referent is not None:
         axis = int(reading.subject[0]) if reading.searched is None else 0
-        table, whole = torch.full_like(table, IMPOSSIBLE), table
+        table, whole = torch.full_like(table, RULED_OUT), table
         table.select(axis, referent).copy_(whole.select(axis, referent))
     log_scores, cells = table.flatten().topk(min(table.numel(), _ASSIGNMENTS_SEARCHED))
     seen: list[tuple[dict[str, int | None], Parts]] = []
     for log_score, cell in zip(log_scores.tolist(), cells.tolist(), strict=True):
-        if seen and (log_score <= IMPOSSIBLE or len(seen) > _ALTERNATIVES):
+        if seen and (log_score <= RULED_OUT or len(seen) > _ALTERNATIVES):
             return
         assignment = reading.assignment(0, cell)
         events = {name: assignment[variable] for variable, name in names.items()}

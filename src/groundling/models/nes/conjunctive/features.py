@@ -7,9 +7,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from groundling.encoders.regions.base import Facet
+from groundling.models.nes.layers import region_layer
 
 _CODE_SIZE = 16
-_BANDS = 16
 
 
 class FacetFeatures(nn.Module):
@@ -46,24 +46,6 @@ class FacetFeatures(nn.Module):
         hidden = torch.baddbmm(self.pair_biases(), inputs, self.pair_weights()).relu()
         hidden = functional.layer_norm(hidden, [self.pair_size])
         return hidden.transpose(0, 1).reshape(len(events), events.shape[1] ** 2, -1)
-
-
-def region_layer(size: int, outputs: int) -> nn.Module:
-    if size > 1:
-        return nn.Linear(size, outputs)
-    return nn.Sequential(_WithBands(), nn.Linear(1 + _BANDS, outputs))
-
-
-class _WithBands(nn.Module):
-    """A standardised quantity beside its nearness to each of a row of values.
-
-    From the number alone, a word for a middle band, as "green" is among hues, is slow to learn.
-    """
-
-    def forward(self, quantity: Tensor) -> Tensor:
-        centres = torch.linspace(-2.25, 2.25, _BANDS, device=quantity.device).to(quantity.dtype)
-        distances = ((quantity - centres) / 0.3).square().clamp(max=30)
-        return torch.cat([quantity, 2 * torch.exp(-distances)], dim=-1)
 
 
 class _Anchored(nn.Module):

@@ -8,9 +8,11 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from groundling.models.nes.conjunctive.assignments import VACANCY, Domain, spread
+from groundling.models.nes.conjunctive.assignments import Domain, spread
 from groundling.models.nes.conjunctive.features import FacetFeatures
+from groundling.models.nes.layers import by_scene
 from groundling.runtime.interface import ModelInput, Sizes
+from groundling.runtime.probabilities import VACANCY
 
 # Three places start slowest, or they would take over the work of two.
 _WEIGHT_SCALES = (0.5, 0.5, 0.15)
@@ -136,18 +138,6 @@ def _quiet_layer(inputs: int, outputs: int) -> nn.Linear:
     layer = nn.Linear(inputs, outputs, bias=False)
     nn.init.normal_(layer.weight, std=0.01)
     return layer
-
-
-def by_scene(weights: Tensor, features: Tensor, scene_index: Tensor) -> Tensor:
-    """[batch, word, feature] by [scene, tuple, feature], without copying any scene's features."""
-    scene_count, tuple_count, size = features.shape
-    scenes, order = scene_index.sort(stable=True)
-    rank = torch.arange(len(order), device=order.device) - torch.searchsorted(scenes, scenes)
-    depth = int(rank.max()) + 1
-    places = torch.empty_like(order).index_copy(0, order, scenes * depth + rank)
-    grid = weights.new_zeros(scene_count * depth, *weights.shape[1:]).index_copy(0, places, weights)
-    products = torch.bmm(grid.view(scene_count, -1, size), features.transpose(1, 2))
-    return products.view(scene_count * depth, -1, tuple_count).index_select(0, places)
 
 
 def _at_vacancies(logits: Tensor, offset: Tensor, reliance: Tensor, real: Tensor) -> Tensor:

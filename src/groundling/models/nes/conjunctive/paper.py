@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor, nn
 
-from groundling.models.nes.conjunctive.assignments import VACANCY, Domain, at, spread
+from groundling.models.nes.conjunctive.assignments import Domain, at, spread
 from groundling.models.nes.conjunctive.fused import pairwise_relu_dot
 from groundling.models.nes.conjunctive.pruning import FactorGraphs, groups
 from groundling.models.nes.conjunctive.reading import Conjunctions
@@ -15,6 +15,7 @@ from groundling.models.nes.context import ContextEncoder, distinct_sentences
 from groundling.models.nes.paper_training.penalties import routing_penalty
 from groundling.models.nes.settings import Settings, ramp
 from groundling.runtime.interface import ModelInput, Sizes
+from groundling.runtime.probabilities import VACANCY
 
 _ROUTER_SIZE = 64
 _WIDEST = 256

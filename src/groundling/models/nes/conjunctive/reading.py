@@ -29,7 +29,7 @@ class Reading:
 
     output: ModelOutput
     conjunctions: Conjunctions
-    log_scores: Tensor  # [batch, region, ..., region], IMPOSSIBLE where no assignment is
+    log_scores: Tensor  # [batch, region, ..., region], RULED_OUT where no assignment is
     subject: Tensor  # [batch]: the variable whose regions are the candidates
     searched: Tensor | None = None  # [batch, region, variable]
 

@@ -7,14 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from groundling.models.nes.conjunctive.assignments import (
-    IMPOSSIBLE,
-    VACANCY,
-    Domain,
-    bounded_max,
-    logit_of,
-    spread,
-)
+from groundling.models.nes.conjunctive.assignments import Domain, bounded_max, spread
 from groundling.models.nes.conjunctive.explaining import explain
 from groundling.models.nes.conjunctive.pruning import FactorGraphs
 from groundling.models.nes.conjunctive.reading import Conjunctions, Reading, arguments
@@ -22,6 +15,7 @@ from groundling.models.nes.conjunctive.search import Factor, best_assignments, w
 from groundling.models.nes.settings import Settings
 from groundling.runtime.explanation import Asked, Explanation
 from groundling.runtime.interface import ExplainingModel, ModelInput, ModelOutput
+from groundling.runtime.probabilities import RULED_OUT, VACANCY, logit_of
 
 
 class EventSemantics(ExplainingModel):
@@ -69,7 +63,7 @@ class EventSemantics(ExplainingModel):
         graphs = self.factorise(batch, Domain.of(batch, self.variable_count))
         subject = torch.zeros_like(batch.scene_index)
         subject = self._subject(graphs.routing) if self.settings.saw_labels else subject
-        scores = np.full((len(subject), batch.region_mask.shape[1]), IMPOSSIBLE)
+        scores = np.full((len(subject), batch.region_mask.shape[1]), RULED_OUT)
         regions = np.zeros((*scores.shape, self.variable_count), np.int64)
         counts = batch.region_mask.sum(1)[batch.scene_index].tolist()
         for row, (variable, count) in enumerate(zip(subject.tolist(), counts, strict=True)):
@@ -94,7 +88,7 @@ class EventSemantics(ExplainingModel):
             empty = ~batch.region_mask[batch.scene_index].any(1)
             log_scores = log_scores + spread(VACANCY * empty, [], self.variable_count)
         allowed = domain.allowed()[batch.scene_index]
-        log_scores = torch.where(allowed, log_scores, IMPOSSIBLE)
+        log_scores = torch.where(allowed, log_scores, RULED_OUT)
         subject = torch.zeros_like(batch.scene_index)
         by_subject = log_scores
         if not self.training and self.settings.saw_labels and batch.cells is None:
@@ -104,7 +98,7 @@ class EventSemantics(ExplainingModel):
                 by_subject = torch.where(chosen, log_scores.transpose(1, 1 + variable), by_subject)
         by_subject = by_subject.reshape(*by_subject.shape[:2], -1)  # [batch, region, the rest]
         candidates = self._exists(by_subject)[:, : batch.region_mask.shape[1]]
-        candidates = candidates.masked_fill(~batch.region_mask[batch.scene_index], IMPOSSIBLE)
+        candidates = candidates.masked_fill(~batch.region_mask[batch.scene_index], RULED_OUT)
         sentences = self._exists(by_subject.flatten(1))
         output = ModelOutput(logit_of(sentences), logit_of(candidates), conjunctions.penalty)
         return Reading(output, conjunctions, log_scores, subject)

@@ -2,22 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 
-from torch import Tensor
-
 from groundling.logic import formulas
 from groundling.logic.formulas import FIT, Things
 from groundling.models.nes.games.candidates import denied, shares_of_fit
 from groundling.models.nes.games.readings import Reading
-from groundling.models.nes.logic.steps import Shown
+from groundling.models.nes.shown import SetSteps, Shown
 from groundling.runtime.explanation import (
     Alternative,
     Asked,
     Conjunction,
     Exists,
     Explanation,
-    Operator,
     Predicate,
-    Step,
 )
 
 _ALTERNATIVES = 3
@@ -73,13 +69,13 @@ def _predicates(reading: Reading, asked: Asked, scores: Sequence[float]) -> tupl
     return tuple(predicate(position, word) for position, word in enumerate(asked.words))
 
 
-class _Steps:
+class _Steps(SetSteps):
     def __init__(self, reading: Reading, asked: Asked) -> None:
-        self._reading, self._asked = reading, asked
-        self._things = reading.heard.candidates.things[0]
+        super().__init__(asked)
+        self._reading, self._things = reading, reading.heard.candidates.things[0]
 
     def whole(self) -> Shown[Things]:
-        return self._all_of([*self._phrases()], self._reading.log_fits[0].exp())
+        return self._joined("and", [*self._phrases()], self._reading.log_fits[0].exp())
 
     def _phrases(self) -> Iterator[Shown[Things]]:
         reading = self._reading
@@ -87,7 +83,7 @@ class _Steps:
             is_its_own = reading.phrase[0] == phrase
             words = (is_its_own & reading.heard.reads[0]).nonzero()[:, 0].tolist()
             fits, said = reading.of_things[0, phrase].exp() * self._things, reading.said[0, phrase]
-            shown = self._all_of([*map(self._word, words)], fits)
+            shown = self._joined("and", [*map(self._word, words)], fits)
             if reading.heard.candidates.owners is not None:
                 step = self._step("related", f"{formulas.HOLDS} ≥ 1", said.exp(), shown)
                 shown = Shown(formulas.Related(formulas.HOLDS, formulas.SOME, shown.formula), step)
@@ -96,32 +92,8 @@ class _Steps:
                 best = self._step("ranked", f"{FIT} #1", shares_of_fit(said), shown)
                 ranked: Shown[Things] = Shown(formulas.Ranked(FIT, shown.formula), best)
                 others = denied(said).exp() * reading.heard.candidates.mask[0]
-                step = self._step("not", "¬", others, ranked, words=deniers)
-                shown = Shown(formulas.Not(ranked.formula), step)
+                shown = self._complement(ranked, others, deniers)
             yield shown
 
     def _word(self, word: int) -> Shown[Things]:
-        name, fits = self._asked.words[word], self._reading.heard.log_fits[0, word].exp()
-        step = self._step("predicate", name, fits * self._things, words=[word])
-        return Shown(formulas.Is(name), step)
-
-    def _all_of(self, parts: list[Shown[Things]], scores: Tensor) -> Shown[Things]:
-        if len(parts) == 1:
-            return parts[0]
-        step = (
-            self._step("and", "∧", scores, *parts) if parts else self._step("anything", "⊤", scores)
-        )
-        return Shown(formulas.all_of(*(part.formula for part in parts)), step)
-
-    def _step(
-        self,
-        operator: Operator,
-        label: str,
-        scores: Tensor,
-        *operands: Shown[Things],
-        words: Sequence[int] = (),
-    ) -> Step:
-        own = scores[: self._asked.scene.region_count or 0].clamp(0, 1).tolist()
-        members = tuple(region for region, score in enumerate(own) if score > 0.5)
-        steps = tuple(operand.step for operand in operands)
-        return Step(operator, label, tuple(words), None, tuple(own), members, operands=steps)
+        return self._predicate(word, self._reading.heard.log_fits[0, word].exp() * self._things)

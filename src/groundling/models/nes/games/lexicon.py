@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from groundling.encoders.regions.base import Facet
-from groundling.models.nes.conjunctive.features import region_layer
+from groundling.models.nes.layers import region_layer
 
 _HIDDEN_SIZE = 32
 # Under a ridge, a feature's scale is how far it is believed to matter.

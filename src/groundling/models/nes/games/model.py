@@ -6,7 +6,6 @@ from functools import partial
 from torch import Tensor
 from torch.nn import functional
 
-from groundling.models.nes.conjunctive.assignments import VACANCY, logit_of
 from groundling.models.nes.games.candidates import Candidates
 from groundling.models.nes.games.explaining import explain
 from groundling.models.nes.games.lexicon import Lexicon, Meanings
@@ -14,6 +13,7 @@ from groundling.models.nes.games.readings import Heard, Reading
 from groundling.models.nes.settings import Thresholds
 from groundling.runtime.explanation import Asked, Explanation
 from groundling.runtime.interface import ExplainingModel, ModelInput, ModelOutput, Sizes
+from groundling.runtime.probabilities import VACANCY, logit_of
 
 _CUT_PRIOR = -1.5
 _CERTAIN = 30.0

@@ -16,7 +16,6 @@ from groundling.models.nes.games.candidates import Candidates
 from groundling.models.nes.games.lexicon import GATES, Lexicon
 from groundling.models.nes.games.model import Listener
 from groundling.models.nes.games.readings import Heard, over_all_readings
-from groundling.models.nes.logic.training.penalties import word_frequencies
 from groundling.models.nes.settings import ramp
 from groundling.runtime.batching import Indices
 from groundling.runtime.interface import ModelInput
@@ -41,7 +40,7 @@ class GameObjective(Objective):
     def __init__(self, run: Run, table_size: int) -> None:
         super().__init__(run.task, open_text=None)
         self._row_count = len(run.task.training_rows)
-        uses = word_frequencies(run.task, table_size) * self._row_count
+        uses = run.task.word_frequencies(table_size) * self._row_count
         # A gate changes a whole phrase, so it would be a rare word's cheapest way to fit its rows.
         self._gate_ridge = _GATE_RIDGE + _RARE_GATE_RIDGE / uses.clamp(min=1)
 

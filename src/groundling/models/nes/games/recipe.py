@@ -7,7 +7,6 @@ import torch
 
 from groundling.encoders.regions.base import Facet
 from groundling.encoders.regions.objects import ObjectEncoder
-from groundling.encoders.regions.specs import CropEncoderSpec
 from groundling.models.card import ModelCard
 from groundling.models.nes.games.lexicon import meaning_size
 from groundling.models.nes.games.model import Listener
@@ -23,8 +22,6 @@ from groundling.training.task import Task
 logger = logging.getLogger(__name__)
 
 _WORD_RATE_FACTOR = 7.0
-_EPOCHS = 12
-_FEWEST_STEPS, _MOST_STEPS = 320, 10_000
 
 
 def is_game(run: Run, card: ModelCard) -> bool:
@@ -34,6 +31,8 @@ def is_game(run: Run, card: ModelCard) -> bool:
 
 
 class GameRecipe(Recipe):
+    epochs, fewest_steps = 12, 320
+
     def __init__(self) -> None:
         super().__init__(Listener)
 
@@ -58,13 +57,7 @@ class GameRecipe(Recipe):
 
     def schedule(self, run: Run, card: ModelCard) -> Schedule:
         """A few validation rows cannot tell two sets of weights apart."""
-        config = card.config
-        enough = _EPOCHS * len(run.task.training_rows) // config.batch_size
-        steps = min(max(enough, _FEWEST_STEPS), _MOST_STEPS)
-        usual = super().schedule(run, card)
-        if isinstance(card.encoder, CropEncoderSpec):  # A new CNN has the most to learn.
-            steps = usual.steps
-        return replace(usual, steps=config.steps or steps, keeps_last=True)
+        return replace(super().schedule(run, card), keeps_last=True)
 
     def parameter_groups(self, network: Network, schedule: Schedule) -> list[ParameterGroup]:
         return [ParameterGroup([*network.embedding.parameters()], rate_factor=_WORD_RATE_FACTOR)]

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from groundling.encoders.regions.base import Facet
-from groundling.models.nes.conjunctive.features import region_layer
+from groundling.models.nes.layers import region_layer
 from groundling.models.nes.logic.counting import FRACTIONS
 
 PLACES = 5

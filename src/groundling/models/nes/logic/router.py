@@ -10,6 +10,7 @@ from torch.nn import functional
 
 from groundling.models.nes.logic.moves import HOLDING_MOVES, LEAVING_MOVES, MOST_MOVES, Move
 from groundling.runtime.batching import Indices
+from groundling.runtime.probabilities import RULED_OUT
 
 _CODE_SIZE = 24
 _HIDDEN_SIZE = 32
@@ -17,7 +18,6 @@ _WORD_DROPOUT = 0.05
 _CONTENT_WORD_SHARE = 0.2
 """The router sees this much of a content word, so it can hardly learn a pair of them by heart."""
 _STOP = 0
-_RULED_OUT = -1e4
 _MOVE_RATES = dict.fromkeys(Move, 1.0) | {
     Move.NONE: 0.0,
     Move.RELATE: 4.0,
@@ -157,7 +157,7 @@ class Router(nn.Module):
         logits = 2 * self.from_pair(hidden) + gaps.logits.index_select(0, sentence)
         places, end = torch.arange(hidden.shape[1], device=gap.device), gaps.lengths[sentence, None]
         allowed = ((places > gap[:, None]) & (places <= end))[..., None] & (self.prior > 0)
-        logits = logits.masked_fill(~allowed, _RULED_OUT).flatten(1)
+        logits = logits.masked_fill(~allowed, RULED_OUT).flatten(1)
         stop = 2 * self.stop(hidden.take_along_dim(end[..., None], 1)[:, 0])
         return torch.cat([stop, logits[:, 1:]], dim=1).log_softmax(1)
 

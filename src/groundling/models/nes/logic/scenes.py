@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from groundling.models.nes.conjunctive.lexicon import by_scene
+from groundling.models.nes.layers import by_scene
 from groundling.models.nes.logic.lexicon import Features, Lexicon
 from groundling.runtime.interface import ModelInput
 

@@ -1,8 +1,6 @@
 """A trace as a formula over the sentence's own words, and as the steps that evaluated it."""
 
-from collections.abc import Sequence
 from functools import reduce
-from typing import Generic, NamedTuple, TypeVar
 
 from torch import Tensor
 
@@ -21,23 +19,16 @@ from groundling.models.nes.logic.counting import FRACTIONS
 from groundling.models.nes.logic.lexicon import PLACES
 from groundling.models.nes.logic.moves import Operator
 from groundling.models.nes.logic.trace import Trace
+from groundling.models.nes.shown import SetSteps, Shown
 from groundling.runtime.explanation import Asked, Step
-from groundling.runtime.explanation import Operator as StepOperator
 
 _SYMBOLS = {"<=": "≤", ">=": "≥", "!=": "≠", "&": "∧", "|": "∨", "<->": "↔", "->": "→", "<-": "←"}
 
-F = TypeVar("F", covariant=True)
 
-
-class Shown(NamedTuple, Generic[F]):
-    formula: F
-    step: Step
-
-
-class Steps:
+class Steps(SetSteps):
     def __init__(self, trace: Trace, asked: Asked) -> None:
-        self._trace, self._asked = trace, asked
-        self._region_count = asked.scene.region_count or 0
+        super().__init__(asked)
+        self._trace = trace
 
     def whole(self) -> Shown[formulas.Formula]:
         trace, answer = self._trace, self._asked.answer
@@ -123,9 +114,8 @@ class Steps:
         return self._joined("or", [*map(self._word, words)], scores)
 
     def _word(self, word: int) -> Shown[Things]:
-        trace, name = self._trace, self._asked.words[word]
-        step = self._step("predicate", name, trace.fits(word, plain=True), words=[word])
-        plain: Shown[Things] = Shown(formulas.Is(name), step)
+        trace = self._trace
+        plain = self._predicate(word, trace.fits(word, plain=True))
         return self._complement(plain, trace.fits(word)) if trace.is_negated(word) else plain
 
     def _narrowing(self, node: int) -> Shown[Things]:
@@ -177,45 +167,10 @@ class Steps:
         marks = landmarks[0].formula if landmarks else None
         return Shown(formulas.Ranked(name, things.formula, before + 1, marks), step)
 
-    def _complement(self, things: Shown[Things], scores: Tensor) -> Shown[Things]:
-        return Shown(formulas.Not(things.formula), self._step("not", "¬", scores, things))
-
-    def _joined(
-        self, how: StepOperator, parts: list[Shown[Things]], scores: Tensor
-    ) -> Shown[Things]:
-        if len(parts) == 1:
-            return parts[0]
-        if not parts:
-            return Shown(formulas.ANYTHING, self._step("anything", "⊤", scores))
-        join, sign = (formulas.And, "∧") if how == "and" else (formulas.Or, "∨")
-        return Shown(join(tuple(p.formula for p in parts)), self._step(how, sign, scores, *parts))
-
-    def _step(
-        self,
-        operator: StepOperator,
-        label: str,
-        scores: Tensor,
-        *operands: Shown[Things],
-        words: Sequence[int] = (),
-        rivals: Sequence[int] = (),
-    ) -> Step:
-        return Step(
-            operator,
-            label,
-            tuple(words),
-            scores=tuple(scores[: self._region_count].clamp(0, 1).tolist()),
-            members=self._members(scores),
-            rivals=tuple(rivals),
-            operands=tuple(operand.step for operand in operands),
-        )
-
     def _name(self, node: int) -> tuple[str, list[int]]:
         words = sorted(self._trace.naming_words(node))
         spoken = " ".join(self._asked.words[word] for word in words)
         return self._trace.sense(node) or spoken or UNNAMED, words
-
-    def _members(self, scores: Tensor) -> tuple[int, ...]:
-        return tuple((scores[: self._region_count] > 0.5).nonzero()[:, 0].tolist())
 
     def _sides(self, node: int) -> Sides:
         return Sides(*map(bool, self._trace.found(node, "sides")))

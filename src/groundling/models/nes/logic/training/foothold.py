@@ -16,7 +16,6 @@ from groundling.encoders.regions.held import CONTACT, PLACE
 from groundling.encoders.regions.objects import ObjectEncoder
 from groundling.models.nes.exemplars import FirstMeanings
 from groundling.models.nes.logic.model import LogicNes
-from groundling.models.nes.logic.training.penalties import word_frequencies
 from groundling.models.nes.logic.training.sampling import pattern_sizes
 from groundling.models.nes.logic.training.search import search_for
 from groundling.models.nes.settings import ramp
@@ -84,7 +83,7 @@ def find_foothold(
         optimiser, lambda at: min(1, 2.5 * (1 - at / steps))
     )
     # A rare word's gradient is mostly noise, so its penalty falls more slowly than its frequency.
-    costs = (word_frequencies(task, len(table)) ** 0.4 * 0.1**0.6).to(table)
+    costs = (task.word_frequencies(len(table)) ** 0.4 * 0.1**0.6).to(table)
 
     # That some place is taken says more about a scene's layout than about what is named.
     lexicon, facets = model.lexicon, network.encoder.facets

@@ -29,7 +29,7 @@ from groundling.models.nes.logic.training.holders import (
 )
 from groundling.models.nes.logic.training.lessons import Lessons
 from groundling.models.nes.logic.training.losses import reading_losses
-from groundling.models.nes.logic.training.penalties import meaning_costs, word_frequencies
+from groundling.models.nes.logic.training.penalties import meaning_costs
 from groundling.models.nes.logic.training.restraints import hold_back, keep_from_relations, shield
 from groundling.models.nes.logic.training.sampling import Patterns
 from groundling.models.nes.logic.training.search import EXACT_STEPS, Search
@@ -62,7 +62,7 @@ class LogicObjective(Objective):
         self._of_holder_scenes = words_of_holder_scenes(task, len(footholds))
         self._naming = _NAMING_BY_ANY_WORD if self._of_holder_scenes.all() else _NAMING
         # A rare word's gradient is mostly noise, so it pays more than its share for a meaning.
-        frequencies = word_frequencies(task, len(footholds))
+        frequencies = task.word_frequencies(len(footholds))
         self._word_costs = frequencies.maximum((_COMMON * frequencies).sqrt())
 
     def after_step(self) -> None:

@@ -1,22 +1,11 @@
 """A word pays for each thing that it means, so most words come to mean one thing or nothing."""
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from groundling.models.nes.logic.lexicon import Lexicon, Meanings, norms
-from groundling.training.task import Task
 
 _RELATIONS, _OFFSETS, _VALUES = 0.3, 0.3, 0.2
-
-
-def word_frequencies(task: Task, table_size: int) -> Tensor:
-    """For each row of the embedding table, its uses per training sentence, up to 1."""
-    corpus = task.corpus
-    of_words = task.word_uses(task.training_rows, table_size)[corpus.spellings[:, 0]]
-    uses = np.zeros(table_size)
-    np.add.at(uses, corpus.spellings, of_words[:, None])  # a piece is used by all of its words
-    return torch.from_numpy(uses / len(task.training_rows)).float().clamp(max=1)
 
 
 def meaning_costs(lexicon: Lexicon, meanings: Meanings, of_classifiers: float) -> Tensor:
