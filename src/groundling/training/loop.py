@@ -26,7 +26,6 @@ from groundling.training.validation import ValidationCheck, check
 
 logger = logging.getLogger(__name__)
 
-_CHECKS = 12
 _PATIENCE = 7
 
 
@@ -75,7 +74,7 @@ def fit(
         objective.load(state.tensors.get("objective", {}))
         torch.set_rng_state(state.tensors["random"]["cpu"])
     batches = objective.batches(network, schedule.batch_size, run.random, step)
-    checks = {math.ceil(schedule.steps * (i + 1) / _CHECKS) for i in range(_CHECKS)}
+    checks = {math.ceil(schedule.steps * (i + 1) / schedule.checks) for i in range(schedule.checks)}
     bar = bars.add_task("Training", total=schedule.steps, completed=int(position))
     losses, clock, announced = [], run.clock, False
     clock.begin_attempt()

@@ -20,6 +20,8 @@ class Schedule:
     passes: int
     learning_rate: float
     weight_decay: float
+    checks: int = 12
+    """How many times the network is scored on validation, at even intervals."""
     delay: int = 0
     """Steps for which the `late` groups of parameters stand still."""
     patient: bool = False

@@ -12,6 +12,7 @@ from groundling.models.nes.logic.training.holders import held_word_costs
 from groundling.models.nes.logic.training.proposals import (
     chained,
     with_closes,
+    with_holding,
     with_shares,
     with_three_places,
 )
@@ -119,6 +120,17 @@ def test_only_a_reading_that_ends_inside_two_relations_is_closed_among_its_last_
     assert (np.where(closes, Move.NONE, closed) == readings).all()
     assert [np.flatnonzero(one.any(0)).tolist() for one in closes] == [[7, 8], [], []]
     assert 0.4 < closes[0].sum(1).mean() < 0.6
+
+
+def test_a_relation_is_also_tried_as_holding_only_where_things_are_held():
+    readings = np.tile([Move.SHARE, Move.RELATE], (2, 50, 1))
+    shares = np.stack([move_prior(holders=held).double().numpy() for held in (True, False)])
+    tried = with_holding(readings, shares, np.random.default_rng(0))
+    assert (tried[..., 0] == Move.SHARE).all()
+    assert [{*own} for own in tried[..., 1]] == [
+        {Move.RELATE, Move.HOLDS, Move.WITHIN},
+        {Move.RELATE},
+    ]
 
 
 def test_a_share_is_put_just_before_a_first_link():

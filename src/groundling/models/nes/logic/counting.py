@@ -39,6 +39,14 @@ def count_is_accepted(scores: Tensor, accepted: Tensor) -> Tensor:
     return accepted[:, :1] + (at_least * steps).sum(-1)
 
 
+def independent_counts(chances: Tensor, width: int) -> Tensor:
+    """[..., region] -> [..., count]: of each count under `width`, if regions are independent."""
+    table = functional.pad(chances.new_ones(*chances.shape[:-1], 1), (0, width - 1))
+    for chance in chances[..., None].unbind(-2):
+        table = table.lerp(functional.pad(table[..., :-1], (1, 0)), chance)
+    return table
+
+
 def sides_of_fractions(inside: Tensor, outside: Tensor) -> Tensor:
     """[node, fraction, side]: that `inside` is under, at or over each share of the two together."""
     joint = counts(inside)[:, :, None] * counts(outside)[:, None]

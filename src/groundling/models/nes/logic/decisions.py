@@ -24,6 +24,7 @@ class Decisions:
     empty_holders: float = 1.0  # how far a thing that holds nothing may pass for a holder
     plain: Tensor | None = None  # [reading]: whether its quantifiers all say "some"
     sides: Tensor | None = None  # [reading]: the side that its compared counts must be on, or -1
+    independent_rivals: bool = False  # whether a ranking's places are counted so, and not by rank
     sharpness: Tensor | float = 0.0  # the squared size of all the logits
     trial_losses: list[tuple[Tensor, Tensor]] = field(default_factory=list)  # readings, losses
 

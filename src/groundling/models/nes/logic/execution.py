@@ -11,6 +11,7 @@ from groundling.models.nes.logic.counting import (
     FRACTIONS,
     accepted_counts,
     count_is_accepted,
+    independent_counts,
     sides_of_fractions,
 )
 from groundling.models.nes.logic.cues import (
@@ -201,6 +202,10 @@ class Execution:
         others = ranked[:, None] * self._scenes.distinct
         ahead = (key[:, None] - key[:, :, None]).sigmoid() * others
         # Counting from either end, "second" can be learned whichever way the key first points.
+        if self._decide.independent_rivals:
+            # By rank, rivals that are each as likely ahead as behind leave no place but the ends.
+            rivals = independent_counts(torch.stack([ahead, others - ahead], dim=2), PLACES)
+            return (rivals.flatten(2) * place[:, None]).sum(-1)
         from_front, from_back = (functional.pad(one, (0, 1)) for one in place.split(PLACES, dim=1))
         return count_is_accepted(ahead, from_front) + count_is_accepted(others - ahead, from_back)
 

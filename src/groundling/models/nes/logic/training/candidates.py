@@ -11,12 +11,14 @@ from groundling.models.nes.logic.model import Heard, LogicNes
 from groundling.models.nes.logic.moves import Operator
 from groundling.models.nes.logic.training.edits import Edits, Gains, Numbers
 from groundling.models.nes.logic.training.holders import held_word_costs
+from groundling.models.nes.logic.training.links import unused_name_costs
 from groundling.models.nes.logic.training.proposals import (
     chained,
     move_costs,
     move_shares,
     propose,
     with_closes,
+    with_holding,
     with_three_places,
     within_shares,
 )
@@ -46,12 +48,13 @@ class Candidates:
 
 
 def choose_candidates(
-    model: LogicNes, heard: Heard, words: Indices, gains: Gains, search: Search
+    model: LogicNes, heard: Heard, words: Indices, names: Indices, gains: Gains, search: Search
 ) -> Candidates:
     """The router's own readings, others near and far, and its own again as trials.
 
     A few rows would favour some trial or other by luck. So a rare pattern gets the edits that have
-    paid elsewhere, and plain readings. `words` is [batch, word], rows of the embedding table.
+    paid elsewhere, and plain readings. `words` is [batch, word], rows of the embedding table,
+    and `names` [batch] is from `count_names`.
     """
     random = np.random.default_rng(int(torch.randint(2**62, ())))
     first = np.unique(heard.group, return_index=True)[1]
@@ -67,7 +70,10 @@ def choose_candidates(
     chains = chained(content)
     chain = np.where(rare[..., None] | search.exact, chains, likeliest)
     if search.exact:
-        proposed, chain = (with_closes(one, content, lengths, random) for one in (proposed, chain))
+        proposed, chain = (
+            with_holding(with_closes(one, content, lengths, random), shares, random)
+            for one in (proposed, chain)
+        )
     trial_share = _TRIAL_SHARE * bool(search.trials)
     sources = [  # readings, the chance that each is plain, and the chance that it is a trial
         (likeliest, 0, 0),
@@ -94,6 +100,8 @@ def choose_candidates(
     sides[:, EDITED] = np.where(rare, edits.sides, -1)
     same &= (plain[:, :, None] == plain[:, None]) & (sides[:, :, None] == sides[:, None])
     costs = search.move_cost * move_costs(moves)
+    if search.exact:
+        costs += unused_name_costs(moves, names[first])
     if search.exact and heard.scenes.has_holders:
         costs += held_word_costs(moves, content)
     distinct = is_trial | ~np.tril(same, -1).any(-1)

@@ -35,6 +35,8 @@ _BATCHES_SORTED_TOGETHER = 4
 _WORD_RATE, _FEATURE_RATE, _TOPIC_RATE = 0.01, 0.003, 0.03
 _START_LOWER = 6.0
 """Here a word starts out true of few things, so that its presence has a gradient."""
+_SURE_LOGIT = 4.0
+"""A word is lifted towards this on its own things. If it only half fits them, it may sink."""
 _PRESENCE, _SPARSITY = 0.01, 0.01
 _BATCHES_TESTED = 48
 _LEAST_DEVIATIONS = 3.5
@@ -123,10 +125,12 @@ def find_foothold(
 
     network.eval()
     with torch.no_grad():
-        expected, observed = table.new_zeros(2, len(table))
+        expected, observed, lifts = table.new_zeros(3, len(table))
         for _ in range(min(_BATCHES_TESTED, 1 + len(rows) // _ROWS)):
             batch, uses, table_rows, logits = read()
-            lacking = _lacking(logits, batch.region_mask)[batch.scene_index]
+            best, middle = _best_and_middle(logits, batch.region_mask)
+            lacking = (best < middle).to(logits)[batch.scene_index]
+            lifts[table_rows] = (-middle).minimum(_SURE_LOGIT - best.amax(0)).clamp(min=0)
             expected.index_add_(0, table_rows, uses.sum(0) * lacking.mean(0))
             observed.index_add_(0, table_rows, (uses * lacking).sum(0))
         deviations = (expected - observed) / (expected + 1).sqrt()
@@ -135,9 +139,10 @@ def find_foothold(
     content = sure.cpu().numpy()[corpus.spellings[:, 0]]
     has_regions = corpus.region_counts[corpus.scene_of_row[rows]].any()
     has_attributes = has_regions and isinstance(network.encoder, ObjectEncoder)
-    if has_attributes and search_for(task, pattern_sizes(task, content)).varied:
+    search = search_for(task, pattern_sizes(task, content))
+    if has_attributes and search.varied:
         sure[_teach(network, FirstMeanings.of(network, task, rows, _SPATIAL), counted)] = True
-    _keep_only(network, task, sure)
+    _keep_only(network, task, sure, lifts * search.exact)
 
 
 def _teach(network: Network, first: FirstMeanings, counted: Tensor) -> Tensor:
@@ -166,21 +171,21 @@ def _like_sized(task: Task, rows: Indices, random: np.random.Generator) -> Indic
     return batches[random.integers(len(batches))]
 
 
-def _lacking(logits: Tensor, region_mask: Tensor) -> Tensor:
-    """[scene, spelling]: whether no region is in the upper half of the word's range."""
+def _best_and_middle(logits: Tensor, region_mask: Tensor) -> tuple[Tensor, Tensor]:
+    """[scene, spelling] the highest logit, and [spelling] the middle of the word's range."""
     mask = region_mask[:, None]
     best = logits.masked_fill(~mask, -torch.inf).amax(-1)
     worst = logits.masked_fill(~mask, torch.inf).amin(-1)
-    return (best < (best.amax(0) + worst.amin(0)) / 2).to(logits)
+    return best, (best.amax(0) + worst.amin(0)) / 2
 
 
 @torch.no_grad()
-def _keep_only(network: Network, task: Task, sure: Tensor) -> None:
+def _keep_only(network: Network, task: Task, sure: Tensor, lifts: Tensor) -> None:
     """Give each sure word its meaning as its own, and every other word and piece none."""
     assert isinstance(network.model, LogicNes)
     lexicon, table = network.model.lexicon, network.embedding.table.weight
     spellings = torch.from_numpy(task.corpus.spellings).long().to(table.device)
     spellings = spellings[sure[spellings[:, 0]] & (spellings[:, 0] > 0)]
-    vectors = lexicon.lowered(network.embedding(spellings), _START_LOWER)
+    vectors = lexicon.lowered(network.embedding(spellings), _START_LOWER - lifts[spellings[:, 0]])
     table[:, lexicon.sizes[0] :] = 0
     table[spellings[:, 0], lexicon.sizes[0] :] = vectors[:, lexicon.sizes[0] :]

@@ -7,17 +7,22 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn import functional
 
 from groundling.models.nes.logic.execution import Execution
 from groundling.models.nes.logic.forest import Flags
+from groundling.models.nes.logic.model import Heard
 from groundling.models.nes.logic.moves import Move, Operator
-from groundling.models.nes.logic.scenes import Scenes
+from groundling.models.nes.logic.phrases import summed_by_node
+from groundling.models.nes.settings import ramp
 from groundling.runtime.batching import Indices
 from groundling.runtime.holders import NO_PARENT
+from groundling.runtime.probabilities import RULED_OUT
 from groundling.training.task import Task
 
 NAMED_BY = 0.6
 """The share of training after which only the words keep other things from passing for holders."""
+_WEIGHT, _WEIGHT_IF_ANY_WORD = 0.4, 0.1
 _FLOOR = 0.05
 _HELD_WORD_COST = 0.5
 _MOSTLY = 0.8
@@ -46,16 +51,38 @@ def words_of_holder_scenes(task: Task, table_size: int) -> Tensor:
     return torch.from_numpy(there >= _MOSTLY * anywhere)
 
 
-def misnamed_holders(execution: Execution, log_fits: Tensor, scenes: Scenes) -> Tensor:
-    """[reading]: how far a holder's words, by [node, region], also fit things that hold nothing."""
-    losses, forest = torch.zeros_like(execution.truths), execution.forest
-    for run in execution.runs:
-        if run.operator == Operator.HOLDS:
-            subjects = forest.parent[run.nodes]
-            fits = log_fits[subjects].clamp(max=0).exp()
-            empty = scenes.present[run.scene] * (scenes.holdings[1][run.scene] == 0)
-            each = -((1 + _FLOOR - fits).log() * empty).sum(1) / empty.sum(1).clamp(min=1)
-            # In "every box [holds a circle]", the holder is named elsewhere.
-            is_named = each.new_tensor(forest.operator[subjects] != Operator.ARGUMENT)
-            losses = losses.index_add(0, run.reading, each * is_named)
-    return losses
+class Naming:
+    """The words before HOLDS learn to be false of things that hold nothing, and true of a holder.
+
+    `of_holder_scenes` and `footholds` mark rows of the embedding table.
+    """
+
+    def __init__(self, of_holder_scenes: Tensor, footholds: Tensor) -> None:
+        any_word = bool(of_holder_scenes.all())
+        self._weight = _WEIGHT_IF_ANY_WORD if any_word else _WEIGHT
+        # A word that was only ever lowered would end up false of all. But "red" is never raised.
+        raised = of_holder_scenes & ~(footholds & any_word)
+        self._words = torch.stack([of_holder_scenes | footholds, raised], dim=1)
+
+    def weight(self, progress: float) -> float:
+        return self._weight * (1 - ramp(progress, NAMED_BY - 0.1, NAMED_BY + 0.1))
+
+    def losses(self, execution: Execution, heard: Heard, words: Indices, rows: Indices) -> Tensor:
+        """[reading]. `words` [batch, word] are rows of the table, and `rows` the readings' own."""
+        losses, forest, scenes = torch.zeros_like(execution.truths), execution.forest, heard.scenes
+        fits = functional.logsigmoid(heard.words.logits)
+        lowered, raised = (
+            summed_by_node(fits * chosen.to(fits), forest, rows).clamp(max=0)
+            for chosen in self._words[words].split(1, dim=-1)
+        )
+        for run in execution.runs:
+            if run.operator == Operator.HOLDS:
+                subjects, holds = forest.parent[run.nodes], scenes.holdings[1][run.scene] > 0
+                empty = scenes.present[run.scene] * ~holds
+                too_wide = -((1 + _FLOOR - lowered[subjects].exp()).log() * empty).sum(1)
+                too_narrow = -raised[subjects].where(holds, RULED_OUT).amax(1) * holds.any(1)
+                each = too_wide / empty.sum(1).clamp(min=1) + too_narrow
+                # In "every box [holds a circle]", the holder is named elsewhere.
+                is_named = each.new_tensor(forest.operator[subjects] != Operator.ARGUMENT)
+                losses = losses.index_add(0, run.reading, each * is_named)
+        return losses

@@ -13,7 +13,8 @@ import torch
 from torch import Tensor
 
 from groundling.models.nes.logic.forest import Flags
-from groundling.models.nes.logic.training.race import FINALISTS, Field, Race, has_links
+from groundling.models.nes.logic.training.links import has_links
+from groundling.models.nes.logic.training.race import FINALISTS, Field, Race
 from groundling.models.nes.logic.training.readings import Readings, Sentences
 from groundling.models.nes.settings import ramp
 from groundling.runtime.batching import Indices

@@ -15,22 +15,23 @@ from torch.nn import functional
 from groundling.models.nes.logic.decisions import Decisions
 from groundling.models.nes.logic.execution import Execution
 from groundling.models.nes.logic.model import Heard, LogicNes
-from groundling.models.nes.logic.phrases import summed_by_node
 from groundling.models.nes.logic.training.candidates import (
     EDITED,
     choose_candidates,
     weigh_candidates,
 )
 from groundling.models.nes.logic.training.edits import Gains
-from groundling.models.nes.logic.training.holders import (
-    NAMED_BY,
-    misnamed_holders,
-    words_of_holder_scenes,
-)
+from groundling.models.nes.logic.training.holders import Naming, words_of_holder_scenes
 from groundling.models.nes.logic.training.lessons import Lessons
+from groundling.models.nes.logic.training.links import count_names
 from groundling.models.nes.logic.training.losses import reading_losses
 from groundling.models.nes.logic.training.penalties import meaning_costs
-from groundling.models.nes.logic.training.restraints import hold_back, keep_from_relations, shield
+from groundling.models.nes.logic.training.restraints import (
+    hold_back,
+    keep_to_things,
+    shield,
+    yield_to_strongest,
+)
 from groundling.models.nes.logic.training.sampling import Patterns
 from groundling.models.nes.logic.training.search import EXACT_STEPS, Search
 from groundling.models.nes.settings import ramp
@@ -41,7 +42,6 @@ from groundling.training.supervision import ANSWER, LABEL
 from groundling.training.task import Task
 
 _TRIALS, _KINDS, _REHEARSAL = 0.3, 0.2, 0.3
-_NAMING, _NAMING_BY_ANY_WORD = 0.4, 0.1
 _ROWS_SCORED_PER_STEP, _MOST_ROWS_SCORED = 3, 8000
 _COMMON = 0.03
 _FIRST_RACE, _RARE_ONES_RACE, _AMPLE_ROWS = 0.2, 0.45, 20
@@ -59,8 +59,7 @@ class LogicObjective(Objective):
         self._seed, self._rows_scored = seed, min(_ROWS_SCORED_PER_STEP * steps, _MOST_ROWS_SCORED)
         self._patterns: Patterns | None = None
         self._lessons: Lessons | None = None
-        self._of_holder_scenes = words_of_holder_scenes(task, len(footholds))
-        self._naming = _NAMING_BY_ANY_WORD if self._of_holder_scenes.all() else _NAMING
+        self._naming = Naming(words_of_holder_scenes(task, len(footholds)), footholds)
         # A rare word's gradient is mostly noise, so it pays more than its share for a meaning.
         frequencies = task.word_frequencies(len(footholds))
         self._word_costs = frequencies.maximum((_COMMON * frequencies).sqrt())
@@ -108,7 +107,8 @@ class LogicObjective(Objective):
         assert isinstance(model, LogicNes)
         progress, heard = model.progress, model.hear(inputs, by_pattern=True, by_class=search.exact)
         words = batch.table_rows[inputs.word_index.cpu()].numpy()
-        candidates = choose_candidates(model, heard, words, self._gains, search)
+        names = count_names(heard.meanings, inputs.word_index, inputs.word_mask)
+        candidates = choose_candidates(model, heard, words, names, self._gains, search)
         rows, candidate = candidates.distinct[heard.group].nonzero()
         group = heard.group[rows]
         like = heard.words.logits
@@ -119,7 +119,7 @@ class LogicObjective(Objective):
         trials = like.new_tensor(candidates.trials[group, candidate])
         plain = like.new_tensor(candidates.plain[group, candidate]).bool()
         sides = inputs.scene_index.new_tensor(candidates.sides[group, candidate])
-        decisions = Decisions(False, trials, empty_holders, plain, sides)
+        decisions = Decisions(False, trials, empty_holders, plain, sides, search.exact)
         execution = Execution(forest, rows, phrases, heard.scenes, decisions)
         losses = reading_losses(model, batch, heard, execution, cell[0].new_tensor(rows))
         totals = like.new_zeros(candidates.distinct.shape).index_put(cell, losses, accumulate=True)
@@ -139,13 +139,16 @@ class LogicObjective(Objective):
         content = footholds | model.is_content(inputs.word_vectors)
         unordered = [facet.name in network.encoder.unordered for facet in network.encoder.facets]
         hold_back(model.lexicon, heard.meanings, content, unordered, search, progress)
-        keep_from_relations(heard.meanings, footholds)
+        keep_to_things(heard.meanings, footholds, or_values=search.exact)
+        if search.exact:
+            yield_to_strongest(heard, inputs)
 
         size, fading = len(heard.group), max(0.1, 1 - progress / 0.7)
         tried = sum((targets[cell][own] * loss).sum() for own, loss in decisions.trial_losses)
         words_heard = inputs.word_mask.sum() * len(sizes) / size
         everyone = model.lexicon.meanings(network.embedding.table.weight[1:])
-        costs = meaning_costs(model.lexicon, everyone, ramp(progress, 0.12, 0.35))
+        of_classifiers = ramp(progress, 0.12, 0.35)
+        costs = meaning_costs(model.lexicon, everyone, of_classifiers, search.value_cost)
         total = (
             (((earned + extra) * totals).sum() + _TRIALS * tried) / size
             - search.router_weight * (targets * routed).sum(1).mean()
@@ -155,12 +158,10 @@ class LogicObjective(Objective):
             + 2 * search.plasticity * heard.cues.quantifiers.square().sum() / words_heard
             + search.plasticity * fading * decisions.sharpness / len(rows)
         )
-        naming = self._naming * (1 - ramp(progress, NAMED_BY - 0.1, NAMED_BY + 0.1)) / size
+        naming = self._naming.weight(progress) / size
         # Before any word has a meaning, every word would come to mean a holder.
         if naming and search.exact and heard.scenes.has_holders and content.any():
-            may_name = footholds | self._of_holder_scenes[batch.table_rows].to(like.device)
-            fits = functional.logsigmoid(like) * may_name[inputs.word_index, None]
-            misnamed = misnamed_holders(execution, summed_by_node(fits, forest, rows), heard.scenes)
+            misnamed = self._naming.losses(execution, heard, words, rows)
             total = total + naming * earned[cell] @ misnamed
         if self._lessons:
             total = total + _REHEARSAL * self._lessons.loss(network)

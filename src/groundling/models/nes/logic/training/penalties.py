@@ -5,10 +5,12 @@ from torch import Tensor
 
 from groundling.models.nes.logic.lexicon import Lexicon, Meanings, norms
 
-_RELATIONS, _OFFSETS, _VALUES = 0.3, 0.3, 0.2
+_RELATIONS, _OFFSETS = 0.3, 0.3
 
 
-def meaning_costs(lexicon: Lexicon, meanings: Meanings, of_classifiers: float) -> Tensor:
+def meaning_costs(
+    lexicon: Lexicon, meanings: Meanings, of_classifiers: float, of_values: float
+) -> Tensor:
     """[word]: a group lasso. "Gray" reads only colour, so it cannot learn what is never gray."""
 
     def cost(*parts: Tensor) -> Tensor:
@@ -20,5 +22,5 @@ def meaning_costs(lexicon: Lexicon, meanings: Meanings, of_classifiers: float) -
         of_classifiers * cost(lexicon.facet_norms(meanings.classifier))
         + _RELATIONS * cost(*keys, lexicon.facet_norms(meanings.likeness))
         + _OFFSETS * meanings.relation_offsets.square().sum(1)
-        + _VALUES * cost(*map(norms, values))
+        + of_values * cost(*map(norms, values))
     )

@@ -12,6 +12,7 @@ from groundling.runtime.batching import Indices
 _FRESH, _ADD, _REPLACE, _SHIFT, _DELETE = range(5)
 _CHANGE_SHARES = (0.4, 0.25, 0.15, 0.15, 0.05)
 _OPENS_WITH_HOLDER, _SHARED = 0.5, 0.25
+_LINK_SHARES = (0.35, 0.5, 0.15)
 _OPEN_FOR_A_LINK = (Move.SHARE, Move.SHARE_BACK, Move.WITHIN)
 _THREE_PLACES = ((Move.RELATE, Move.RIVAL), (Move.LANDMARK, Move.CLOSE))
 _SHIFTS = (-3, -2, -1, -1, 1, 1, 2, 3)
@@ -94,6 +95,18 @@ def within_shares(drawn: Indices, shares: NDArray[np.float64]) -> Indices:
     """The router's readings [group, reading, gap], with a relation where nothing is held."""
     holds_nothing = shares[:, None, Move.HOLDS, None] == 0
     return np.where(np.isin(drawn, HOLDING_MOVES) & holds_nothing, Move.RELATE, drawn)
+
+
+def with_holding(
+    readings: Indices, shares: NDArray[np.float64], random: np.random.Generator
+) -> Indices:
+    """Where things are held, most relations are tried as holding ones.
+
+    The router's habit comes from the other scenes, and under it "box" would lose its meaning.
+    """
+    links = random.choice([Move.RELATE, Move.HOLDS, Move.WITHIN], readings.shape, p=_LINK_SHARES)
+    has_holders = shares[:, None, Move.HOLDS, None] > 0
+    return np.where((readings == Move.RELATE) & has_holders, links, readings)
 
 
 def move_costs(moves: Indices) -> NDArray[np.float64]:

@@ -19,12 +19,18 @@ from groundling.models.nes.logic.moves import Move
 from groundling.models.nes.logic.training.choices import Choosers
 from groundling.models.nes.logic.training.edits import Numbers
 from groundling.models.nes.logic.training.holders import NAMED_BY, held_word_costs
+from groundling.models.nes.logic.training.links import (
+    has_links,
+    unnamed_link_costs,
+    unused_name_costs,
+)
 from groundling.models.nes.logic.training.losses import reading_losses
 from groundling.models.nes.logic.training.proposals import (
     move_costs,
     move_shares,
     propose,
     with_closes,
+    with_holding,
     with_shares,
     within_shares,
 )
@@ -39,7 +45,6 @@ _PAIRS_AT_ONCE = 1_500_000
 _WRONG = 0.6  # a row's loss above this, in nats
 _ERROR_COST, _MOVE_COST, _LINK_COST = 3.0, 0.3, 7.0
 _FEW_ROWS, _AMPLE_ROWS, _CERTAINTY = 4, 40, 4
-_NAMED_MOVES = (Move.RELATE, Move.RELATE_BACK, Move.SELECT, Move.LANDMARK, Move.RIVAL)
 _BOLD_SHARE, _BOLD_HEAT = 0.2, 1.7  # the router's less likely readings, among first offspring
 _HABIT, _LEAST_LIKELY = 0.15, -40.0  # the weight of the model's own log probability, and its floor
 
@@ -122,7 +127,7 @@ class Race:
         if not refine:
             bold = int(_BOLD_SHARE * count)
             moves[:, :bold] = self._drawn(bold, _BOLD_HEAT)
-        moves = with_closes(moves, content, lengths, random)
+        moves = with_holding(with_closes(moves, content, lengths, random), self._shares, random)
         # Which words are negated is settled early, and a fresh reading would seldom guess it.
         negated = (same.moves == Move.NOT) & (moves == Move.NONE)
         moves[negated & (random.random((*shape, 1)) < 0.5)] = Move.NOT
@@ -146,8 +151,8 @@ class Race:
             leaders_wrong[lap.pattern, lap.place] = wrong[:, 0]
             np.add.at(errors, lap.pattern, wrong)
             np.add.at(rows_run, lap.pattern, 1)
-            held = held_word_costs(readings.moves, self._sentences.content)
-            costs = np.where(running, _costs(readings.moves, errors, rows_run) + held, np.inf)
+            costs = _costs(readings.moves, errors, rows_run) + self._misfits(readings.moves)
+            costs = np.where(running, costs, np.inf)
             count = FINALISTS if lap is self._laps[-1] else max(len(costs.T) // 4, 2 * FINALISTS)
             kept = np.argsort(costs - _HABIT * habits, axis=1, kind="stable")[:, :count]
             readings = readings.take(kept)
@@ -155,6 +160,12 @@ class Race:
             costs, errors, habits = costs[cells], errors[cells], habits[cells]
             running = running[cells]
         return Result(readings, errors, costs, leaders_wrong)
+
+    def _misfits(self, moves: Indices) -> Numbers:
+        """[pattern, reading], in nats: for moves that do not suit what the words mean."""
+        content, names = self._sentences.content, self._sentences.names
+        of_links = unused_name_costs(moves, names) + unnamed_link_costs(moves, names)
+        return held_word_costs(moves, content) + of_links
 
     def _wrong(self, lap: _Lap, readings: Readings, running: Flags) -> Flags:
         """[row, reading]"""
@@ -172,11 +183,6 @@ class Race:
             losses = reading_losses(self._model, lap.batch, heard, execution, index)
             wrong[rows, reading] = (losses > _WRONG).cpu().numpy()
         return wrong
-
-
-def has_links(moves: Indices) -> Flags:
-    """Which moves need a word to name a relation or an order."""
-    return np.isin(moves, _NAMED_MOVES)
 
 
 def _costs(moves: Indices, errors: Numbers, rows: Numbers) -> Numbers:

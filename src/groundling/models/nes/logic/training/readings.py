@@ -10,6 +10,7 @@ from torch import Tensor
 from groundling.models.nes.logic.forest import Forest
 from groundling.models.nes.logic.model import LogicNes
 from groundling.models.nes.logic.training.choices import CHOICES, MOST_CHOOSERS, OPEN, Choosers
+from groundling.models.nes.logic.training.links import count_names
 from groundling.runtime.batching import Corpus, Indices
 from groundling.runtime.network import Network
 
@@ -41,8 +42,10 @@ class Sentences:
         assert isinstance(model, LogicNes)
         spellings, words, mask = (part.to(device) for part in corpus.sentences(rows))
         self.router, self.lengths = model.router, corpus.lengths[rows]
-        content, self.gaps, self._words = model.read(network.embedding(spellings), words, mask)
+        vectors = network.embedding(spellings)
+        content, self.gaps, self._words = model.read(vectors, words, mask)
         self.content = content.cpu().numpy()
+        self.names = count_names(model.lexicon.meanings(vectors.detach()), words, mask)
 
     def choosers(self, moves: Indices) -> tuple[Choosers, list[Tensor]]:
         """Of all the readings [pattern, reading, gap] in a row, with their `chances`."""

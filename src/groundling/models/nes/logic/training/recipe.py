@@ -15,7 +15,12 @@ from groundling.models.nes.logic.training.foothold import find_foothold
 from groundling.models.nes.logic.training.objective import LogicObjective
 from groundling.models.nes.logic.training.resets import forget_idle_classifiers
 from groundling.models.nes.logic.training.sampling import content_words, pattern_sizes
-from groundling.models.nes.logic.training.search import EXACT_STEPS, Search, search_for
+from groundling.models.nes.logic.training.search import (
+    EXACT_STEPS,
+    STEPS_BETWEEN_RACES,
+    Search,
+    search_for,
+)
 from groundling.models.recipe import Attempt, Recipe, is_solved
 from groundling.runtime.cost import Cost
 from groundling.runtime.interface import Model, Sizes
@@ -27,6 +32,7 @@ logger = logging.getLogger(__name__)
 
 _FOOTHOLD_STEPS = 400
 _SHORT_STEPS, _MOST_PATTERNS_IF_SHORT = 600, 1000
+_MOST_EXACT_STEPS, _STEPS_FOR_A_PATTERN = 2375, 0.8
 _EPOCHS = 40
 _FEWEST_STEPS = 400
 
@@ -57,10 +63,10 @@ class LogicRecipe(Recipe):
         assert isinstance(network.model, LogicNes)
         network.model.router.prior.copy_(move_prior(holders=card.holders, varied=search.varied))
         if search.exact and not card.config.steps:
-            schedule = replace(schedule, steps=min(schedule.steps, EXACT_STEPS))
+            schedule = _with_races(schedule, len(sizes))
         is_simple = self._promising or len(sizes) <= _MOST_PATTERNS_IF_SHORT
         if not card.config.steps and schedule.steps > 2 * _SHORT_STEPS and is_simple:
-            short = replace(schedule, steps=_SHORT_STEPS)
+            short = replace(self.schedule(run, card), steps=_SHORT_STEPS)
             kept = self._attempt(run, card, deepcopy(network), short, search)
             hopeless = kept.fit.best.validation_accuracy < self._promising
             if is_solved(kept) or hopeless or not run.clock.allows_another_attempt():
@@ -96,3 +102,10 @@ class LogicRecipe(Recipe):
             ParameterGroup([*network.embedding.parameters()], weight_decay=0.03),
             ParameterGroup(features, rate_factor=0.5, weight_decay=0.01),
         ]
+
+
+def _with_races(schedule: Schedule, patterns: int) -> Schedule:
+    """A race follows each check, and reaches only so many of the patterns that go wrong."""
+    enough = int(np.clip(_STEPS_FOR_A_PATTERN * patterns, EXACT_STEPS, _MOST_EXACT_STEPS))
+    steps = min(schedule.steps, enough)
+    return replace(schedule, steps=steps, checks=max(schedule.checks, steps // STEPS_BETWEEN_RACES))

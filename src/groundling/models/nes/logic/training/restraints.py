@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from groundling.models.nes.logic.lexicon import Lexicon, Meanings
+from groundling.models.nes.logic.model import Heard
 from groundling.models.nes.logic.phrases import Phrases, Terms
 from groundling.models.nes.logic.training.search import Search
+from groundling.runtime.interface import ModelInput
 
 _KEYS_WAIT_LONGER = 0.3
 
@@ -48,10 +51,28 @@ def hold_back(
             _scale(keys, ~lexicon.keys_that_read(unordered))
 
 
-def keep_from_relations(meanings: Meanings, words: Tensor) -> None:
-    """These words name no relation, or "ball" would become one that balls win."""
-    for weights in (meanings.relation_key, meanings.likeness, meanings.relation_offsets):
+def keep_to_things(meanings: Meanings, words: Tensor, *, or_values: bool) -> None:
+    """These words name no relation, or "ball" would become one that balls win.
+
+    With `or_values` they name no number either, or "red" would take from "four" for being common.
+    """
+    relations = (meanings.relation_key, meanings.likeness, meanings.relation_offsets)
+    values = (meanings.numeral, meanings.fraction, meanings.place, meanings.sides)
+    for weights in relations + values * or_values:
         _scale(weights, ~words[:, None])
+
+
+def yield_to_strongest(heard: Heard, batch: ModelInput) -> None:
+    """A word learns a relation as far as no other word of its sentence has a stronger one.
+
+    Otherwise "not" becomes a relation that turns "below" round, and spoils "not left of".
+    """
+    weights = torch.cat([heard.meanings.relation_key, heard.meanings.likeness], dim=1).detach()
+    strengths = (
+        1 + batch.at_words(weights.square().sum(1, keepdim=True)) * batch.word_mask[..., None]
+    )
+    for term in (heard.words.terms.relation_key, heard.words.terms.likeness):
+        _scale(term, strengths / strengths.amax(1, keepdim=True))
 
 
 def _scale(values: Tensor, factors: Tensor) -> None:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from groundling.runtime.batching import Indices
 from groundling.training.task import Task
 
-EXACT_STEPS = 1500
-"""Races and rehearsal do more than further steps would."""
+EXACT_STEPS, STEPS_BETWEEN_RACES = 1500, 125
+"""The length of an attempt with races, unless it has very many patterns."""
 _SHARE_MET_ONCE, _SHARE_OF_RARE = 0.2, 0.5
 _AMPLE_ROWS, _MOST_SCARCITY = 30_000, 2.5
 
@@ -26,6 +26,7 @@ class Search:
     move_cost: float = 0.3  # in nats
     router_weight: float = 0.1
     sparsity: float = 0.007
+    value_cost: float = 1.5  # of a word's numeral, fraction and the like, beside its classifier
     plasticity: float = 5e-4  # the penalty on the logits of choices
     exact: bool = True  # whether to race readings, for the true one where a stand-in nearly does
     varied: bool = False  # whether most rows have too rare a pattern to make up a group
@@ -41,11 +42,12 @@ _FOR_OPEN_TEXT = Search(
     move_cost=0.1,
     router_weight=0.3,
     sparsity=0.002,
+    value_cost=0.2,
     plasticity=1e-4,
     exact=False,
 )
 """People also say what no reading can express, and pressing on that would only teach noise."""
-_FOR_VARIED_TEXT = Search(drawn=5, proposed=13, trials=3, exact=False, varied=True)
+_FOR_VARIED_TEXT = Search(drawn=5, proposed=13, trials=3, value_cost=0.2, exact=False, varied=True)
 
 
 def search_for(task: Task, pattern_sizes: Indices) -> Search:
