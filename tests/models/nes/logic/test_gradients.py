@@ -88,18 +88,19 @@ def test_a_holder_word_is_drawn_away_from_all_and_from_nothing(model, threshold,
     assert -parts(model, vectors.grad).threshold[0].round(decimals=2).sign() == pull
 
 
-def test_a_word_beside_a_strong_relation_hardly_learns_one(model):
-    def pulls(strength):
+def test_a_word_beside_a_strong_relation_hardly_learns_one_unless_that_word_is_everywhere(model):
+    def pulls(strength, frequency=0.1):
         torch.manual_seed(0)
         vectors = torch.zeros(WORDS, SIZES.word)
         parts(model, vectors).relation_key[2, -1] = strength
         heard = model.hear(batch := sentence(vectors))
-        yield_to_strongest(heard, batch)
+        yield_to_strongest(heard, batch, torch.tensor([0.1, 0.1, frequency]))
         executed(heard, Move.RELATE).truths.sum().backward()
         return parts(model, vectors.grad).relation_key.norm(dim=1)
 
     assert pulls(0)[1] == pulls(0)[2] > 0
     assert pulls(1)[1] / pulls(1)[2] == pytest.approx(0.1, rel=1e-3)
+    assert pulls(1, frequency=0.9)[1] == pulls(1, frequency=0.9)[2] > 0
 
 
 def test_a_word_for_things_learns_no_numeral(model):

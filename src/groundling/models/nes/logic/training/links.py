@@ -1,4 +1,4 @@
-"""A reading should have a link for each relation or order that its words name, and no other.
+"""A reading should have a link if its words name a relation or an order, and none unnamed.
 
 A few rows cannot show that a reading has left "above" out, but the word's other sentences do.
 """
@@ -31,9 +31,8 @@ def count_names(meanings: Meanings, words: Tensor, word_mask: Tensor) -> Indices
 
 
 def unused_name_costs(moves: Indices, names: Indices) -> Numbers:
-    """[sentence, reading], in nats."""
-    links = (has_links(moves) | (moves == Move.ALSO)).sum(-1)
-    return np.asarray(_UNUSED_COST * (names[:, None] - links).clip(min=0))
+    """[sentence, reading], in nats. One link is enough, or a made-up name would entrench itself."""
+    return np.asarray(_UNUSED_COST * ((names[:, None] > 0) & ~has_links(moves).any(-1)))
 
 
 def unnamed_link_costs(moves: Indices, names: Indices) -> Numbers:

@@ -60,8 +60,8 @@ class LogicObjective(Objective):
         self._patterns: Patterns | None = None
         self._lessons: Lessons | None = None
         self._naming = Naming(words_of_holder_scenes(task, len(footholds)), footholds)
+        self._frequencies = frequencies = task.word_frequencies(len(footholds))
         # A rare word's gradient is mostly noise, so it pays more than its share for a meaning.
-        frequencies = task.word_frequencies(len(footholds))
         self._word_costs = frequencies.maximum((_COMMON * frequencies).sqrt())
 
     def after_step(self) -> None:
@@ -141,7 +141,7 @@ class LogicObjective(Objective):
         hold_back(model.lexicon, heard.meanings, content, unordered, search, progress)
         keep_to_things(heard.meanings, footholds, or_values=search.exact)
         if search.exact:
-            yield_to_strongest(heard, inputs)
+            yield_to_strongest(heard, inputs, self._frequencies[batch.table_rows].to(like))
 
         size, fading = len(heard.group), max(0.1, 1 - progress / 0.7)
         tried = sum((targets[cell][own] * loss).sum() for own, loss in decisions.trial_losses)

@@ -13,6 +13,7 @@ from groundling.models.nes.logic.training.search import Search
 from groundling.runtime.interface import ModelInput
 
 _KEYS_WAIT_LONGER = 0.3
+_UBIQUITOUS = 0.3
 
 
 def shield(phrases: Phrases, trust: Tensor) -> None:
@@ -62,17 +63,18 @@ def keep_to_things(meanings: Meanings, words: Tensor, *, or_values: bool) -> Non
         _scale(weights, ~words[:, None])
 
 
-def yield_to_strongest(heard: Heard, batch: ModelInput) -> None:
+def yield_to_strongest(heard: Heard, batch: ModelInput, frequencies: Tensor) -> None:
     """A word learns a relation as far as no other word of its sentence has a stronger one.
 
-    Otherwise "not" becomes a relation that turns "below" round, and spoils "not left of".
+    Otherwise "not" becomes a relation that turns "below" round, and spoils "not left of". None
+    yields to a word such as "a", by its `frequencies` [spelling], which may have got there first.
     """
     weights = torch.cat([heard.meanings.relation_key, heard.meanings.likeness], dim=1).detach()
-    strengths = (
-        1 + batch.at_words(weights.square().sum(1, keepdim=True)) * batch.word_mask[..., None]
-    )
+    strengths = 1 + weights.square().sum(1, keepdim=True)
+    rivals = batch.at_words(strengths * (frequencies[:, None] < _UBIQUITOUS))
+    strongest = (rivals * batch.word_mask[..., None]).amax(1, keepdim=True)
     for term in (heard.words.terms.relation_key, heard.words.terms.likeness):
-        _scale(term, strengths / strengths.amax(1, keepdim=True))
+        _scale(term, (batch.at_words(strengths) / strongest).clamp(max=1))
 
 
 def _scale(values: Tensor, factors: Tensor) -> None:
