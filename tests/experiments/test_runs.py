@@ -110,6 +110,17 @@ def test_an_older_record_is_not_reused(run, tmp_path, age):
     assert run() == 2
 
 
+@pytest.mark.usefixtures("run")
+def test_a_result_is_reused_after_its_folder_has_moved(tmp_path):
+    def saved_in(folder):
+        runs = {"a": {"model": folder / "model"}}
+        return run_all(lambda model: {"in": model.parent.name}, runs, Settings(folder))["a"]["in"]
+
+    assert saved_in(tmp_path / "première") == "première"
+    assert saved_in((tmp_path / "première").rename(tmp_path / "second")) == "première"
+    assert saved_in(tmp_path / "third") == "third"
+
+
 def test_a_run_during_which_the_code_changed_belongs_to_neither_version(run, package):
     source = package / "inner" / "model.py"
     assert run(meanwhile=lambda: source.write_text("RATE = 2")) == 1

@@ -65,6 +65,13 @@ class _Job:
     provenance: dict[str, Any]
     record: Path
 
+    @property
+    def identity(self) -> dict[str, Any]:
+        """As JSON data, without the path of the folder of results, so that the folder can move."""
+        text = json.dumps({"arguments": self.arguments, **self.provenance}, default=str)
+        folder = json.dumps(str(self.record.parent.resolve()))[1:-1]
+        return dict(json.loads(text.replace(folder, "OUT")))
+
 
 def run_all(
     function: Run, runs: Mapping[str, Mapping[str, Any]], settings: Settings
@@ -92,9 +99,8 @@ def run_all(
 
 
 def _is_done(job: _Job) -> bool:
-    wanted = json.loads(json.dumps({"arguments": job.arguments, **job.provenance}, default=str))
     record = _recorded(job.record)
-    return all(key in record and record[key] == value for key, value in wanted.items())
+    return all(key in record and record[key] == value for key, value in job.identity.items())
 
 
 def _run_in_workers(jobs: Sequence[_Job], worker_count: int) -> None:
@@ -150,12 +156,7 @@ def _run(job: _Job) -> str:
     start = time.process_time()
     result = job.function(**job.arguments)
     seconds = time.process_time() - start
-    record = {
-        "arguments": job.arguments,
-        "cpu_seconds": seconds,
-        **job.provenance,
-        "result": result,
-    }
+    record = job.identity | {"cpu_seconds": seconds, "result": result}
     if record["code"] != code_digest():
         # Modules are imported as they are needed, so the run may have used some of each version.
         record["code"] = "edited during the run"
