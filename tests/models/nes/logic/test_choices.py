@@ -1,5 +1,7 @@
 """A reading's choices as numbers: those that are tried, taught and executed are the same."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -12,7 +14,7 @@ from groundling.models.nes.logic.moves import Move
 from groundling.models.nes.logic.phrases import Phrases, Quantifying, Terms, Words
 from groundling.models.nes.logic.scenes import Scenes
 from groundling.models.nes.logic.training.choices import CHOICES, OPEN, Choosers
-from groundling.models.nes.logic.training.holders import misnamed_holders
+from groundling.models.nes.logic.training.holders import Naming
 from groundling.models.nes.logic.training.readings import Readings
 
 WORDS, PARENTS = 6, [-1, 0, 0, -1]
@@ -114,5 +116,8 @@ def test_a_holder_is_misnamed_unless_its_own_words_rule_out_what_holds_nothing()
     moves[0, 1] = moves[1, 2] = moves[2, 3] = Move.HOLDS
     moves[2, 2] = Move.SHARE
     readers = Readers(moves, logits)
-    losses = misnamed_holders(readers.execution(readers.phrases), readers.phrases.log_fits, SCENES)
+    naming = Naming(torch.ones(WORDS, dtype=torch.bool), torch.zeros(WORDS, dtype=torch.bool))
+    heard = SimpleNamespace(scenes=SCENES, words=SimpleNamespace(logits=logits))
+    words, rows = np.arange(WORDS)[None], np.zeros(len(moves), np.int64)
+    losses = naming.losses(readers.execution(readers.phrases), heard, words, rows)
     assert losses.tolist() == pytest.approx([3, 0, 0], abs=0.06)

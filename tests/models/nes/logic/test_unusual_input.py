@@ -173,10 +173,10 @@ def test_only_words_that_are_said_where_things_are_held_may_name_a_holder(monkey
 @pytest.mark.parametrize("has_content", [False, True])
 def test_holders_are_named_only_once_some_word_has_a_meaning(monkeypatch, has_content):
     """Or every word comes to mean a holder, and no sentence can be true."""
-    calls, misnamed = [], objective.misnamed_holders
+    calls, misnamed = [], objective.Naming.losses
     monkeypatch.setattr(recipe, "search_for", lambda *_: Search())
     monkeypatch.setattr(
-        objective, "misnamed_holders", lambda *how: calls.append(how) or misnamed(*how)
+        objective.Naming, "losses", lambda *how: calls.append(how) or misnamed(*how)
     )
     monkeypatch.setattr(
         objective.LogicNes, "is_content", lambda _, words: torch.full((len(words),), has_content)

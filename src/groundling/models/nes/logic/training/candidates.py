@@ -102,8 +102,8 @@ def choose_candidates(
     costs = search.move_cost * move_costs(moves)
     if search.exact:
         costs += unused_name_costs(moves, names[first])
-    if search.exact and heard.scenes.has_holders:
-        costs += held_word_costs(moves, content)
+        if heard.scenes.has_holders:
+            costs += held_word_costs(moves, content)
     distinct = is_trial | ~np.tril(same, -1).any(-1)
     return Candidates(moves, trials, plain, sides, distinct, costs, edits, rare)
 
