@@ -10,10 +10,11 @@ import torch
 
 from groundling import Example, Grounder, GroundlingError, Scene
 from groundling.data.writing import write_dataset
-from groundling.models.nes.logic.training import objective
+from groundling.models.nes.logic.training import foothold, objective, recipe
 from groundling.models.nes.logic.training.lessons import Lessons
 from groundling.models.preparation import further_task
 from groundling.progress import progress_bars
+from groundling.training.optimiser import Schedule
 from tests.small_world import references, scene_of
 from tests.training.test_resuming import interrupted_after
 
@@ -92,6 +93,31 @@ NEW_FORMS = {
         sum(hue == 1 for _, hue in things) > sum(hue == 2 for _, hue in things)
     ),
 }
+
+
+def test_first_meanings_start_out_clearly_true_of_their_things(monkeypatch):
+    def scores():
+        with monkeypatch.context() as patch:
+            # The foothold keeps its steps, and the attempt after it changes next to nothing.
+            find = recipe.find_foothold
+            patch.setattr(recipe, "find_foothold", lambda *how: find(*how[:2], 100, *how[3:]))
+            trained = Grounder.train(rows(600), config={"steps": 1})
+        each = (trained.word_scores(scene_of((0, 0), (1, 1), (2, 2)), word) for word in HUES)
+        return np.array([*each])
+
+    lifted = scores()
+    monkeypatch.setattr(foothold, "_SURE_LOGIT", -np.inf)
+    assert scores().diagonal().min() < 0.7 < lifted.diagonal().min()
+    assert lifted[~np.eye(3, dtype=bool)].max() < 0.3
+
+
+@pytest.mark.parametrize(
+    ("usual", "patterns", "steps", "checks"),
+    [(3000, 500, 1500, 12), (3000, 2500, 2000, 16), (3000, 9000, 2375, 19), (400, 9000, 400, 12)],
+)
+def test_more_patterns_get_more_steps_and_races(usual, patterns, steps, checks):
+    schedule = recipe._with_races(Schedule(usual, 96, 1, 0.01, 0.1), patterns)
+    assert (schedule.steps, schedule.checks) == (steps, checks)
 
 
 def new_forms(scene_count, seed):
