@@ -7,6 +7,7 @@ import torch
 from groundling.models.nes.logic.decisions import Decisions
 from groundling.models.nes.logic.moves import HOLDING_MOVES, Move
 from groundling.models.nes.logic.router import move_prior
+from groundling.models.nes.logic.training import search
 from groundling.models.nes.logic.training.edits import Gains
 from groundling.models.nes.logic.training.holders import held_word_costs
 from groundling.models.nes.logic.training.proposals import (
@@ -153,3 +154,9 @@ def test_a_plain_reading_takes_the_usual_choice_and_teaches_it():
         [0.5, 0.5],
     ]
     assert decide.trial_losses[0][1].tolist() == pytest.approx([2 * np.log(2), 0])
+
+
+def test_a_value_costs_more_only_among_many_patterns(monkeypatch):
+    monkeypatch.setattr(search, "_is_open", lambda _: False)
+    few, many = (search.search_for(None, np.full(patterns, 20)) for patterns in (500, 3000))
+    assert few.exact and many.exact and few.value_cost < many.value_cost

@@ -17,6 +17,7 @@ from groundling.models.nes.logic.training.resets import forget_idle_classifiers
 from groundling.models.nes.logic.training.sampling import content_words, pattern_sizes
 from groundling.models.nes.logic.training.search import (
     EXACT_STEPS,
+    FEW_PATTERNS,
     STEPS_BETWEEN_RACES,
     Search,
     search_for,
@@ -31,7 +32,7 @@ from groundling.training.optimiser import ParameterGroup, Schedule
 logger = logging.getLogger(__name__)
 
 _FOOTHOLD_STEPS = 400
-_SHORT_STEPS, _MOST_PATTERNS_IF_SHORT = 600, 1000
+_SHORT_STEPS = 600
 _MOST_EXACT_STEPS, _STEPS_FOR_A_PATTERN = 2375, 0.8
 _EPOCHS = 40
 _FEWEST_STEPS = 400
@@ -64,7 +65,7 @@ class LogicRecipe(Recipe):
         network.model.router.prior.copy_(move_prior(holders=card.holders, varied=search.varied))
         if search.exact and not card.config.steps:
             schedule = _with_races(schedule, len(sizes))
-        is_simple = self._promising or len(sizes) <= _MOST_PATTERNS_IF_SHORT
+        is_simple = self._promising or len(sizes) <= FEW_PATTERNS
         if not card.config.steps and schedule.steps > 2 * _SHORT_STEPS and is_simple:
             short = replace(self.schedule(run, card), steps=_SHORT_STEPS)
             kept = self._attempt(run, card, deepcopy(network), short, search)

@@ -8,6 +8,7 @@ from groundling.training.task import Task
 
 EXACT_STEPS, STEPS_BETWEEN_RACES = 1500, 125
 """The length of an attempt with races, unless it has very many patterns."""
+FEW_PATTERNS = 1000
 _SHARE_MET_ONCE, _SHARE_OF_RARE = 0.2, 0.5
 _AMPLE_ROWS, _MOST_SCARCITY = 30_000, 2.5
 
@@ -26,12 +27,14 @@ class Search:
     move_cost: float = 0.3  # in nats
     router_weight: float = 0.1
     sparsity: float = 0.007
-    value_cost: float = 1.5  # of a word's numeral, fraction and the like, beside its classifier
+    value_cost: float = 0.2  # of a word's numeral, fraction and the like, beside its classifier
     plasticity: float = 5e-4  # the penalty on the logits of choices
     exact: bool = True  # whether to race readings, for the true one where a stand-in nearly does
     varied: bool = False  # whether most rows have too rare a pattern to make up a group
 
 
+_FOR_MANY_PATTERNS = Search(value_cost=1.5)
+"""Words pay by their frequency, so among few patterns "two" itself could not afford this."""
 _FOR_OPEN_TEXT = Search(
     group_size=4,
     drawn=8,
@@ -42,12 +45,11 @@ _FOR_OPEN_TEXT = Search(
     move_cost=0.1,
     router_weight=0.3,
     sparsity=0.002,
-    value_cost=0.2,
     plasticity=1e-4,
     exact=False,
 )
 """People also say what no reading can express, and pressing on that would only teach noise."""
-_FOR_VARIED_TEXT = Search(drawn=5, proposed=13, trials=3, value_cost=0.2, exact=False, varied=True)
+_FOR_VARIED_TEXT = Search(drawn=5, proposed=13, trials=3, exact=False, varied=True)
 
 
 def search_for(task: Task, pattern_sizes: Indices) -> Search:
@@ -56,7 +58,7 @@ def search_for(task: Task, pattern_sizes: Indices) -> Search:
         return _FOR_OPEN_TEXT
     usual, rows = Search(), pattern_sizes.sum()
     if pattern_sizes[pattern_sizes < usual.group_size].sum() < _SHARE_OF_RARE * rows:
-        return usual
+        return usual if len(pattern_sizes) <= FEW_PATTERNS else _FOR_MANY_PATTERNS
     # Few rows, each read on its own, are soon learned by heart.
     scarcity = min(max(_AMPLE_ROWS / rows, 1) ** 0.5, _MOST_SCARCITY)
     return replace(_FOR_VARIED_TEXT, sparsity=usual.sparsity * scarcity)
