@@ -18,6 +18,7 @@ from groundling.models.nes.logic.training.links import (
     unnamed_link_costs,
     unused_name_costs,
 )
+from groundling.models.nes.logic.training.penalties import emptiness
 from groundling.models.nes.logic.training.restraints import keep_to_things, yield_to_strongest
 from groundling.models.nes.settings import Thresholds
 from groundling.runtime.interface import Facet, ModelInput, Sizes
@@ -109,6 +110,17 @@ def test_a_word_for_things_learns_no_numeral(model):
     keep_to_things(heard.meanings, torch.tensor([False, False, True]), or_values=True)
     executed(heard, Move.NONE).truths.sum().backward()
     assert parts(model, vectors.grad).numeral.any(1).tolist() == [True, True, False]
+
+
+@pytest.mark.parametrize(("present", "raised"), [(1, [True, False, False]), (0, [False] * 3)])
+def test_only_the_threshold_of_a_word_that_fits_nothing_is_raised(model, present, raised):
+    vectors = torch.zeros(WORDS, SIZES.word)
+    parts(model, vectors).threshold[0] = -1
+    heard = model.hear(sentence(vectors))
+    things = heard.scenes.features, heard.scenes.present * present
+    emptiness(model.lexicon, heard.meanings, *things).sum().backward()
+    assert (parts(model, vectors.grad).threshold[:, 0] < 0).tolist() == raised
+    assert vectors.grad.count_nonzero() == sum(raised)
 
 
 def test_adjacent_words_name_one_link(model):

@@ -95,20 +95,13 @@ NEW_FORMS = {
 }
 
 
-def test_first_meanings_start_out_clearly_true_of_their_things(monkeypatch):
-    def scores():
-        with monkeypatch.context() as patch:
-            # The foothold keeps its steps, and the attempt after it changes next to nothing.
-            find = recipe.find_foothold
-            patch.setattr(recipe, "find_foothold", lambda *how: find(*how[:2], 100, *how[3:]))
-            trained = Grounder.train(rows(600), config={"steps": 1})
-        each = (trained.word_scores(scene_of((0, 0), (1, 1), (2, 2)), word) for word in HUES)
-        return np.array([*each])
-
-    lifted = scores()
-    monkeypatch.setattr(foothold, "_SURE_LOGIT", -np.inf)
-    assert scores().diagonal().min() < 0.7 < lifted.diagonal().min()
-    assert lifted[~np.eye(3, dtype=bool)].max() < 0.3
+def test_a_scene_is_compared_with_others_of_its_size_or_else_with_all():
+    lacking, sizes = (
+        torch.tensor([[1.0], [1.0], [0.0], [1.0], [0.0]]),
+        torch.tensor([1, 1, 5, 5, 9]),
+    )
+    usual = foothold._among_peers(lacking, sizes)
+    assert usual[:, 0].tolist() == pytest.approx([1, 1, 1, 0, 0.75], abs=1e-4)
 
 
 @pytest.mark.parametrize(

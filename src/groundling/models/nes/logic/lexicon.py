@@ -82,11 +82,16 @@ class Lexicon(nn.Module):
         context, own = word_vectors.split([self.sizes[0], sum(self.sizes[1:])], dim=-1)
         return Meanings(context, *(own * _SCALE).split(self.sizes[1:], dim=-1))
 
-    def lowered(self, word_vectors: Tensor, by: Tensor) -> Tensor:
-        """The vectors of the same words, with their classifiers' logits lower `by` [word]."""
+    def lowered(self, word_vectors: Tensor, logit: float) -> Tensor:
+        """The vectors of the same words, with every logit of their classifiers lower by this."""
         lowered = word_vectors.clone()
-        lowered[:, sum(self.sizes[:2])] -= by / (_SCALE * _THRESHOLD_SCALE)
+        lowered[:, sum(self.sizes[:2])] -= logit / (_SCALE * _THRESHOLD_SCALE)
         return lowered
+
+    def add(self, word_vectors: Tensor, words: Tensor, part: str, changes: Tensor) -> None:
+        """Add [word, weight] to the named part of these words' `Meanings`, in place."""
+        columns = word_vectors.split(self.sizes, dim=1)[Meanings._fields.index(part)]
+        columns.index_add_(0, words.to(columns.device), changes / _SCALE)
 
     def forget_classifiers(self, word_vectors: Tensor, words: Tensor) -> None:
         """Make these words true of everything again, in place."""

@@ -51,11 +51,12 @@ _OF_COUNTS = [
     *_OF_SIDES,
     *_guess(6, counted=0, sides=_ANY, numeral=_ANY),
 ]
+_OF_ANY_COUNT = _guess(1, counted=0, sides=0b110, numeral=0)  # "at least zero"
 _OF_EVERY = _guess(3, counted=1, exceptions=0b01) + _guess(2, counted=1, exceptions=0b10)
 _OF_ONLY = _guess(1, counted=2, exceptions=_ANY)
 _OF_SHARES = _guess(4) + 2 * _OF_EVERY + _OF_SIDES + _guess(5, counted=0, sides=_ANY, fraction=_ANY)
 _GUESSES = {
-    Operator.COUNT: _OF_COUNTS,
+    Operator.COUNT: _OF_COUNTS + _OF_ANY_COUNT,
     Operator.RELATE: _OF_COUNTS + _OF_EVERY + _OF_ONLY,
     Operator.HOLDS: _OF_COUNTS + _OF_ONLY,
     Operator.COMPARE: _guess(2) + _OF_SIDES,

@@ -35,8 +35,6 @@ _BATCHES_SORTED_TOGETHER = 4
 _WORD_RATE, _FEATURE_RATE, _TOPIC_RATE = 0.01, 0.003, 0.03
 _START_LOWER = 6.0
 """Here a word starts out true of few things, so that its presence has a gradient."""
-_SURE_LOGIT = 4.0
-"""A word is lifted towards this on its own things. If it only half fits them, it may sink."""
 _PRESENCE, _SPARSITY = 0.01, 0.01
 _BATCHES_TESTED = 48
 _LEAST_DEVIATIONS = 3.5
@@ -125,13 +123,12 @@ def find_foothold(
 
     network.eval()
     with torch.no_grad():
-        expected, observed, lifts = table.new_zeros(3, len(table))
+        expected, observed = table.new_zeros(2, len(table))
         for _ in range(min(_BATCHES_TESTED, 1 + len(rows) // _ROWS)):
             batch, uses, table_rows, logits = read()
-            best, middle = _best_and_middle(logits, batch.region_mask)
-            lacking = (best < middle).to(logits)[batch.scene_index]
-            lifts[table_rows] = (-middle).minimum(_SURE_LOGIT - best.amax(0)).clamp(min=0)
-            expected.index_add_(0, table_rows, uses.sum(0) * lacking.mean(0))
+            lacking = _lacking(logits, batch.region_mask)[batch.scene_index]
+            usual = _among_peers(lacking, batch.region_mask.sum(1)[batch.scene_index])
+            expected.index_add_(0, table_rows, (uses * usual).sum(0))
             observed.index_add_(0, table_rows, (uses * lacking).sum(0))
         deviations = (expected - observed) / (expected + 1).sqrt()
         sure = (deviations > _LEAST_DEVIATIONS) & (observed < _MOST_LACKING * expected)
@@ -139,10 +136,9 @@ def find_foothold(
     content = sure.cpu().numpy()[corpus.spellings[:, 0]]
     has_regions = corpus.region_counts[corpus.scene_of_row[rows]].any()
     has_attributes = has_regions and isinstance(network.encoder, ObjectEncoder)
-    search = search_for(task, pattern_sizes(task, content))
-    if has_attributes and search.varied:
+    if has_attributes and search_for(task, pattern_sizes(task, content)).varied:
         sure[_teach(network, FirstMeanings.of(network, task, rows, _SPATIAL), counted)] = True
-    _keep_only(network, task, sure, lifts * search.exact)
+    _keep_only(network, task, sure)
 
 
 def _teach(network: Network, first: FirstMeanings, counted: Tensor) -> Tensor:
@@ -171,21 +167,30 @@ def _like_sized(task: Task, rows: Indices, random: np.random.Generator) -> Indic
     return batches[random.integers(len(batches))]
 
 
-def _best_and_middle(logits: Tensor, region_mask: Tensor) -> tuple[Tensor, Tensor]:
-    """[scene, spelling] the highest logit, and [spelling] the middle of the word's range."""
+def _among_peers(values: Tensor, sizes: Tensor) -> Tensor:
+    """[row, spelling]: the mean over the other rows with scenes of the same size, or else over all.
+
+    "Second" is never said of a scene of one thing, and must not come to mean "in a full scene".
+    """
+    peers = (sizes[:, None] == sizes).to(values).add(1e-6).fill_diagonal_(0)
+    return peers @ values / peers.sum(1, keepdim=True)
+
+
+def _lacking(logits: Tensor, region_mask: Tensor) -> Tensor:
+    """[scene, spelling]: whether no region is in the upper half of the word's range."""
     mask = region_mask[:, None]
     best = logits.masked_fill(~mask, -torch.inf).amax(-1)
     worst = logits.masked_fill(~mask, torch.inf).amin(-1)
-    return best, (best.amax(0) + worst.amin(0)) / 2
+    return (best < (best.amax(0) + worst.amin(0)) / 2).to(logits)
 
 
 @torch.no_grad()
-def _keep_only(network: Network, task: Task, sure: Tensor, lifts: Tensor) -> None:
+def _keep_only(network: Network, task: Task, sure: Tensor) -> None:
     """Give each sure word its meaning as its own, and every other word and piece none."""
     assert isinstance(network.model, LogicNes)
     lexicon, table = network.model.lexicon, network.embedding.table.weight
     spellings = torch.from_numpy(task.corpus.spellings).long().to(table.device)
     spellings = spellings[sure[spellings[:, 0]] & (spellings[:, 0] > 0)]
-    vectors = lexicon.lowered(network.embedding(spellings), _START_LOWER - lifts[spellings[:, 0]])
+    vectors = lexicon.lowered(network.embedding(spellings), _START_LOWER)
     table[:, lexicon.sizes[0] :] = 0
     table[spellings[:, 0], lexicon.sizes[0] :] = vectors[:, lexicon.sizes[0] :]

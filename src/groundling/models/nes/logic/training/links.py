@@ -14,7 +14,8 @@ from groundling.models.nes.logic.training.edits import Numbers
 from groundling.runtime.batching import Indices
 
 _NAMED_MOVES = (Move.RELATE, Move.RELATE_BACK, Move.SELECT, Move.LANDMARK, Move.RIVAL)
-_LEAST_SIZE = 3.0
+LEAST_SIZE = 3.0
+"""Of the weights of a word that clearly names a relation or an order."""
 _UNUSED_COST, _UNNAMED_COST = 2.0, 1.5
 
 
@@ -26,7 +27,7 @@ def has_links(moves: Indices) -> Flags:
 def count_names(meanings: Meanings, words: Tensor, word_mask: Tensor) -> Indices:
     """[sentence]: its runs of words that clearly name a relation or an order."""
     weights = torch.cat([meanings.relation_key, meanings.likeness, meanings.order_key], dim=1)
-    names = ((norms(weights)[:, 0] > _LEAST_SIZE)[words] & word_mask).cpu().numpy()
+    names = ((norms(weights)[:, 0] > LEAST_SIZE)[words] & word_mask).cpu().numpy()
     return np.asarray((np.diff(names.astype(np.int8), prepend=0) > 0).sum(1))
 
 

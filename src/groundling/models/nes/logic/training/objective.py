@@ -25,15 +25,21 @@ from groundling.models.nes.logic.training.holders import Naming, words_of_holder
 from groundling.models.nes.logic.training.lessons import Lessons
 from groundling.models.nes.logic.training.links import count_names
 from groundling.models.nes.logic.training.losses import reading_losses
-from groundling.models.nes.logic.training.penalties import meaning_costs
+from groundling.models.nes.logic.training.penalties import emptiness, meaning_costs
 from groundling.models.nes.logic.training.restraints import (
     hold_back,
     keep_to_things,
     shield,
     yield_to_strongest,
 )
+from groundling.models.nes.logic.training.revisions import (
+    hand_over_keys,
+    try_as_orders,
+    turn_orders,
+)
 from groundling.models.nes.logic.training.sampling import Patterns
 from groundling.models.nes.logic.training.search import EXACT_STEPS, Search
+from groundling.models.nes.logic.training.usage import Usage
 from groundling.models.nes.settings import ramp
 from groundling.runtime.batching import Indices
 from groundling.runtime.network import Network
@@ -41,11 +47,12 @@ from groundling.training.objective import Loss, Objective, TrainingBatch
 from groundling.training.supervision import ANSWER, LABEL
 from groundling.training.task import Task
 
-_TRIALS, _KINDS, _REHEARSAL = 0.3, 0.2, 0.3
+_TRIALS, _KINDS, _REHEARSAL, _EMPTINESS = 0.3, 0.2, 0.3, 0.02
 _ROWS_SCORED_PER_STEP, _MOST_ROWS_SCORED = 3, 8000
 _COMMON = 0.03
 _FIRST_RACE, _RARE_ONES_RACE, _AMPLE_ROWS = 0.2, 0.45, 20
 _LEAST_EFFORT = 0.05
+_FIRST_REVISION, _LAST_REVISION, _ROWS_REVIEWED = 0.3, 0.8, 3000
 
 
 class LogicObjective(Objective):
@@ -82,10 +89,21 @@ class LogicObjective(Objective):
         for step in count(start):
             own = np.random.default_rng([self._seed, step])
             if self._patterns is None:
+                self._revise(network, own.spawn(1)[0])
                 self._patterns = Patterns(network, self.task, self._rows_scored, self._search, own)
                 self._lessons = self._new_lessons(network, self._patterns, step, own)
                 network.train()
             yield self._patterns.draw(batch_size, ramp(network.model.progress, 0.2, 0.5), own)
+
+    @torch.no_grad()
+    def _revise(self, network: Network, random: np.random.Generator) -> None:
+        """Early enough for the races to mend any reading that this spoils."""
+        if self._search.exact and _FIRST_REVISION < network.model.progress < _LAST_REVISION:
+            rows = random.permutation(self.task.training_rows)[:_ROWS_REVIEWED]
+            usage = Usage(network, self.task, rows)
+            hand_over_keys(usage, self._footholds)
+            turn_orders(usage)
+            try_as_orders(usage)
 
     def _new_lessons(
         self, network: Network, patterns: Patterns, step: int, random: np.random.Generator
@@ -158,6 +176,9 @@ class LogicObjective(Objective):
             + 2 * search.plasticity * heard.cues.quantifiers.square().sum() / words_heard
             + search.plasticity * fading * decisions.sharpness / len(rows)
         )
+        if search.exact:
+            things = heard.scenes.features, heard.scenes.present
+            total = total + _EMPTINESS * emptiness(model.lexicon, heard.meanings, *things).sum()
         naming = self._naming.weight(progress) / size
         # Before any word has a meaning, every word would come to mean a holder.
         if naming and search.exact and heard.scenes.has_holders and content.any():

@@ -3,9 +3,10 @@
 import torch
 from torch import Tensor
 
-from groundling.models.nes.logic.lexicon import Lexicon, Meanings, norms
+from groundling.models.nes.logic.lexicon import Features, Lexicon, Meanings, norms
 
 _RELATIONS, _OFFSETS = 0.3, 0.3
+_LEAST_BEST_LOGIT = 2.0
 
 
 def meaning_costs(
@@ -24,3 +25,14 @@ def meaning_costs(
         + _OFFSETS * meanings.relation_offsets.square().sum(1)
         + of_values * cost(*map(norms, values))
     )
+
+
+def emptiness(lexicon: Lexicon, meanings: Meanings, features: Features, present: Tensor) -> Tensor:
+    """[word]: how far it is from being true of any `present` [scene, region] thing.
+
+    "Above every X" is true of everything once X is true of nothing, and then X has no gradient.
+    """
+    fixed = meanings._replace(classifier=meanings.classifier.detach())
+    logits = lexicon.classify(fixed, features._replace(hidden=features.hidden.detach()))
+    best = logits.masked_fill(present[:, None] == 0, -torch.inf).amax((0, 2))
+    return (_LEAST_BEST_LOGIT - best).clamp(min=0).nan_to_num(posinf=0)

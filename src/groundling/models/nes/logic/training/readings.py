@@ -43,7 +43,7 @@ class Sentences:
         spellings, words, mask = (part.to(device) for part in corpus.sentences(rows))
         self.router, self.lengths = model.router, corpus.lengths[rows]
         vectors = network.embedding(spellings)
-        content, self.gaps, self._words = model.read(vectors, words, mask)
+        content, self.gaps, self.words = model.read(vectors, words, mask)
         self.content = content.cpu().numpy()
         self.names = count_names(model.lexicon.meanings(vectors.detach()), words, mask)
 
@@ -51,7 +51,7 @@ class Sentences:
         """Of all the readings [pattern, reading, gap] in a row, with their `chances`."""
         own = np.arange(len(moves)).repeat(moves.shape[1])
         choosers = Choosers(Forest(flat(moves), self.lengths[own], self.content[own]))
-        return choosers, choosers.chances(self._words, own)
+        return choosers, choosers.chances(self.words, own)
 
     def log_probabilities(self, readings: Readings) -> Tensor:
         """[pattern, reading]"""

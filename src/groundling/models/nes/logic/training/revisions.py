@@ -1,0 +1,78 @@
+"""Changes to the words that leave the answers as they are, so that no gradient leads to them."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from groundling.models.nes.logic.lexicon import PLACES
+from groundling.models.nes.logic.moves import Operator
+from groundling.models.nes.logic.training.links import LEAST_SIZE
+from groundling.models.nes.logic.training.usage import Usage
+from groundling.runtime.processes import current_group
+
+_FEWEST_LINKS = 10
+_OFTEN_WRONG = 0.15
+_SAME_WAY = 0.8  # the cosine of two keys
+_MOSTLY, _NEARLY_ALL, _LEAST_KEPT = 0.75, 0.9, 0.85
+
+
+def hand_over_keys(usage: Usage, footholds: Tensor) -> None:
+    """A phrase adds up its keys, so "right" can settle in "to", with "left" strong enough to win.
+
+    `footholds` marks the rows of the embedding table that name things, and so get no key.
+    """
+    for operator, part in ((Operator.RELATE, "relation_key"), (Operator.RANK, "order_key")):
+        keys, may_own = getattr(usage.meanings(), part), ~footholds[usage.table_rows]
+        usage.change(part, owned_keys(usage.in_links(operator), keys, may_own))
+
+
+def try_as_orders(usage: Usage) -> None:
+    """A relation that often goes wrong is copied as an order, which a race can then try.
+
+    "The second leftmost" is nearly "one that has one thing to its left".
+    """
+    relations, orders = usage.meanings().relation_key, usage.meanings().order_key
+    is_relation = (relations.norm(dim=1) > LEAST_SIZE) & (orders.norm(dim=1) < LEAST_SIZE)
+    tried = is_relation & (usage.error_rates > _OFTEN_WRONG)
+    usage.change("order_key", relations.where(tried[:, None], orders))
+
+
+def turn_orders(usage: Usage) -> None:
+    """An order that is mostly counted from its back is reversed, and places go to the front."""
+    meanings, said = usage.meanings(), usage.in_links(Operator.RANK) > 0
+    is_named = meanings.order_key.norm(dim=1) > LEAST_SIZE
+    backwards = is_named & (2 * said[usage.counted_from_back()].sum(0) > said.sum(0))
+    if current_group().agree(backwards.any().item):
+        usage.change("order_key", meanings.order_key * torch.where(backwards, -1, 1)[:, None])
+        ends = meanings.place.unflatten(1, (2, PLACES))
+        usage.change("place", ends.sort(1, descending=True).values.flatten(1))
+
+
+def owned_keys(uses: Tensor, keys: Tensor, may_own: Tensor) -> Tensor:
+    """[word, weight]: new `keys`, if one word for each link of `uses` [link, word] would do.
+
+    A word can own a link if it mostly goes with links that point that way. Of several such words,
+    one that has a key already comes first, and then the one with most links.
+    """
+    sums, is_strong = uses @ keys, keys.norm(dim=1) > LEAST_SIZE
+    is_named = sums.norm(dim=1) > LEAST_SIZE
+    sums, uses = sums[is_named], uses[is_named]
+    is_judged = may_own & (uses.count_nonzero(0) >= _FEWEST_LINKS)
+    said = (uses > 0) & is_judged
+    usual, suits = torch.zeros_like(keys), torch.zeros_like(said)
+    for word in is_judged.nonzero()[:, 0]:
+        usual[word] = sums[said[:, word]].median(0).values
+        suits[:, word] = said[:, word] & _are_alike(sums, usual[word])
+    links = said.sum(0)
+    claims = suits * (suits.sum(0) > _MOSTLY * links) * (links + len(sums) * is_strong)
+    wins = claims.argmax(1)[claims.any(1)].bincount(minlength=len(keys))
+    owns = wins > _NEARLY_ALL * suits.sum(0)
+    usurps = is_judged & is_strong & ~owns
+    owned = torch.where(owns[:, None], usual, keys * ~usurps[:, None])
+    # Where words do combine, as in "upper left", no one of them will do.
+    will_do = _are_alike(uses @ owned, sums).float().mean() >= _LEAST_KEPT
+    return owned if usurps.any() and will_do else keys
+
+
+def _are_alike(keys: Tensor, others: Tensor) -> Tensor:
+    return functional.cosine_similarity(keys, others, dim=-1) > _SAME_WAY

@@ -1,0 +1,68 @@
+"""Which words make up the relations and orders of some training sentences, as they are read now."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from groundling.models.nes.logic.cues import PLACE_PRIOR
+from groundling.models.nes.logic.forest import Forest
+from groundling.models.nes.logic.lexicon import PLACES, Meanings
+from groundling.models.nes.logic.model import LogicNes
+from groundling.models.nes.logic.moves import Operator
+from groundling.models.nes.logic.phrases import summed_by_node
+from groundling.models.nes.logic.training.readings import Sentences
+from groundling.runtime.batching import Indices
+from groundling.runtime.network import Network
+from groundling.runtime.probabilities import UNCALIBRATED
+from groundling.runtime.processes import current_group
+from groundling.training.task import Task
+
+_ROWS_SCORED, _USES_IMAGINED = 1000, 10
+
+
+class Usage:
+    """A "word" on an axis is one of these rows' distinct words."""
+
+    def __init__(self, network: Network, task: Task, rows: Indices) -> None:
+        assert isinstance(network.model, LogicNes)
+        self._embedding, self._lexicon = network.eval().embedding, network.model.lexicon
+        self._spellings, words, _ = task.corpus.sentences(rows)
+        self._words, self.table_rows = words.numpy(), self._spellings[:, 0]
+        self._sentences = said = Sentences(network, task.corpus, rows)
+        self._forest = Forest(said.router.draw(said.gaps)[:, 0], said.lengths, said.content)
+        scored = task.score(network, rows[:_ROWS_SCORED])
+        wrong = scored.rows[~scored.metrics(UNCALIBRATED).correct.numpy()]
+        size = len(self._embedding.table.weight)
+        errors, uses = (task.word_uses(own, size) for own in (wrong, scored.rows))
+        self.error_rates = torch.from_numpy(errors / (uses + _USES_IMAGINED))[self.table_rows]
+
+    def meanings(self) -> Meanings:
+        spellings = self._spellings.to(self._embedding.table.weight.device)
+        return self._lexicon.meanings(self._embedding(spellings).cpu())
+
+    def change(self, part: str, weights: Tensor) -> None:
+        """Give the words these [word, weight] for the named part of their `Meanings`."""
+        changes = (weights - getattr(self.meanings(), part)) * (self.table_rows > 0)[:, None]
+        words = current_group().agree(changes.any(1).nonzero()[:, 0].tolist)
+        if words:
+            table = self._embedding.table.weight
+            agreed = table.new_tensor(current_group().agree(changes[words].tolist))
+            self._lexicon.add(table, self.table_rows[words], part, agreed)
+
+    def in_links(self, operator: Operator) -> Tensor:
+        """[link, word]: how often the word adds to the key of each node with this operator."""
+        forest, is_relation = self._forest, operator == Operator.RELATE
+        is_said = np.arange(self._words.shape[1]) < self._sentences.lengths[:, None]
+        node, links = forest.node_of(*is_said.nonzero()), forest.operator == operator
+        counts = np.zeros((len(forest), len(self._spellings)), np.int8)
+        np.add.at(counts, (forest.governor[node] if is_relation else node, self._words[is_said]), 1)
+        above = forest.governor[forest.parent[links]]
+        lends = is_relation & (forest.operator[above] > Operator.ARGUMENT)
+        return torch.from_numpy(counts[links] + counts[above] * lends[:, None]).float()
+
+    def counted_from_back(self) -> Tensor:
+        """[link], for each RANK."""
+        forest, rows = self._forest, np.arange(len(self._words))
+        places = summed_by_node(self._sentences.words.place, forest, rows).cpu()
+        logits = places[forest.operator == Operator.RANK] + torch.tensor(PLACE_PRIOR)
+        return logits.argmax(1) >= PLACES
