@@ -27,6 +27,7 @@ from groundling.runtime.batching import Corpus
 from groundling.runtime.inputs import read_inputs
 from groundling.runtime.interface import Facet, ModelInput, Sizes
 from groundling.training.loop import Run
+from groundling.training.optimiser import Schedule
 from groundling.worlds.shapeworld import ShapeWorldOptions, generate
 
 SIZES = Sizes(word=64, facets=(Facet("position", 2), Facet("look", 62)))
@@ -143,7 +144,7 @@ def training():
     no_footholds, steps = torch.zeros(card.table_size, dtype=torch.bool), []
     for semantics, objective in (
         ("conjunctive", NesObjective(run, contrasts=True, corrections=None)),
-        ("logic", LogicObjective(task, 0, 1, no_footholds, Search())),
+        ("logic", LogicObjective(task, 0, Schedule(1, 1, 1, 0, 0), no_footholds, Search())),
     ):
         torch.manual_seed(0)
         network = build_network(card.updated(semantics=semantics, numerals=MOST_NUMERALS)).train()

@@ -82,7 +82,7 @@ def fit(
         step, earlier = step + 1, position
         position = min(position + clock.stride(schedule.steps - position), schedule.steps)
         network.train()
-        network.model.progress = position / schedule.steps
+        network.model.progress = schedule.begins + (1 - schedule.begins) * position / schedule.steps
         network.zero_grad()
         losses.append(gradients.accumulate(next(batches)))
         norm = torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)

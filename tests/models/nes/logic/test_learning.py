@@ -10,7 +10,7 @@ import torch
 
 from groundling import Example, Grounder, GroundlingError, Scene
 from groundling.data.writing import write_dataset
-from groundling.models.nes.logic.training import foothold, objective, recipe
+from groundling.models.nes.logic.training import foothold, objective, recipe, resets
 from groundling.models.nes.logic.training.lessons import Lessons
 from groundling.models.preparation import further_task
 from groundling.progress import progress_bars
@@ -111,6 +111,38 @@ def test_a_scene_is_compared_with_others_of_its_size_or_else_with_all():
 def test_more_patterns_get_more_steps_and_races(usual, patterns, steps, checks):
     schedule = recipe._with_races(Schedule(usual, 96, 1, 0.01, 0.1), patterns)
     assert (schedule.steps, schedule.checks) == (steps, checks)
+
+
+def test_a_numeral_that_became_a_property_is_found_and_forgotten(folder):
+    grounder = Grounder.load(folder)
+    network, row_of = grounder._predictor.network, ["", *grounder.info.words].index
+    with progress_bars() as bars:
+        task, _ = further_task(list(rows(200)), grounder.info, network.encoder, 0, bars)
+    table, sizes = network.embedding.table.weight.data, network.model.lexicon.sizes
+    footholds = torch.tensor([word in KINDS + HUES for word in ["", *grounder.info.words]])
+    assert resets.false_properties(network, task, footholds) == []
+    classifier = slice(sizes[0], sum(sizes[:3]))
+    table[row_of("bem"), classifier] = table[row_of("lun"), classifier]
+    assert resets.false_properties(network, task, footholds) == [row_of("bem")]
+    resets.forget_meanings(network, [row_of("bem")])
+    assert grounder.word_scores(SCENE, "bem") is None and grounder.word_scores(SCENE, "lun")
+
+
+def test_an_unsolved_attempt_goes_on_without_its_false_properties(monkeypatch, caplog):
+    seen, loss = [], objective.LogicObjective.loss
+
+    def watched(self, network, batch):
+        seen.append(network.model.progress)
+        return loss(self, network, batch)
+
+    monkeypatch.setattr(objective.LogicObjective, "loss", watched)
+    monkeypatch.setattr(recipe, "_EPOCHS", 0)
+    monkeypatch.setattr(recipe, "_FEWEST_STEPS", 4)
+    monkeypatch.setattr(recipe, "false_properties", lambda *_: [1])
+    with caplog.at_level(logging.INFO, "groundling"):
+        Grounder.train(rows(60))
+    assert seen == pytest.approx([0.25, 0.5, 0.75, 1, 0.7, 0.8, 0.9, 1])
+    assert "Often wrong when read as a property: bem" in caplog.text
 
 
 def new_forms(scene_count, seed):

@@ -44,6 +44,7 @@ from groundling.models.nes.settings import ramp
 from groundling.runtime.batching import Indices
 from groundling.runtime.network import Network
 from groundling.training.objective import Loss, Objective, TrainingBatch
+from groundling.training.optimiser import Schedule
 from groundling.training.supervision import ANSWER, LABEL
 from groundling.training.task import Task
 
@@ -59,10 +60,12 @@ class LogicObjective(Objective):
     """`footholds` marks the rows of the embedding table that start out as classifiers."""
 
     def __init__(
-        self, task: Task, seed: int, steps: int, footholds: Tensor, search: Search
+        self, task: Task, seed: int, schedule: Schedule, footholds: Tensor, search: Search
     ) -> None:
         super().__init__(task, open_text=None)
         self._search, self._footholds, self._gains = search, footholds, Gains(len(footholds))
+        steps = round(schedule.steps / (1 - schedule.begins))
+        self._steps_before = steps - schedule.steps
         self._seed, self._rows_scored = seed, min(_ROWS_SCORED_PER_STEP * steps, _MOST_ROWS_SCORED)
         self._patterns: Patterns | None = None
         self._lessons: Lessons | None = None
@@ -86,7 +89,7 @@ class LogicObjective(Objective):
     def batches(
         self, network: Network, batch_size: int, random: np.random.Generator, start: int
     ) -> Iterator[Indices]:
-        for step in count(start):
+        for step in count(self._steps_before + start):
             own = np.random.default_rng([self._seed, step])
             if self._patterns is None:
                 self._revise(network, own.spawn(1)[0])

@@ -1,10 +1,12 @@
 """A foothold for the words, a short attempt, and a long one if validation is not yet solved."""
 
 import logging
+import math
 from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
+from torch import Tensor
 
 from groundling.encoders.regions.base import Facet
 from groundling.models.card import ModelCard
@@ -13,7 +15,11 @@ from groundling.models.nes.logic.model import LogicNes
 from groundling.models.nes.logic.router import move_prior
 from groundling.models.nes.logic.training.foothold import find_foothold
 from groundling.models.nes.logic.training.objective import LogicObjective
-from groundling.models.nes.logic.training.resets import forget_idle_classifiers
+from groundling.models.nes.logic.training.resets import (
+    false_properties,
+    forget_idle_classifiers,
+    forget_meanings,
+)
 from groundling.models.nes.logic.training.sampling import content_words, pattern_sizes
 from groundling.models.nes.logic.training.search import (
     EXACT_STEPS,
@@ -26,6 +32,7 @@ from groundling.models.recipe import Attempt, Recipe, is_solved
 from groundling.runtime.cost import Cost
 from groundling.runtime.interface import Model, Sizes
 from groundling.runtime.network import Network
+from groundling.runtime.processes import current_group
 from groundling.training.loop import Run
 from groundling.training.optimiser import ParameterGroup, Schedule
 
@@ -33,6 +40,7 @@ logger = logging.getLogger(__name__)
 
 _FOOTHOLD_STEPS = 400
 _SHORT_STEPS = 600
+_CORRECTING_STEPS, _CORRECTING_BEGINS = 500, 0.6
 _MOST_EXACT_STEPS, _STEPS_FOR_A_PATTERN = 2375, 0.8
 _EPOCHS = 40
 _FEWEST_STEPS = 400
@@ -63,27 +71,48 @@ class LogicRecipe(Recipe):
         search = search_for(run.task, sizes)
         assert isinstance(network.model, LogicNes)
         network.model.router.prior.copy_(move_prior(holders=card.holders, varied=search.varied))
+        meanings = network.model.lexicon.meanings(network.embedding.table.weight.detach())
+        footholds = meanings.classifier.any(1).cpu()
         if search.exact and not card.config.steps:
             schedule = _with_races(schedule, len(sizes))
         is_simple = self._promising or len(sizes) <= FEW_PATTERNS
         if not card.config.steps and schedule.steps > 2 * _SHORT_STEPS and is_simple:
             short = replace(self.schedule(run, card), steps=_SHORT_STEPS)
-            kept = self._attempt(run, card, deepcopy(network), short, search)
+            kept = self._attempt(run, card, deepcopy(network), short, search, footholds)
             hopeless = kept.fit.best.validation_accuracy < self._promising
             if is_solved(kept) or hopeless or not run.clock.allows_another_attempt():
                 return kept
-        latest = self._attempt(run, card, network, schedule, search)
-        attempts = [latest] if kept is None else [kept, latest]
-        return min(attempts, key=lambda attempt: attempt.fit.best.validation_loss)
+        latest = self._attempt(run, card, network, schedule, search, footholds)
+        kept = _better(kept or latest, latest)
+        may_go_on = search.exact and not card.config.steps and run.clock.allows_another_attempt()
+        if is_solved(kept) or not may_go_on:
+            return kept
+        return self._corrected(run, kept, search, footholds)
+
+    def _corrected(self, run: Run, kept: Attempt, search: Search, footholds: Tensor) -> Attempt:
+        """Learn the false properties afresh, unless validation objects."""
+        suspects = current_group().agree(false_properties, kept.network, run.task, footholds)
+        if not suspects:
+            return kept
+        words = ", ".join(kept.card.words[row - 1] for row in suspects)
+        logger.info(f"Often wrong when read as a property: {words}")
+        network, steps = deepcopy(kept.network), min(_CORRECTING_STEPS, kept.schedule.steps)
+        forget_meanings(network, suspects)
+        checks = math.ceil(steps / STEPS_BETWEEN_RACES)
+        schedule = replace(kept.schedule, steps=steps, checks=checks, begins=_CORRECTING_BEGINS)
+        return _better(kept, self._attempt(run, kept.card, network, schedule, search, footholds))
 
     def _attempt(
-        self, run: Run, card: ModelCard, network: Network, schedule: Schedule, search: Search
+        self,
+        run: Run,
+        card: ModelCard,
+        network: Network,
+        schedule: Schedule,
+        search: Search,
+        footholds: Tensor,
     ) -> Attempt:
         logger.info(f"Attempt {len(run.fits) + 1}, with the whole logic")
-        assert isinstance(network.model, LogicNes)
-        meanings = network.model.lexicon.meanings(network.embedding.table.weight.detach())
-        footholds = meanings.classifier.any(1).cpu()
-        objective = LogicObjective(run.task, card.seed, schedule.steps, footholds, search)
+        objective = LogicObjective(run.task, card.seed, schedule, footholds, search)
         attempt = self.attempt(run, card, network, schedule, objective)
         forget_idle_classifiers(network, run.task)
         return attempt
@@ -103,6 +132,10 @@ class LogicRecipe(Recipe):
             ParameterGroup([*network.embedding.parameters()], weight_decay=0.03),
             ParameterGroup(features, rate_factor=0.5, weight_decay=0.01),
         ]
+
+
+def _better(*attempts: Attempt) -> Attempt:
+    return min(attempts, key=lambda attempt: attempt.fit.best.validation_loss)
 
 
 def _with_races(schedule: Schedule, patterns: int) -> Schedule:

@@ -7,11 +7,10 @@ from torch.nn import functional
 from groundling.models.nes.logic.lexicon import PLACES
 from groundling.models.nes.logic.moves import Operator
 from groundling.models.nes.logic.training.links import LEAST_SIZE
-from groundling.models.nes.logic.training.usage import Usage
+from groundling.models.nes.logic.training.usage import OFTEN_WRONG, Usage
 from groundling.runtime.processes import current_group
 
 _FEWEST_LINKS = 10
-_OFTEN_WRONG = 0.15
 _SAME_WAY = 0.8  # the cosine of two keys
 _MOSTLY, _NEARLY_ALL, _LEAST_KEPT = 0.75, 0.9, 0.85
 
@@ -33,7 +32,7 @@ def try_as_orders(usage: Usage) -> None:
     """
     relations, orders = usage.meanings().relation_key, usage.meanings().order_key
     is_relation = (relations.norm(dim=1) > LEAST_SIZE) & (orders.norm(dim=1) < LEAST_SIZE)
-    tried = is_relation & (usage.error_rates > _OFTEN_WRONG)
+    tried = is_relation & (usage.error_rates > OFTEN_WRONG)
     usage.change("order_key", relations.where(tried[:, None], orders))
 
 

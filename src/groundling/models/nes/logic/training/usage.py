@@ -17,6 +17,7 @@ from groundling.runtime.probabilities import UNCALIBRATED
 from groundling.runtime.processes import current_group
 from groundling.training.task import Task
 
+OFTEN_WRONG = 0.15
 _ROWS_SCORED, _USES_IMAGINED = 1000, 10
 
 
@@ -30,11 +31,7 @@ class Usage:
         self._words, self.table_rows = words.numpy(), self._spellings[:, 0]
         self._sentences = said = Sentences(network, task.corpus, rows)
         self._forest = Forest(said.router.draw(said.gaps)[:, 0], said.lengths, said.content)
-        scored = task.score(network, rows[:_ROWS_SCORED])
-        wrong = scored.rows[~scored.metrics(UNCALIBRATED).correct.numpy()]
-        size = len(self._embedding.table.weight)
-        errors, uses = (task.word_uses(own, size) for own in (wrong, scored.rows))
-        self.error_rates = torch.from_numpy(errors / (uses + _USES_IMAGINED))[self.table_rows]
+        self.error_rates = error_rates(network, task, rows[:_ROWS_SCORED])[self.table_rows]
 
     def meanings(self) -> Meanings:
         spellings = self._spellings.to(self._embedding.table.weight.device)
@@ -66,3 +63,11 @@ class Usage:
         places = summed_by_node(self._sentences.words.place, forest, rows).cpu()
         logits = places[forest.operator == Operator.RANK] + torch.tensor(PLACE_PRIOR)
         return logits.argmax(1) >= PLACES
+
+
+def error_rates(network: Network, task: Task, rows: Indices) -> Tensor:
+    """For each row of the embedding table, the share of its word's uses here that go wrong."""
+    scored, size = task.score(network, rows), len(network.embedding.table.weight)
+    wrong = scored.rows[~scored.metrics(UNCALIBRATED).correct.numpy()]
+    errors, uses = (task.word_uses(own, size) for own in (wrong, rows))
+    return torch.from_numpy(errors / (uses + _USES_IMAGINED))
