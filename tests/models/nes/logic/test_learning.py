@@ -2,6 +2,7 @@
 
 import json
 import logging
+from dataclasses import replace
 from random import Random
 
 import numpy as np
@@ -95,6 +96,51 @@ NEW_FORMS = {
 }
 
 
+def test_lifted_first_meanings_are_clearly_true_of_their_things(monkeypatch):
+    def scores(share):
+        def find(network, task, _, *more):
+            foothold.lift(network, share * foothold.find_foothold(network, task, 100, *more))
+
+        monkeypatch.setattr(recipe, "find_foothold", find)
+        trained = Grounder.train(rows(600), config={"steps": 1})
+        each = (trained.word_scores(scene_of((0, 0), (1, 1), (2, 2)), word) for word in HUES)
+        return np.array([*each])
+
+    lifted = scores(1)
+    assert scores(0).diagonal().min() < 0.7 < lifted.diagonal().min()
+    assert lifted[~np.eye(3, dtype=bool)].max() < 0.3
+
+
+@pytest.mark.parametrize(
+    ("accuracies", "lifted"),
+    [
+        ([1.0], []),
+        ([0.95, 0.98], []),
+        ([0.5, 1.0], [2]),
+        ([0.95, 0.96, 1.0], [3]),
+        ([0.5, 0.6, 0.7], [2]),
+    ],
+)
+def test_a_stuck_attempt_is_followed_by_one_from_the_other_start(monkeypatch, accuracies, lifted):
+    made, lifts, attempt = [], [], recipe.LogicRecipe._attempt
+
+    def scripted(self, run, card, network, schedule, *more):
+        real = attempt(self, run, card, network, replace(schedule, steps=1), *more)
+        accuracy = accuracies[len(made)]
+        made.append(real)
+        scores = {"validation_accuracy": accuracy, "validation_loss": 1 - accuracy}
+        run.fits[-1] = replace(real.fit, best=real.fit.best.model_copy(update=scores))
+        return replace(real, fit=run.fits[-1])
+
+    monkeypatch.setattr(recipe.LogicRecipe, "_attempt", scripted)
+    monkeypatch.setattr(recipe, "lift", lambda *_: lifts.append(len(made) + 1))
+    monkeypatch.setattr(recipe, "false_properties", lambda *_: [])
+    monkeypatch.setattr(recipe, "_FOOTHOLD_STEPS", 2)
+    monkeypatch.setattr(recipe, "_FEWEST_STEPS", 1500)
+    Grounder.train(rows(60))
+    assert (len(made), lifts) == (len(accuracies), lifted)
+
+
 def test_a_scene_is_compared_with_others_of_its_size_or_else_with_all():
     lacking, sizes = (
         torch.tensor([[1.0], [1.0], [0.0], [1.0], [0.0]]),
@@ -139,6 +185,7 @@ def test_an_unsolved_attempt_goes_on_without_its_false_properties(monkeypatch, c
     monkeypatch.setattr(recipe, "_EPOCHS", 0)
     monkeypatch.setattr(recipe, "_FEWEST_STEPS", 4)
     monkeypatch.setattr(recipe, "false_properties", lambda *_: [1])
+    monkeypatch.setattr(recipe, "_STUCK", 0)
     with caplog.at_level(logging.INFO, "groundling"):
         Grounder.train(rows(60))
     assert seen == pytest.approx([0.25, 0.5, 0.75, 1, 0.7, 0.8, 0.9, 1])

@@ -82,7 +82,7 @@ class Lexicon(nn.Module):
         context, own = word_vectors.split([self.sizes[0], sum(self.sizes[1:])], dim=-1)
         return Meanings(context, *(own * _SCALE).split(self.sizes[1:], dim=-1))
 
-    def lowered(self, word_vectors: Tensor, logit: float) -> Tensor:
+    def lowered(self, word_vectors: Tensor, logit: Tensor | float) -> Tensor:
         """The vectors of the same words, with every logit of their classifiers lower by this."""
         lowered = word_vectors.clone()
         lowered[:, sum(self.sizes[:2])] -= logit / (_SCALE * _THRESHOLD_SCALE)

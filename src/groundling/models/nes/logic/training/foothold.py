@@ -35,6 +35,7 @@ _BATCHES_SORTED_TOGETHER = 4
 _WORD_RATE, _FEATURE_RATE, _TOPIC_RATE = 0.01, 0.003, 0.03
 _START_LOWER = 6.0
 """Here a word starts out true of few things, so that its presence has a gradient."""
+_SURE_LOGIT = 4.0
 _PRESENCE, _SPARSITY = 0.01, 0.01
 _BATCHES_TESTED = 48
 _LEAST_DEVIATIONS = 3.5
@@ -64,8 +65,11 @@ class _Topic(nn.Module):
 
 def find_foothold(
     network: Network, task: Task, steps: int, random: np.random.Generator, clock: Clock
-) -> None:
-    """Teach the classifiers to tell a sentence's own scene from others, and keep the sure ones."""
+) -> Tensor:
+    """Teach the classifiers to tell a sentence's own scene from others, and keep the sure ones.
+
+    They only half fit their things. Returns what would `lift` each row of the embedding table.
+    """
     model, truth, corpus = network.model, task.supervision, task.corpus
     assert isinstance(model, LogicNes)
     # A count of zero, like a false sentence, names things that may well be absent.
@@ -123,10 +127,12 @@ def find_foothold(
 
     network.eval()
     with torch.no_grad():
-        expected, observed = table.new_zeros(2, len(table))
+        expected, observed, lifts = table.new_zeros(3, len(table))
         for _ in range(min(_BATCHES_TESTED, 1 + len(rows) // _ROWS)):
             batch, uses, table_rows, logits = read()
-            lacking = _lacking(logits, batch.region_mask)[batch.scene_index]
+            best, middle = _best_and_middle(logits, batch.region_mask)
+            lacking = (best < middle).to(logits)[batch.scene_index]
+            lifts[table_rows] = (-middle).minimum(_SURE_LOGIT - best.amax(0)).clamp(min=0)
             usual = _among_peers(lacking, batch.region_mask.sum(1)[batch.scene_index])
             expected.index_add_(0, table_rows, (uses * usual).sum(0))
             observed.index_add_(0, table_rows, (uses * lacking).sum(0))
@@ -139,6 +145,15 @@ def find_foothold(
     if has_attributes and search_for(task, pattern_sizes(task, content)).varied:
         sure[_teach(network, FirstMeanings.of(network, task, rows, _SPATIAL), counted)] = True
     _keep_only(network, task, sure)
+    return lifts.where(sure, 0)
+
+
+@torch.no_grad()
+def lift(network: Network, lifts: Tensor) -> None:
+    """Make the first meanings clearly true of their things."""
+    assert isinstance(network.model, LogicNes)
+    table = network.embedding.table.weight
+    table[1:] = network.model.lexicon.lowered(table[1:], -lifts[1:])
 
 
 def _teach(network: Network, first: FirstMeanings, counted: Tensor) -> Tensor:
@@ -176,12 +191,12 @@ def _among_peers(values: Tensor, sizes: Tensor) -> Tensor:
     return peers @ values / peers.sum(1, keepdim=True)
 
 
-def _lacking(logits: Tensor, region_mask: Tensor) -> Tensor:
-    """[scene, spelling]: whether no region is in the upper half of the word's range."""
+def _best_and_middle(logits: Tensor, region_mask: Tensor) -> tuple[Tensor, Tensor]:
+    """[scene, spelling] the highest logit, and [spelling] the middle of the word's range."""
     mask = region_mask[:, None]
     best = logits.masked_fill(~mask, -torch.inf).amax(-1)
     worst = logits.masked_fill(~mask, torch.inf).amin(-1)
-    return (best < (best.amax(0) + worst.amin(0)) / 2).to(logits)
+    return best, (best.amax(0) + worst.amin(0)) / 2
 
 
 @torch.no_grad()

@@ -1,4 +1,4 @@
-"""A foothold for the words, a short attempt, and a long one if validation is not yet solved."""
+"""A foothold for the words, a short attempt, and longer ones while validation is not solved."""
 
 import logging
 import math
@@ -13,7 +13,7 @@ from groundling.models.card import ModelCard
 from groundling.models.nes.logic.lexicon import meaning_sizes
 from groundling.models.nes.logic.model import LogicNes
 from groundling.models.nes.logic.router import move_prior
-from groundling.models.nes.logic.training.foothold import find_foothold
+from groundling.models.nes.logic.training.foothold import find_foothold, lift
 from groundling.models.nes.logic.training.objective import LogicObjective
 from groundling.models.nes.logic.training.resets import (
     false_properties,
@@ -40,6 +40,7 @@ logger = logging.getLogger(__name__)
 
 _FOOTHOLD_STEPS = 400
 _SHORT_STEPS = 600
+_FADED, _STUCK = 0.9, 0.97
 _CORRECTING_STEPS, _CORRECTING_BEGINS = 500, 0.6
 _MOST_EXACT_STEPS, _STEPS_FOR_A_PATTERN = 2375, 0.8
 _EPOCHS = 40
@@ -65,7 +66,7 @@ class LogicRecipe(Recipe):
     def train(self, run: Run, card: ModelCard, network: Network) -> Attempt:
         steps = min(_FOOTHOLD_STEPS, self.schedule(run, card).steps)
         random = np.random.default_rng(card.seed)
-        find_foothold(network.move(run.device), run.task, steps, random, run.clock)
+        lifts = find_foothold(network.move(run.device), run.task, steps, random, run.clock)
         schedule, kept = self.schedule(run, card), None
         sizes = pattern_sizes(run.task, content_words(network, run.task))
         search = search_for(run.task, sizes)
@@ -75,17 +76,28 @@ class LogicRecipe(Recipe):
         footholds = meanings.classifier.any(1).cpu()
         if search.exact and not card.config.steps:
             schedule = _with_races(schedule, len(sizes))
+
+        def attempt(schedule: Schedule, *, lifted: bool) -> Attempt:
+            own = deepcopy(network)
+            if lifted:
+                lift(own, lifts)
+            return self._attempt(run, card, own, schedule, search, footholds)
+
         is_simple = self._promising or len(sizes) <= FEW_PATTERNS
         if not card.config.steps and schedule.steps > 2 * _SHORT_STEPS and is_simple:
-            short = replace(self.schedule(run, card), steps=_SHORT_STEPS)
-            kept = self._attempt(run, card, deepcopy(network), short, search, footholds)
-            hopeless = kept.fit.best.validation_accuracy < self._promising
+            kept = attempt(replace(self.schedule(run, card), steps=_SHORT_STEPS), lifted=False)
+            hopeless = _accuracy(kept) < self._promising
             if is_solved(kept) or hopeless or not run.clock.allows_another_attempt():
                 return kept
-        latest = self._attempt(run, card, network, schedule, search, footholds)
+        # Faint first meanings can fade away. Clear ones can turn a mostly negated relation round.
+        lifted = search.exact and kept is not None and _accuracy(kept) < _FADED
+        latest = attempt(schedule, lifted=lifted)
         kept = _better(kept or latest, latest)
-        may_go_on = search.exact and not card.config.steps and run.clock.allows_another_attempt()
-        if is_solved(kept) or not may_go_on:
+        if not search.exact or card.config.steps:
+            return kept
+        if _accuracy(kept) < _STUCK and run.clock.allows_another_attempt():
+            kept = _better(kept, attempt(schedule, lifted=not lifted))
+        if is_solved(kept) or not run.clock.allows_another_attempt():
             return kept
         return self._corrected(run, kept, search, footholds)
 
@@ -132,6 +144,10 @@ class LogicRecipe(Recipe):
             ParameterGroup([*network.embedding.parameters()], weight_decay=0.03),
             ParameterGroup(features, rate_factor=0.5, weight_decay=0.01),
         ]
+
+
+def _accuracy(attempt: Attempt) -> float:
+    return attempt.fit.best.validation_accuracy
 
 
 def _better(*attempts: Attempt) -> Attempt:
