@@ -99,7 +99,7 @@ NEW_FORMS = {
 def test_lifted_first_meanings_are_clearly_true_of_their_things(monkeypatch):
     def scores(share):
         def find(network, task, _, *more):
-            foothold.lift(network, share * foothold.find_foothold(network, task, 100, *more))
+            return share * foothold.find_foothold(network, task, 100, *more)
 
         monkeypatch.setattr(recipe, "find_foothold", find)
         trained = Grounder.train(rows(600), config={"steps": 1})

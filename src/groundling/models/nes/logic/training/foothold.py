@@ -145,7 +145,7 @@ def find_foothold(
     if has_attributes and search_for(task, pattern_sizes(task, content)).varied:
         sure[_teach(network, FirstMeanings.of(network, task, rows, _SPATIAL), counted)] = True
     _keep_only(network, task, sure)
-    return lifts.where(sure, 0)
+    return torch.where(sure, lifts, 0)
 
 
 @torch.no_grad()

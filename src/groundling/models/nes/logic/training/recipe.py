@@ -90,7 +90,8 @@ class LogicRecipe(Recipe):
             if is_solved(kept) or hopeless or not run.clock.allows_another_attempt():
                 return kept
         # Faint first meanings can fade away. Clear ones can turn a mostly negated relation round.
-        lifted = search.exact and kept is not None and _accuracy(kept) < _FADED
+        has_faded = kept is not None and _accuracy(kept) < _FADED
+        lifted = search.exact and (has_faded or bool(card.config.steps))
         latest = attempt(schedule, lifted=lifted)
         kept = _better(kept or latest, latest)
         if not search.exact or card.config.steps:
