@@ -26,10 +26,10 @@ class Schedule:
     """Steps for which the `late` groups of parameters stand still."""
     patient: bool = False
     """Whether to go on to the last step even when validation no longer improves."""
-    begins: float = 0.0
-    """The model's `progress` before the first step, for an attempt that goes on from another."""
     keeps_last: bool = False
     """Whether to end with the last weights, whatever validation makes of the earlier ones."""
+    begins: float = 0.0
+    """The model's `progress` before the first step, for an attempt that goes on from another."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Changes to the words that leave the answers as they are, so that no gradient leads to them."""
+"""Changes to the words that no gradient leads to, since the answers are nearly right."""
 
 import torch
 from torch import Tensor
@@ -30,7 +30,8 @@ def try_as_orders(usage: Usage) -> None:
 
     "The second leftmost" is nearly "one that has one thing to its left".
     """
-    relations, orders = usage.meanings().relation_key, usage.meanings().order_key
+    meanings = usage.meanings()
+    relations, orders = meanings.relation_key, meanings.order_key
     is_relation = (relations.norm(dim=1) > LEAST_SIZE) & (orders.norm(dim=1) < LEAST_SIZE)
     tried = is_relation & (usage.error_rates > OFTEN_WRONG)
     usage.change("order_key", relations.where(tried[:, None], orders))
