@@ -79,3 +79,23 @@ def owl_vit(folder):
     (folder / "merges.txt").write_text("#version: 0.2\n")
     (folder / "tokenizer_config.json").write_text("{}")
     return folder
+
+
+def siglip(folder):
+    transformers, tokenizers = _transformers(), pytest.importorskip("tokenizers")
+    tower = {
+        "hidden_size": 16,
+        "intermediate_size": 16,
+        "num_hidden_layers": 1,
+        "num_attention_heads": 2,
+    }
+    config = transformers.SiglipConfig(
+        text_config={**tower, "max_position_embeddings": 8},
+        vision_config={**tower, "image_size": 32},
+    )
+    transformers.SiglipModel(config).save_pretrained(folder)
+    words = {word: index for index, word in enumerate(["?", "</s>", "red", "blue", "truck"])}
+    tokenizer = tokenizers.Tokenizer(tokenizers.models.WordLevel(words, unk_token="?"))
+    tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.Whitespace()
+    tokenizer.save(str(folder / "tokenizer.json"))
+    return folder

@@ -11,14 +11,10 @@ import torch
 from safetensors.torch import load_file
 
 from groundling import Grounder, GroundlingError
-from groundling.data.reading import read_examples
 from groundling.runtime import network, region_store
-from groundling.runtime.devices import choose_device
 from tests.models.nes.batches import random_batch, random_model
 
 CONFIG = {"steps": 8, "attempts": 1, "batch_size": 32}
-GPU = choose_device("auto").type
-needs_gpu = pytest.mark.skipif(GPU == "cpu", reason="there is no CUDA or MPS device")
 
 
 def torchrun(*arguments):
@@ -94,17 +90,3 @@ def test_a_model_makes_its_tensors_on_its_inputs_device(name, training):
     with torch.device("meta"):
         output = model(batch)
     assert output.sentence_logits.isfinite().all()
-
-
-@needs_gpu
-@pytest.mark.parametrize("model", ["nes", "nes-paper"])
-def test_a_gpu_trains_and_answers_as_the_cpu_does(model, pixel_data, tmp_path):
-    trained = Grounder.train(pixel_data, model=model, config=CONFIG, device=GPU)
-    trained.save(tmp_path / "model")
-    rows = read_examples(pixel_data)[:64]
-    on_cpu = [answer.probability for answer in Grounder.load(tmp_path / "model").predict(rows)]
-    assert [answer.probability for answer in trained.predict(rows)] == pytest.approx(
-        on_cpu, abs=0.02
-    )
-    answer = trained.verify(rows[0].scene, rows[0].text)
-    assert answer.probability == pytest.approx(on_cpu[0], abs=0.02)

@@ -22,13 +22,16 @@ _AT_ONCE = 8
 
 
 class Siglip:
-    """Nothing is fetched until a vector is asked for, nor loaded until the cache lacks one."""
+    """Nothing is fetched until a vector is asked for, nor loaded until the cache lacks one.
+
+    It runs on the `device` that it has by then, and its vectors are on the CPU.
+    """
 
     def __init__(
         self, name: str = SIGLIP, revision: str | None = None, *, precise: bool = False
     ) -> None:
         self.name, self._revision = name, revision
-        self._dtype = torch.bfloat16 if has_fast_bfloat16() and not precise else torch.float32
+        self.device, self._precise = torch.device("cpu"), precise
 
     @cached_property
     def checkpoint(self) -> HubModel:
@@ -36,7 +39,9 @@ class Siglip:
 
     @cached_property
     def network(self) -> Any:
-        return self.checkpoint.load("SiglipModel").to(self._dtype)
+        halved = self.device.type == "cpu" and has_fast_bfloat16() and not self._precise
+        dtype = torch.bfloat16 if halved else torch.float32
+        return self.checkpoint.load("SiglipModel").to(self.device, dtype)
 
     def crops(self, picture: Image.Image, boxes: Sequence[Box]) -> Tensor:
         """[box, feature]"""
@@ -59,12 +64,15 @@ class Siglip:
             picture.resize((side, side), Image.Resampling.BICUBIC, (x0, y0, x1, y1))
             for x0, y0, x1, y1 in boxes
         ]
-        pixels = torch.stack([self.checkpoint.pixels(crop) for crop in crops]).to(self._dtype)
+        pixels = torch.stack([self.checkpoint.pixels(crop) for crop in crops])
+        pixels = pixels.to(self.device, self.network.dtype)
         return _unit(self.network.vision_model(pixel_values=pixels).pooler_output)
 
     @torch.no_grad()
     def encode_texts(self, texts: Sequence[str]) -> Tensor:
-        tokens = torch.tensor([self._tokenizer.encode(text).ids for text in texts])
+        tokens = torch.tensor(
+            [self._tokenizer.encode(text).ids for text in texts], device=self.device
+        )
         return _unit(self.network.text_model(input_ids=tokens).pooler_output)
 
     def _cached(self, keys: Sequence[str], encode: Callable[[list[int]], Tensor]) -> Tensor:
@@ -94,4 +102,4 @@ class Siglip:
 
 
 def _unit(vectors: Tensor) -> Tensor:
-    return functional.normalize(vectors.float())
+    return functional.normalize(vectors.float()).cpu()

@@ -19,6 +19,7 @@ from groundling.models.registry import recipe_of
 from groundling.models.train import fixed_threads
 from groundling.progress import progress_bars, tracked
 from groundling.runtime.batching import Indices
+from groundling.runtime.devices import seeded
 from groundling.runtime.network import Network
 from groundling.runtime.processes import current_group
 from groundling.training.checkpoints import Checkpoint
@@ -57,8 +58,7 @@ def train_further(
         )
     if (group := current_group()).size > 1:
         raise GroundlingError("training goes on from a model in one process only")
-    with torch.random.fork_rng(devices=[]), fixed_threads(config.threads):
-        torch.manual_seed(seed)
+    with seeded(seed, earlier.device), fixed_threads(config.threads):
         if card.glossary is not None:
             from groundling.models.english.training.new_words import teach_words
 

@@ -18,6 +18,7 @@ from groundling.models.preparation import prepare_task
 from groundling.models.recipe import Attempt
 from groundling.models.registry import recipe_of
 from groundling.progress import progress_bars
+from groundling.runtime.devices import seeded
 from groundling.runtime.network import Network
 from groundling.runtime.processes import current_group
 from groundling.training.checkpoints import Checkpoint
@@ -56,11 +57,10 @@ def train(
             card = card.updated(config=config.updated(word_size=width), borrowed=borrowed)
         identity = f"{card.model_dump_json()} {task.checksum()}" if checkpoint_path else ""
         checkpoint = Checkpoint(checkpoint_path, identity, group)
-        torch.manual_seed(seed)
         open_text = None if "open-text" in config.ablate else OpenText.of(task)
         random = np.random.default_rng(seed)
         run = Run(task, open_text, device, random, checkpoint, bars, clock=clock or Clock())
-        with fixed_threads(config.threads):
+        with seeded(seed, device), fixed_threads(config.threads):
             network = build_network(card)
             network.embedding.start_from(vectors)
             recipe.prepare(network, task)

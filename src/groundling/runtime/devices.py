@@ -1,7 +1,8 @@
-"""Where a network runs, and at what precision."""
+"""Where a network runs, at what precision, and with which random numbers."""
 
 import os
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 import torch
 
@@ -31,3 +32,22 @@ def mixed_precision(device: torch.device) -> AbstractContextManager[object]:
     if device.type == "mps" and torch.backends.mps.is_macos_or_newer(14, 0):
         return torch.autocast("mps", torch.bfloat16)
     return nullcontext()
+
+
+@contextmanager
+def seeded(seed: int, device: torch.device) -> Iterator[None]:
+    """The caller's random numbers go on afterwards as if untouched, on every device."""
+    with torch.random.fork_rng(devices=[]), _seeded_gpu(seed, device):
+        torch.default_generator.manual_seed(seed)
+        yield
+
+
+@contextmanager
+def _seeded_gpu(seed: int, device: torch.device) -> Iterator[None]:
+    if device.type == "cpu":
+        yield
+        return
+    with torch.random.fork_rng([device], device_type=device.type):
+        state = torch.Generator(device).manual_seed(seed).get_state()
+        torch.get_device_module(device).set_rng_state(state, device)
+        yield

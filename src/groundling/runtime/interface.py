@@ -129,6 +129,13 @@ class ExplainingModel(Model):
 
 
 @runtime_checkable
+class StaysOnCpu(Protocol):
+    """A model of many small steps, which has only some part that is worth running on a GPU."""
+
+    def use_device(self, device: torch.device) -> None: ...
+
+
+@runtime_checkable
 class ScoresWords(Protocol):
     """A model whose words can be tried on their own."""
 

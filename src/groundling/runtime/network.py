@@ -13,7 +13,7 @@ from groundling.encoders.text.embedding import WordEmbedding
 from groundling.errors import GroundlingError
 from groundling.runtime.cost import Cost
 from groundling.runtime.devices import mixed_precision
-from groundling.runtime.interface import Model, ModelInput, ModelOutput, in_every_scene
+from groundling.runtime.interface import Model, ModelInput, ModelOutput, StaysOnCpu, in_every_scene
 from groundling.runtime.probabilities import RULED_OUT
 
 
@@ -60,6 +60,9 @@ class Network(nn.Module):
 
     def move(self, device: torch.device) -> "Network":
         self.encoder.use_device(device)
+        if isinstance(self.model, StaysOnCpu):
+            self.model.use_device(device)
+            return self
         return self.to(device)
 
     @property

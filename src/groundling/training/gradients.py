@@ -1,7 +1,6 @@
 """The gradient of one batch, from one process or from several."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 
 import numpy as np
 import torch
@@ -9,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from groundling.runtime.batching import Indices
+from groundling.runtime.devices import seeded
 from groundling.runtime.network import Network
 from groundling.runtime.processes import ProcessGroup
 from groundling.training.objective import Objective
@@ -64,7 +64,7 @@ class Gradients:
                 buffer.copy_(value)
             # Every process must take part in every step, even with nothing to add.
             part, share = parts[index] if len(parts[index]) else rows, len(parts[index]) / len(rows)
-            with _seeded(seed + index):
+            with seeded(seed + index, self._network.device):
                 sums[0] += self._one_pass(part, share, last=index == own[-1])
             for total, buffer in zip(sums[1:], self._statistics, strict=True):
                 total += buffer * share
@@ -89,11 +89,3 @@ class Gradients:
                 (objective * (weight * self._group.size)).backward()
             total += loss * weight
         return total
-
-
-@contextmanager
-def _seeded(seed: int) -> Iterator[None]:
-    """The CPU's generator goes on afterwards as if untouched, so it alone needs saving."""
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(seed)
-        yield

@@ -31,7 +31,7 @@ class Description:
 class LookJudge:
     def __init__(self, looks: Looks) -> None:
         self._looks, self._lock = looks, threading.Lock()
-        self._encoder = Siglip(looks.encoder, looks.revision)
+        self.encoder = Siglip(looks.encoder, looks.revision)
         self._texts = lru_cache(_TEXTS_REMEMBERED)(self._encoded_texts)
         self.probes: dict[str, Tensor] = {}
 
@@ -67,7 +67,7 @@ class LookJudge:
     def likeness(self, scene: Scene, phrase: str, regions: Sequence[int]) -> list[float]:
         """Of the phrase as it was said, which keeps what a reading in parts has lost."""
         with self._lock:
-            cosines = self._crops(scene, regions) @ self._encoder.texts([phrase])[0]
+            cosines = self._crops(scene, regions) @ self.encoder.texts([phrase])[0]
         return (self._looks.phrase_weight * cosines).tolist()
 
     def answers(self, scene: Scene, region: int, group: str, noun: str | None) -> dict[str, float]:
@@ -99,12 +99,12 @@ class LookJudge:
     def _crops(self, scene: Scene, regions: Sequence[int]) -> Tensor:
         if scene.image is not None:
             boxes = scene.boxes or ()
-            return self._encoder.crops(load_image(scene.image), [boxes[one] for one in regions])
+            return self.encoder.crops(load_image(scene.image), [boxes[one] for one in regions])
         pictures = (load_image((scene.images or ())[one]) for one in regions)
-        return torch.cat([self._encoder.crops(one, [(0, 0, *one.size)]) for one in pictures])
+        return torch.cat([self.encoder.crops(one, [(0, 0, *one.size)]) for one in pictures])
 
     def _encoded_texts(self, texts: tuple[str, ...]) -> Tensor:
-        return self._encoder.texts([self._looks.prompt.replace("{}", text) for text in texts])
+        return self.encoder.texts([self._looks.prompt.replace("{}", text) for text in texts])
 
     def _group_of(self, word: str) -> list[str]:
         """The others of the word's group."""

@@ -58,6 +58,9 @@ class ReadyNes(ExplainingModel):
         judge = LookJudge(glossary.looks).knowing(glossary.learned)
         self.classifiers = Classifiers(glossary, names, self.geometry, judge)
 
+    def use_device(self, device: torch.device) -> None:
+        self.classifiers.judge.encoder.device = device
+
     def forward(self, batch: ModelInput) -> ModelOutput:
         return self._output(batch, list(self._evaluated(batch)))
 

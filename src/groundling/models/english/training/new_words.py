@@ -195,7 +195,7 @@ def _with_words(
     assert card.glossary is not None
     card = card.updated(glossary=card.glossary.updated(learned=learned))
     taught = build_network(card)
-    assert isinstance(taught.model, ReadyNes)
+    assert isinstance(taught.model, ReadyNes) and isinstance(network.model, ReadyNes)
     stand_ins = {"model.stand_ins.vectors": trials.vectors(taught.model.stand_ins.words)}
     taught.load_state_dict(network.state_dict() | stand_ins)
-    return card, taught
+    return card, taught.move(network.model.classifiers.judge.encoder.device)

@@ -55,6 +55,7 @@ class Trials:
         self._card, self._network, self._model = card, network, network.model
         self._vocabulary = vocabulary_of(card)
         self.names, self._judge = self._model.classifiers.names, _Remembering(card.glossary.looks)
+        self._judge.encoder = self._model.classifiers.judge.encoder
 
     def rows(self, examples: Sequence[Example]) -> list[Row]:
         """Answers in words say nothing of which boxes a word fits, and are left out."""
