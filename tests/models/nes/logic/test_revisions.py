@@ -7,13 +7,16 @@ import pytest
 import torch
 
 from groundling import Example, Grounder
+from groundling.models.nes.logic.cues import cue_columns
 from groundling.models.nes.logic.lexicon import PLACES
 from groundling.models.nes.logic.moves import Move, Operator
+from groundling.models.nes.logic.training.holders import likeliest_names
 from groundling.models.nes.logic.training.revisions import (
     hand_over_keys,
     owned_keys,
     try_as_orders,
     turn_orders,
+    turn_relations,
 )
 from groundling.models.nes.logic.training.usage import Usage
 from groundling.models.preparation import further_task
@@ -117,3 +120,52 @@ def test_a_relation_is_tried_as_an_order_only_if_it_goes_wrong(errors, orders):
     usage.error_rates.fill_(errors)
     try_as_orders(usage)
     assert reading.nonzero("order_key") == orders
+
+
+def with_quantifiers(reading, every):
+    """The usage, with the router saying "every" in the sentences that have one of these words."""
+    usage, column = reading.usage(), cue_columns(Operator.RELATE, "counted").start + 1
+    rows = reading.task.corpus.sentences(reading.task.training_rows)
+    table_rows = rows[0][:, 0][rows[1]]
+    cues = usage._sentences.words.cues.zero_()
+    cues[..., column] = 9 * sum(table_rows == 1 + reading.words.index(word) for word in every)
+    return usage
+
+
+@pytest.mark.parametrize(
+    ("texts", "every", "keys", "expected"),
+    [
+        (
+            ["x on no", "x by a"],
+            ["no"],
+            {"on": (0, 6), "by": (1, 6)},
+            {"on": (0, -6), "by": (1, 6)},
+        ),
+        (["x on all", "x on a"], ["all"], {"on": (0, 6)}, {"on": (0, 6)}),
+        ([*["x on all"] * 5, "x on two"], ["all"], {"on": (0, 6)}, {"on": (0, 6)}),
+        (
+            ["x to left", "x to right", "x on a"],
+            ["right"],
+            {"to": (0, 6), "on": (1, 6)},
+            {"to": (0, 6), "on": (1, 6), "right": (0, -12)},
+        ),
+    ],
+)
+def test_a_relation_is_turned_if_said_of_every_thing_and_never_counted(
+    texts, every, keys, expected
+):
+    numerals = {"two": (2, 6)} if "x on two" in texts else {}
+    reading = Reading(texts, [0, Move.RELATE, 0, 0], relation_key=keys, numeral=numerals)
+    footholds = torch.tensor([word == "x" for word in ["", *reading.words]])
+    turn_relations(with_quantifiers(reading, every), footholds)
+    assert reading.nonzero("relation_key") == expected
+
+
+@pytest.mark.parametrize(
+    "moves", [[0, 0, 0, Move.HOLDS, 0, 0], [0, 0, Move.SHARE, Move.HOLDS, 0, 0]]
+)
+def test_the_few_words_in_most_phrases_for_holders_are_taken_to_name_them(moves):
+    texts = [f"{one} box holds {other} x" for one, other in ("aa", "an", "na", "ea")]
+    reading = Reading([*texts, "t boxes hold a x", "n boxes hold t x"], moves)
+    names = likeliest_names(*reading.usage().in_holder_phrases(), 1 + len(reading.words))
+    assert [reading.words[row - 1] for row in names.nonzero()[0]] == ["box", "boxes"]

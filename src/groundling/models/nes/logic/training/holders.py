@@ -26,6 +26,7 @@ _WEIGHT, _WEIGHT_IF_ANY_WORD = 0.4, 0.1
 _FLOOR = 0.05
 _HELD_WORD_COST = 0.5
 _MOSTLY = 0.8
+_FAITHFULNESS = 4
 
 
 def held_word_costs(moves: Indices, content: Flags) -> NDArray[np.float64]:
@@ -51,6 +52,20 @@ def words_of_holder_scenes(task: Task, table_size: int) -> Tensor:
     return torch.from_numpy(there >= _MOSTLY * anywhere)
 
 
+def likeliest_names(words: Indices, inside: Flags, table_size: int) -> Flags:
+    """[table row]: the few words that are in most phrases for holders, and seldom outside them.
+
+    Of two that go together, the earlier is taken, since the later may be what stands for HOLDS.
+    """
+    there, anywhere = (
+        np.bincount(own, minlength=table_size) for own in (words[inside], words.ravel())
+    )
+    scores = (there * (there / anywhere.clip(min=1)) ** _FAITHFULNESS)[words] * inside
+    best = (scores >= _MOSTLY * scores.max(1, keepdims=True)).argmax(1)
+    wins = np.bincount(words[np.arange(len(words)), best][inside.any(1)], minlength=table_size)
+    return np.asarray(2 * wins > there)
+
+
 class Naming:
     """The words before HOLDS learn to be false of things that hold nothing, and true of a holder.
 
@@ -61,8 +76,16 @@ class Naming:
         any_word = bool(of_holder_scenes.all())
         self._weight = _WEIGHT_IF_ANY_WORD if any_word else _WEIGHT
         # A word that was only ever lowered would end up false of all. But "red" is never raised.
+        self._any_word, self._footholds = any_word, footholds
         raised = of_holder_scenes & ~(footholds & any_word)
         self._words = torch.stack([of_holder_scenes | footholds, raised], dim=1)
+
+    def choose(self, words: Indices, inside: Flags) -> None:
+        """Where every scene has holders, only the readings show which words could name them."""
+        if self._any_word:
+            inside = inside & ~self._footholds.numpy()[words]
+            names = torch.from_numpy(likeliest_names(words, inside, len(self._footholds)))
+            self._words = torch.stack([names | self._footholds, names], dim=1)
 
     def weight(self, progress: float) -> float:
         return self._weight * (1 - ramp(progress, NAMED_BY - 0.1, NAMED_BY + 0.1))

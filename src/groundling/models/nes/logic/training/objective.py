@@ -36,6 +36,7 @@ from groundling.models.nes.logic.training.revisions import (
     hand_over_keys,
     try_as_orders,
     turn_orders,
+    turn_relations,
 )
 from groundling.models.nes.logic.training.sampling import Patterns
 from groundling.models.nes.logic.training.search import EXACT_STEPS, Search
@@ -101,11 +102,16 @@ class LogicObjective(Objective):
     @torch.no_grad()
     def _revise(self, network: Network, random: np.random.Generator) -> None:
         """Early enough for the races to mend any reading that this spoils."""
-        if self._search.exact and _FIRST_REVISION < network.model.progress < _LAST_REVISION:
-            rows = random.permutation(self.task.training_rows)[:_ROWS_REVIEWED]
-            usage = Usage(network, self.task, rows)
+        progress = network.model.progress
+        if not (self._search.exact and _FIRST_RACE < progress < _LAST_REVISION):
+            return
+        rows = random.permutation(self.task.training_rows)[:_ROWS_REVIEWED]
+        usage = Usage(network, self.task, rows)
+        self._naming.choose(*usage.in_holder_phrases())
+        if progress > _FIRST_REVISION:
             hand_over_keys(usage, self._footholds)
             turn_orders(usage)
+            turn_relations(usage, self._footholds)
             try_as_orders(usage)
 
     def _new_lessons(

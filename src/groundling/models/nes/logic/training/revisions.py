@@ -32,7 +32,7 @@ def try_as_orders(usage: Usage) -> None:
     """
     meanings = usage.meanings()
     relations, orders = meanings.relation_key, meanings.order_key
-    is_relation = (relations.norm(dim=1) > LEAST_SIZE) & (orders.norm(dim=1) < LEAST_SIZE)
+    is_relation = _is_strong(relations) & ~_is_strong(orders)
     tried = is_relation & (usage.error_rates > OFTEN_WRONG)
     usage.change("order_key", relations.where(tried[:, None], orders))
 
@@ -40,38 +40,64 @@ def try_as_orders(usage: Usage) -> None:
 def turn_orders(usage: Usage) -> None:
     """An order that is mostly counted from its back is reversed, and places go to the front."""
     meanings, said = usage.meanings(), usage.in_links(Operator.RANK) > 0
-    is_named = meanings.order_key.norm(dim=1) > LEAST_SIZE
-    backwards = is_named & (2 * said[usage.counted_from_back()].sum(0) > said.sum(0))
+    backwards = _is_strong(meanings.order_key) & (
+        2 * said[usage.counted_from_back()].sum(0) > said.sum(0)
+    )
     if current_group().agree(backwards.any().item):
         usage.change("order_key", meanings.order_key * torch.where(backwards, -1, 1)[:, None])
         ends = meanings.place.unflatten(1, (2, PLACES))
         usage.change("place", ends.sort(1, descending=True).values.flatten(1))
 
 
+def turn_relations(usage: Usage, footholds: Tensor) -> None:
+    """A relation that is mostly said of "every" thing is reversed, unless it is also counted.
+
+    Without a count, no scene tells "above no circle" from "below every circle". But the first is
+    the usual thing to say.
+    """
+    keys, uses = usage.meanings().relation_key, usage.in_links(Operator.RELATE)
+    links, is_named = uses.count_nonzero(0), _is_strong(uses @ keys)
+    of_every, of_any = (uses[own & is_named].count_nonzero(0) for own in usage.link_quantifiers())
+    backwards = (of_every > _MOSTLY * links) & (of_every + of_any > _NEARLY_ALL * links)
+    # With a single relation, a word without a key may well be the word for "every".
+    sums = uses[is_named] @ keys
+    may_own = _is_strong(keys) | (_are_alike(sums, sums.sum(0)).float().mean() < _NEARLY_ALL)
+    owns, usual, _ = _owners(uses, keys, backwards & may_own & ~footholds[usage.table_rows])
+    usage.change("relation_key", keys - 2 * usual * owns[:, None])
+
+
 def owned_keys(uses: Tensor, keys: Tensor, may_own: Tensor) -> Tensor:
-    """[word, weight]: new `keys`, if one word for each link of `uses` [link, word] would do.
+    """[word, weight]: new `keys`, if one word for each link of `uses` [link, word] would do."""
+    owns, usual, is_judged = _owners(uses, keys, may_own)
+    usurps = is_judged & _is_strong(keys) & ~owns
+    owned = torch.where(owns[:, None], usual, keys * ~usurps[:, None])
+    # Where words do combine, as in "upper left", no one of them will do.
+    named = uses[_is_strong(uses @ keys)]
+    will_do = _are_alike(named @ owned, named @ keys).float().mean() >= _LEAST_KEPT
+    return owned if usurps.any() and will_do else keys
+
+
+def _owners(uses: Tensor, keys: Tensor, may_own: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """For each word: whether it owns its links, their usual key, and whether it has enough of them.
 
     A word can own a link if it mostly goes with links that point that way. Of several such words,
     one that has a key already comes first, and then the one with most links.
     """
-    sums, is_strong = uses @ keys, keys.norm(dim=1) > LEAST_SIZE
-    is_named = sums.norm(dim=1) > LEAST_SIZE
-    sums, uses = sums[is_named], uses[is_named]
-    is_judged = may_own & (uses.count_nonzero(0) >= _FEWEST_LINKS)
+    uses = uses[_is_strong(uses @ keys)]
+    sums, is_judged = uses @ keys, may_own & (uses.count_nonzero(0) >= _FEWEST_LINKS)
     said = (uses > 0) & is_judged
     usual, suits = torch.zeros_like(keys), torch.zeros_like(said)
     for word in is_judged.nonzero()[:, 0]:
         usual[word] = sums[said[:, word]].median(0).values
         suits[:, word] = said[:, word] & _are_alike(sums, usual[word])
     links = said.sum(0)
-    claims = suits * (suits.sum(0) > _MOSTLY * links) * (links + len(sums) * is_strong)
+    claims = suits * (suits.sum(0) > _MOSTLY * links) * (links + len(sums) * _is_strong(keys))
     wins = claims.argmax(1)[claims.any(1)].bincount(minlength=len(keys))
-    owns = wins > _NEARLY_ALL * suits.sum(0)
-    usurps = is_judged & is_strong & ~owns
-    owned = torch.where(owns[:, None], usual, keys * ~usurps[:, None])
-    # Where words do combine, as in "upper left", no one of them will do.
-    will_do = _are_alike(uses @ owned, sums).float().mean() >= _LEAST_KEPT
-    return owned if usurps.any() and will_do else keys
+    return wins > _NEARLY_ALL * suits.sum(0), usual, is_judged
+
+
+def _is_strong(keys: Tensor) -> Tensor:
+    return keys.norm(dim=1).gt(LEAST_SIZE)
 
 
 def _are_alike(keys: Tensor, others: Tensor) -> Tensor:

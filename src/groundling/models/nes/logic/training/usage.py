@@ -4,8 +4,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from groundling.models.nes.logic.cues import PLACE_PRIOR
-from groundling.models.nes.logic.forest import Forest
+from groundling.models.nes.logic.counting import accepted_counts
+from groundling.models.nes.logic.cues import CUES, PLACE_PRIOR, cue_columns, numeral_prior
+from groundling.models.nes.logic.decisions import Decisions
+from groundling.models.nes.logic.forest import Flags, Forest
 from groundling.models.nes.logic.lexicon import PLACES, Meanings
 from groundling.models.nes.logic.model import LogicNes
 from groundling.models.nes.logic.moves import Operator
@@ -63,6 +65,39 @@ class Usage:
         places = summed_by_node(self._sentences.words.place, forest, rows).cpu()
         logits = places[forest.operator == Operator.RANK] + torch.tensor(PLACE_PRIOR)
         return logits.argmax(1) >= PLACES
+
+    def link_quantifiers(self) -> tuple[Tensor, Tensor]:
+        """[link], for each RELATE: whether it says "every" or its denial, and "some" or "no"."""
+        forest, rows, words = self._forest, np.arange(len(self._words)), self._sentences.words
+        cues, numerals = (
+            summed_by_node(part, forest, rows, governed=True).cpu()[
+                forest.operator == Operator.RELATE
+            ]
+            for part in (words.cues, words.numeral)
+        )
+        decide, priors = Decisions(outright=True), CUES[Operator.RELATE]
+        counted = decide.one_of(cues[:, cue_columns(Operator.RELATE, "counted")], priors["counted"])
+        accepted = accepted_counts(
+            decide.any_of(cues[:, cue_columns(Operator.RELATE, "sides")], priors["sides"]),
+            decide.one_of(numerals, numeral_prior(numerals.shape[1])),
+        )
+        asks_if_any = (accepted[:, 1:] == accepted[:, 1:2]).all(1)
+        return counted[:, 1] > 0, (counted[:, 0] > 0) & asks_if_any
+
+    def in_holder_phrases(self) -> tuple[Indices, Flags]:
+        """[link, place], for each HOLDS: its sentence's words, and those that name the holder."""
+        forest = self._forest
+        subject = forest.parent[forest.operator == Operator.HOLDS]
+        # In "every box [holds a circle]", the holder is named one phrase further out.
+        is_scope = forest.operator[subject] == Operator.ARGUMENT
+        subject = np.where(is_scope, forest.parent[subject], subject)
+        reading, places = forest.reading[subject], np.arange(self._words.shape[1])
+        link, place = (places < self._sentences.lengths[reading, None]).nonzero()
+        words = np.zeros((len(subject), len(places)), np.int64)
+        words[link, place] = self.table_rows.numpy()[self._words[reading[link], place]]
+        inside = np.zeros(words.shape, bool)
+        inside[link, place] = forest.node_of(reading[link], place) == subject[link]
+        return words, inside
 
 
 def error_rates(network: Network, task: Task, rows: Indices) -> Tensor:
