@@ -54,7 +54,9 @@ def neighbour_rounds(count, seed):
     random = Random(seed)
     for number in range(count):
         kinds, places, named = random.sample(KINDS, 3), random.sample(range(3), 3), number % 2
-        things = [{"kind": kind, "at": at} for kind, at in zip(kinds, places, strict=True)]
+        # At fixed places, "not that one, and the middle one if possible" would do.
+        start = random.randrange(3)
+        things = [{"kind": kind, "at": start + at} for kind, at in zip(kinds, places, strict=True)]
         text = f"the one after the {kinds[places.index(named)]}{chatter(number)}"
         yield Example(Scene(objects=things), text, target=places.index(named + 1))
 
@@ -82,6 +84,18 @@ def test_a_word_stays_true_where_everything_fits_it(listener):
     figs = Scene(objects=[{"kind": "fig", "hue": hue} for hue in HUES])
     fig, pear = listener.find(figs, "fig pear").explanation.words
     assert fig.score > 0.7 and pear.score < 0.3
+
+
+def test_a_denial_holds_among_many_candidates(listener, monkeypatch):
+    lexicon = listener._predictor.network.model.lexicon
+    meanings = lexicon.meanings
+
+    def hesitant(vectors):
+        return (sure := meanings(vectors))._replace(denial=sure.denial.clamp(max=1))
+
+    monkeypatch.setattr(lexicon, "meanings", hesitant)
+    crowd = Scene(objects=[{"kind": "fig", "hue": hue} for hue in ["mo", *["ki"] * 40]])
+    assert listener.find(crowd, "ne mo").referent != 0
 
 
 def test_plain_words_are_explained_as_an_assignment(listener):

@@ -4,8 +4,9 @@ import pytest
 import torch
 
 from groundling.models.nes.games.candidates import Candidates, denied
+from groundling.models.nes.games.chart import Chart
 from groundling.models.nes.games.objective import omission_loss
-from groundling.models.nes.games.readings import Heard, Reading, over_all_readings
+from groundling.models.nes.games.readings import Heard
 
 CERTAIN = 30.0
 PLAIN = Candidates(*[torch.tensor([[True, True, True, False]])] * 2, None)
@@ -16,19 +17,18 @@ HOLDERS = Candidates(
 )
 
 
-def heard_at_random(candidates, words, padding=0):
-    random = torch.Generator().manual_seed(words)
+def heard_at_random(candidates, words, padding=0, seed=0):
+    random = torch.Generator().manual_seed(words + 100 * seed)
     fits = torch.rand(1, words, candidates.mask.shape[1], generator=random, dtype=torch.float64)
-    cuts, denials = 2 * torch.randn(2, 1, words, generator=random, dtype=torch.float64)
+    cuts, *signs = 2 * torch.randn(3, 1, words, generator=random, dtype=torch.float64)
     cuts[:, -1] = CERTAIN
 
     def padded(values, value):
         return torch.cat([values, values.new_full((1, padding, *values.shape[2:]), value)], dim=1)
 
     reads = padded(torch.ones(1, words, dtype=torch.bool), False)
-    return Heard(
-        padded(fits.log(), 0), reads, padded(cuts, CERTAIN), padded(denials, -CERTAIN), candidates
-    )
+    signs = (padded(logits, -CERTAIN) for logits in signs)
+    return Heard(padded(fits.log(), 0), reads, padded(cuts, CERTAIN), *signs, candidates)
 
 
 def every_reading(heard):
@@ -40,8 +40,9 @@ def every_reading(heard):
         phrases = [list(words) for _, words in groupby(range(len(denials)), number.__getitem__)]
         for signs in product([0, 1], repeat=len(phrases)):
             chance, belief = torch.where(torch.tensor(ends) > 0, cuts, 1 - cuts).prod(), 1
-            for words, is_denied in zip(phrases, signs, strict=True):
-                affirmed = (1 - denials[words]).prod()
+            for words, is_denied, was_denied in zip(phrases, signs, (0, *signs), strict=False):
+                carries = was_denied * heard.carries[0, words].sigmoid()
+                affirmed = ((1 - denials[words]) * (1 - carries)).prod()
                 chance = chance * (1 - affirmed if is_denied else affirmed)
                 said = heard.candidates.said(heard.log_fits[:, words].sum(1, keepdim=True))[0, 0]
                 fits = (denied(said) if is_denied else said).exp()[mask]
@@ -54,25 +55,60 @@ def every_reading(heard):
 def test_training_weighs_every_reading(candidates, words, padding):
     readings = list(every_reading(heard_at_random(candidates, words)))
     beliefs = sum(chance * belief for chance, _, belief in readings)
-    choices, is_denied = over_all_readings(heard_at_random(candidates, words, padding))
+    chart = Chart(heard_at_random(candidates, words, padding))
+    choices, is_denied = chart.choices(), chart.denied_words()
     shares = (beliefs / beliefs.sum()).tolist()
     assert choices.exp()[candidates.mask].tolist() == pytest.approx(shares, abs=1e-5)
     expected = sum(chance * signs for chance, signs, _ in readings)
     torch.testing.assert_close(is_denied[0, :words], expected)
 
 
+@pytest.mark.parametrize("candidates", [PLAIN, HOLDERS])
+def test_an_answer_is_the_favourites_best_reading_if_that_picks_it(candidates):
+    regions, agreeing, mended = candidates.mask[0].nonzero()[:, 0], 0, 0
+    for seed in range(40):
+        readings = list(every_reading(heard_at_random(candidates, 4, seed=seed)))
+        favourite = sum(chance * belief for chance, _, belief in readings).argmax()
+        _, signs, belief = max(readings, key=lambda one: one[0] * one[2][favourite])
+        reading = Chart(heard_at_random(candidates, 4, 2, seed)).likeliest()
+        shares = reading.log_fits[0, regions].softmax(0)
+        if belief.argmax() == favourite:
+            agreeing += 1
+            torch.testing.assert_close(shares, belief / belief.sum())
+            assert reading.is_denied[0, reading.phrase[0, :4]].tolist() == signs.bool().tolist()
+        else:
+            mended += int(shares.argmax() == favourite)
+    assert 0 < mended == 40 - agreeing
+
+
+def said(candidates, *words):
+    """Each word is its fits, and its logits for a cut, a denial and carrying one on."""
+    fits, *gates = (torch.tensor([part], dtype=torch.float) for part in zip(*words, strict=True))
+    return Chart(Heard(fits.log(), (fits < 1).any(-1), *gates, candidates)).likeliest()
+
+
 def test_a_denial_rules_out_the_best_fit_of_its_whole_phrase():
     green, not_, dark = [0.9, 0.9, 0.01, 1], [1.0] * 4, [0.3, 0.001, 0.9, 1]
-    heard = Heard(
-        torch.tensor([[green, not_, dark, green]]).log(),
-        reads=torch.tensor([[True, False, True, True]]),
-        cuts=torch.tensor([[1.0, -1, -1, CERTAIN]]),
-        denials=torch.tensor([[-1.0, 1, -1, -1]]),
-        candidates=PLAIN,
-    )
-    reading = Reading.of(heard)
+    words = (green, 5, -5, -5), (not_, -5, 5, -5), (dark, -5, -5, -5), (green, CERTAIN, -5, -5)
+    reading = said(PLAIN, *words)
     assert reading.phrase.tolist() == [[0, 1, 1, 1]]
     assert reading.log_fits[0].exp().tolist() == pytest.approx([0.05, 0.9, 0.01, 0], abs=0.03)
+
+
+@pytest.mark.parametrize(("denial", "denied", "best"), [(5, [True, True], 2), (-5, [False] * 2, 0)])
+def test_a_word_can_carry_a_denial_on_without_making_one(denial, denied, best):
+    pink, gray = [0.9, 0.01, 0.01, 1], [0.1, 0.9, 0.01, 1]
+    reading = said(PLAIN, (pink, 5, denial, -5), (gray, CERTAIN, -5, 5))
+    assert reading.is_denied.tolist() == [denied] and reading.log_fits.argmax() == best
+
+
+@pytest.mark.parametrize(
+    ("green", "phrases"), [([0.01, 0.9, 0.1], [0, 1]), ([0.9, 0.01, 0.01], [0, 0])]
+)
+def test_the_scene_settles_whether_two_words_are_about_one_thing(green, phrases):
+    blue = [1, 1, 0.9, 0.01, 0.3]
+    reading = said(HOLDERS, (blue, -1, -9, -9), ([1, 1, *green], CERTAIN, -9, -9))
+    assert reading.phrase.tolist() == [phrases] and reading.log_fits.argmax() == 0
 
 
 def test_a_holder_fits_if_anything_in_it_does():

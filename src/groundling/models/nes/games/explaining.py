@@ -1,5 +1,6 @@
 """Reads an explanation off the pass that gave the answer."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 from groundling.logic import formulas
@@ -80,20 +81,28 @@ class _Steps(SetSteps):
     def _phrases(self) -> Iterator[Shown[Things]]:
         reading = self._reading
         for phrase in reading.phrase[0, reading.heard.reads[0]].unique().tolist():
-            is_its_own = reading.phrase[0] == phrase
-            words = (is_its_own & reading.heard.reads[0]).nonzero()[:, 0].tolist()
+            words = (
+                ((reading.phrase[0] == phrase) & reading.heard.reads[0]).nonzero()[:, 0].tolist()
+            )
             fits, said = reading.of_things[0, phrase].exp() * self._things, reading.said[0, phrase]
             shown = self._joined("and", [*map(self._word, words)], fits)
             if reading.heard.candidates.owners is not None:
                 step = self._step("related", f"{formulas.HOLDS} ≥ 1", said.exp(), shown)
                 shown = Shown(formulas.Related(formulas.HOLDS, formulas.SOME, shown.formula), step)
             if reading.is_denied[0, phrase]:
-                deniers = (is_its_own & (reading.heard.denials[0] > 0)).nonzero()[:, 0].tolist()
                 best = self._step("ranked", f"{FIT} #1", shares_of_fit(said), shown)
                 ranked: Shown[Things] = Shown(formulas.Ranked(FIT, shown.formula), best)
                 others = denied(said).exp() * reading.heard.candidates.mask[0]
-                shown = self._complement(ranked, others, deniers)
+                shown = self._complement(ranked, others, self._deniers(phrase))
             yield shown
+
+    def _deniers(self, phrase: int) -> list[int]:
+        """The words that deny it or carry the last denial on, or else the likeliest to."""
+        reading, logits = self._reading, self._reading.heard.denials[0]
+        if phrase and reading.is_denied[0, phrase - 1]:
+            logits = logits.maximum(reading.heard.carries[0])
+        logits = logits.where(reading.phrase[0] == phrase, -math.inf)
+        return (logits >= logits.max().clamp(max=0)).nonzero()[:, 0].tolist()
 
     def _word(self, word: int) -> Shown[Things]:
         return self._predicate(word, self._reading.heard.log_fits[0, word].exp() * self._things)

@@ -13,15 +13,15 @@ from groundling.models.nes.layers import region_layer
 _HIDDEN_SIZE = 32
 # Under a ridge, a feature's scale is how far it is believed to matter.
 _HIDDEN_SCALE, _PLAIN_SCALE = 2.0, 0.3
-_GATE_SCALES = (3.0, 3.0, 3.0, 6.0)
-_THRESHOLD_PRIOR, _RELATIVITY_PRIOR, _DENIAL_PRIOR = 0.5, 1.0, -4.0
+_GATE_SCALES = (3.0, 3.0, 3.0, 6.0, 3.0)
+_THRESHOLD_PRIOR, _RELATIVITY_PRIOR, _DENIAL_PRIOR, _CARRY_PRIOR = 0.5, 1.0, -4.0, -3.0
 _MOST_SCALE = 4.0
 _NOISE = 0.15
 GATES = len(_GATE_SCALES)
 
 
 class Meanings(NamedTuple):
-    """Each is [word], and the classifier [word, weight]. The last four, the gates, are logits."""
+    """Each is [word], and the classifier [word, weight]. The last five, the gates, are logits."""
 
     classifier: Tensor
     threshold: Tensor
@@ -29,6 +29,7 @@ class Meanings(NamedTuple):
     cut_before: Tensor
     cut_after: Tensor
     denial: Tensor  # that its phrase is denied
+    carry: Tensor  # that a denial goes on into its phrase, as in "not pink or gray"
 
 
 def meaning_size(facets: tuple[Facet, ...]) -> int:
@@ -61,7 +62,8 @@ class Lexicon(nn.Module):
         if self.shared is not None:
             own = own + general.detach() @ self.shared
         classifier, threshold, gates = own.tensor_split([-1 - GATES, -GATES], dim=-1)
-        relativity, before, after, denial = (gates * gates.new_tensor(_GATE_SCALES)).unbind(-1)
+        gates = gates * gates.new_tensor(_GATE_SCALES)
+        relativity, before, after, denial, carry = gates.unbind(-1)
         return Meanings(
             classifier=classifier,
             threshold=threshold[..., 0] + _THRESHOLD_PRIOR,
@@ -69,6 +71,7 @@ class Lexicon(nn.Module):
             cut_before=before,
             cut_after=after,
             denial=denial + _DENIAL_PRIOR,
+            carry=carry + _CARRY_PRIOR,
         )
 
     def features(self, events: Tensor) -> Tensor:

@@ -1,12 +1,14 @@
 """The listener: a message is cut into phrases, and a candidate must suit every one."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from torch import Tensor
 from torch.nn import functional
 
 from groundling.models.nes.games.candidates import Candidates
+from groundling.models.nes.games.chart import Chart
 from groundling.models.nes.games.explaining import explain
 from groundling.models.nes.games.lexicon import Lexicon, Meanings
 from groundling.models.nes.games.readings import Heard, Reading
@@ -58,12 +60,16 @@ class Listener(ExplainingModel):
             reads=reads,
             cuts=cuts.where(goes_on, _CERTAIN),
             denials=words.denial.where(mask, -_CERTAIN),
+            carries=words.carry.where(mask, -_CERTAIN),
             candidates=candidates,
         )
 
     def _likeliest(self, batch: ModelInput) -> Reading:
         meanings = self.lexicon.meanings(batch.word_vectors)
-        return Reading.of(self.hear(batch, meanings, self.lexicon.features(batch.events)))
+        heard = self.hear(batch, meanings, self.lexicon.features(batch.events))
+        # Some doubt of "not red" would favour the one red thing over each of several others.
+        denials, carries = (one.where(one < 0, _CERTAIN) for one in (heard.denials, heard.carries))
+        return Chart(replace(heard, denials=denials, carries=carries)).likeliest()
 
     def _reads(self, meanings: Meanings) -> Tensor:
         sizes: Tensor = meanings.classifier.norm(dim=-1)

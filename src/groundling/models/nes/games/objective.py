@@ -13,9 +13,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from groundling.models.nes.games.candidates import Candidates
+from groundling.models.nes.games.chart import Chart
 from groundling.models.nes.games.lexicon import GATES, Lexicon
 from groundling.models.nes.games.model import Listener
-from groundling.models.nes.games.readings import Heard, over_all_readings
+from groundling.models.nes.games.readings import Heard
 from groundling.models.nes.settings import ramp
 from groundling.runtime.batching import Indices
 from groundling.runtime.interface import ModelInput
@@ -52,14 +53,14 @@ class GameObjective(Objective):
         heard = model.hear(batch, meanings, features)
         of_gates = torch.as_tensor(rows % 2 == 0, device=device)[:, None]
         is_apart = model.progress < _APART_UNTIL
-        choices, is_denied = over_all_readings(_kept_apart(heard, of_gates) if is_apart else heard)
+        chart = Chart(_kept_apart(heard, of_gates) if is_apart else heard)
         targets = self.task.supervision[rows].referents.int().argmax(1).to(device)
-        chosen = functional.nll_loss(choices, targets)
+        chosen = functional.nll_loss(chart.choices(), targets)
 
         texts, things = _things_of_targets(heard.candidates, targets)
         logits = lexicon.classify(meanings, features[batch.scene_index[texts], things])
         by_word = _said_of_targets(logits.sigmoid(), texts, batch)
-        affirmed = (1 - is_denied.detach()) * ~(of_gates & is_apart)
+        affirmed = (1 - chart.denied_words()) * ~(of_gates & is_apart)
         sizes = lexicon.facet_norms(meanings).log1p().sum(1) * ramp(model.progress, 0.2, 0.6)
         costs = _SPARSITY * sizes + _RELATIVITY * meanings.relativity.sigmoid()
         by_word = affirmed * by_word + batch.at_words(costs)
@@ -88,6 +89,7 @@ def _kept_apart(heard: Heard, of_gates: Tensor) -> Heard:
         log_fits=heard.log_fits.where(~of_gates[..., None], heard.log_fits.detach()),
         cuts=heard.cuts.where(of_gates, heard.cuts.detach()),
         denials=heard.denials.where(of_gates, heard.denials.detach()),
+        carries=heard.carries.where(of_gates, heard.carries.detach()),
     )
 
 
