@@ -1,4 +1,4 @@
-"""Every kind of model on a GPU, against the CPU. Without a GPU these tests skip."""
+"""Every kind of model on a GPU, against the CPU. Without a GPU, most run on a pretended one."""
 
 import shlex
 from contextlib import nullcontext
@@ -65,6 +65,14 @@ def train(tmp_path):
 def shapes(scenes, **options):
     sizes = {"scenes": scenes, "validation_scenes": 10, "test_scenes": 2}
     return generate(ShapeWorldOptions(**sizes, **{"input": "objects"} | options))
+
+
+def test_tensors_on_two_devices_do_not_mix():
+    here, there = torch.ones(2), torch.nn.Linear(2, 2).to(GPU)(torch.ones(2, device=GPU)).detach()
+    for mistake in (lambda: here + there, there.numpy, lambda: here[there.argsort()]):
+        with pytest.raises((RuntimeError, TypeError)):
+            mistake()
+    assert (there[here.long()].cpu() + here).device.type == "cpu"
 
 
 @pytest.mark.parametrize("name", MODELS)

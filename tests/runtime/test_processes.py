@@ -12,7 +12,6 @@ from safetensors.torch import load_file
 
 from groundling import Grounder, GroundlingError
 from groundling.runtime import network, region_store
-from tests.models.nes.batches import random_batch, random_model
 
 CONFIG = {"steps": 8, "attempts": 1, "batch_size": 32}
 
@@ -79,14 +78,3 @@ def test_training_works_with_the_encoder_in_half_precision(pixel_data, monkeypat
     mixed = Grounder.train(pixel_data, config=CONFIG).info.history[0].training_loss
     assert mixed != full
     assert mixed == pytest.approx(full, rel=0.02)
-
-
-@pytest.mark.parametrize("name", ["nes", "nes-paper"])
-@pytest.mark.parametrize("training", [True, False])
-def test_a_model_makes_its_tensors_on_its_inputs_device(name, training):
-    """With `meta` as the default device, any tensor made elsewhere fails the pass."""
-    model = random_model(name, 0, 3, 3, saw_labels=True).train(training)
-    batch = random_batch(0, [4, 1], [3, 5])
-    with torch.device("meta"):
-        output = model(batch)
-    assert output.sentence_logits.isfinite().all()

@@ -65,16 +65,6 @@ def test_gradients_are_finite(name, progress, regions):
     assert all(one.isfinite().all() for one in gradients)
 
 
-@pytest.mark.parametrize("training", [False, True])
-@pytest.mark.parametrize("name", NAMES)
-def test_new_tensors_are_made_on_the_device_of_the_input(name, training):
-    model, batch = random_model(name).train(training), random_batch(REGIONS, LENGTHS)
-    model.progress = 0.1
-    with torch.device("meta"):  # Where any tensor made without a device would land.
-        output = model(batch)
-    assert output.sentence_logits.isfinite().all()
-
-
 def test_only_the_models_that_the_paper_gives_syntax_declare_it():
     kinds = {name: model_class(name) for name in BUILT_IN}
     assert {name: kind.needs for name, kind in kinds.items() if kind.needs} == {

@@ -3,7 +3,6 @@ from math import prod
 from random import Random
 
 import pytest
-import torch
 
 from groundling import Example, Grounder, Scene
 
@@ -121,18 +120,6 @@ def test_odd_messages_and_scenes_get_an_answer(listener, text, count):
     answer = listener.find(Scene(objects=FRUIT.objects[:count]), text)
     assert answer.referent == (0 if count else None)
     json.dumps(answer.to_dict(), allow_nan=False)
-
-
-def test_a_listener_makes_its_tensors_on_its_inputs_device(listener, monkeypatch):
-    model = listener._predictor.network.model
-    forward = model.forward
-
-    def with_meta_as_the_default(batch):
-        with torch.device("meta"):
-            return forward(batch)
-
-    monkeypatch.setattr(model, "forward", with_meta_as_the_default)
-    assert listener.evaluate(fruit_rounds(20, 1)).accuracy > 0.9
 
 
 def test_a_row_is_answered_alike_in_any_batch(listener):

@@ -268,10 +268,9 @@ class Execution:
 
     def _relation_terms(self, run: Run) -> list[Tensor]:
         """A clause has no relation of its own, so its words also name those of its children."""
-        forest, sizes = self.forest, self._phrases.term_sizes[:3]
-        above = forest.governor[forest.parent[run.nodes]]
-        is_clause = self._index(forest.operator[above] > Operator.ARGUMENT)[:, None]
-        lent = self._phrases.terms[:, : sum(sizes)].index_select(0, self._index(above)) * is_clause
+        sizes = self._phrases.term_sizes[:3]
+        above, is_clause = map(self._index, self.forest.lenders(run.nodes))
+        lent = self._phrases.terms[:, : sum(sizes)].index_select(0, above) * is_clause[:, None]
         return [own + more for own, more in zip(run.terms, lent.split(sizes, 1), strict=False)]
 
     def _the_argument(self, run: Run) -> tuple[Tensor, Tensor]:

@@ -70,6 +70,11 @@ class Forest:
         start, end = self._cuts[reading, segment], self._cuts[reading, segment + 1]
         return start, end, self._node_of_segment[reading, segment]
 
+    def lenders(self, links: Indices) -> tuple[Indices, Flags]:
+        """The node above each link, and whether it is a clause, whose words also name the link."""
+        above = self.governor[self.parent[links]]
+        return above, self.operator[above] > Operator.ARGUMENT
+
     def node_of(self, reading: Indices, word: Indices) -> Indices:
         segment = (self._cuts[reading, 1:-1] <= word[:, None]).sum(1)
         return np.asarray(self._node_of_segment[reading, segment])

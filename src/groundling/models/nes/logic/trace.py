@@ -119,8 +119,8 @@ class WeighedTrace(Trace):
         else:
             has_key = self.operator(node) == Operator.RELATE
             weights = torch.cat([meanings.likeness, meanings.relation_key * has_key], dim=1)
-            above = forest.governor[forest.parent[node]]
-            lends = self.operator(node) != Operator.RANK_FROM and above in self.clauses
+            [above], [is_clause] = forest.lenders(np.array([node]))
+            lends = self.operator(node) != Operator.RANK_FROM and is_clause
             own = np.isin(forest.governor[nodes], [node, above] if lends else [node])
         return self._weightiest(weights, own)
 

@@ -55,8 +55,8 @@ class Usage:
         node, links = forest.node_of(*is_said.nonzero()), forest.operator == operator
         counts = np.zeros((len(forest), len(self._spellings)), np.int8)
         np.add.at(counts, (forest.governor[node] if is_relation else node, self._words[is_said]), 1)
-        above = forest.governor[forest.parent[links]]
-        lends = is_relation & (forest.operator[above] > Operator.ARGUMENT)
+        above, is_clause = forest.lenders(links.nonzero()[0])
+        lends = is_relation & is_clause
         return torch.from_numpy(counts[links] + counts[above] * lends[:, None]).float()
 
     def counted_from_back(self) -> Tensor:
@@ -69,10 +69,9 @@ class Usage:
     def link_quantifiers(self) -> tuple[Tensor, Tensor]:
         """[link], for each RELATE: whether it says "every" or its denial, and "some" or "no"."""
         forest, rows, words = self._forest, np.arange(len(self._words)), self._sentences.words
+        links = forest.operator == Operator.RELATE
         cues, numerals = (
-            summed_by_node(part, forest, rows, governed=True).cpu()[
-                forest.operator == Operator.RELATE
-            ]
+            summed_by_node(part, forest, rows, governed=True).cpu()[links]
             for part in (words.cues, words.numeral)
         )
         decide, priors = Decisions(outright=True), CUES[Operator.RELATE]
