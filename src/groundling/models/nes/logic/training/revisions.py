@@ -97,7 +97,7 @@ def _owners(uses: Tensor, keys: Tensor, may_own: Tensor) -> tuple[Tensor, Tensor
 
 
 def _is_strong(keys: Tensor) -> Tensor:
-    return keys.norm(dim=1).gt(LEAST_SIZE)
+    return torch.gt(keys.norm(dim=1), LEAST_SIZE)
 
 
 def _are_alike(keys: Tensor, others: Tensor) -> Tensor:
