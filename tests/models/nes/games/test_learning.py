@@ -5,6 +5,7 @@ from random import Random
 import pytest
 
 from groundling import Example, Grounder, Scene
+from groundling.models.nes.games import lexicon
 
 KINDS, HUES = ("pear", "fig", "lime"), ("ki", "mo", "zu")
 QUICKLY = {"steps": 300, "batch_size": 32}
@@ -77,6 +78,23 @@ def test_a_game_gives_a_true_lexicon_and_learns_negation(listener):
         scores = listener.word_scores(Scene(objects=things), word)
         own = [score for score, one in zip(scores, things, strict=True) if word in one.values()]
         assert sorted(scores)[-3:] == sorted(own) and sorted(scores)[-4] < min(own) / 2
+
+
+@pytest.mark.parametrize("wording", ["{kind} ne {hue}", "{hue} ne {kind}"])
+def test_a_negation_is_found_from_a_few_uses_before_or_after_its_phrase(wording, monkeypatch):
+    def rounds(count, seed):
+        random = Random(seed)
+        for _ in range(count):
+            kinds, hues = random.sample(KINDS, 2), random.sample(HUES, 2)
+            pairs = (kinds[0], hues[0]), (kinds[0], hues[1]), (kinds[1], hues[0])
+            scene = Scene(objects=[{"kind": kind, "hue": hue} for kind, hue in pairs])
+            yield Example(scene, wording.format(kind=kinds[0], hue=hues[1]), target=0)
+
+    # Gradients then cannot find it.
+    monkeypatch.setattr(lexicon, "_DENIAL_PRIOR", -12.0)
+    plain = [row for row in fruit_rounds(300, 0) if "ne" not in row.text.split()]
+    listener = Grounder.train([*plain, *rounds(14, 0)], config=QUICKLY | {"attempts": 1})
+    assert listener.evaluate(rounds(30, 1)).accuracy == 1
 
 
 def test_a_word_stays_true_where_everything_fits_it(listener):

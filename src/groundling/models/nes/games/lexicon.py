@@ -18,6 +18,7 @@ _THRESHOLD_PRIOR, _RELATIVITY_PRIOR, _DENIAL_PRIOR, _CARRY_PRIOR = 0.5, 1.0, -4.
 _MOST_SCALE = 4.0
 _NOISE = 0.15
 GATES = len(_GATE_SCALES)
+_SURE_CUT, _NO_CUT, _SURE_DENIAL = 4.0, -2.0, 3.0
 
 
 class Meanings(NamedTuple):
@@ -58,10 +59,9 @@ class Lexicon(nn.Module):
         self.scales.copy_(scales.where(~is_category & (spreads > 1e-6), 1))
 
     def meanings(self, word_vectors: Tensor) -> Meanings:
-        general, own = word_vectors.split(self.sizes, dim=-1)
-        if self.shared is not None:
-            own = own + general.detach() @ self.shared
-        classifier, threshold, gates = own.tensor_split([-1 - GATES, -GATES], dim=-1)
+        classifier, threshold, gates = self._weights(word_vectors).tensor_split(
+            [-1 - GATES, -GATES], dim=-1
+        )
         gates = gates * gates.new_tensor(_GATE_SCALES)
         relativity, before, after, denial, carry = gates.unbind(-1)
         return Meanings(
@@ -73,6 +73,19 @@ class Lexicon(nn.Module):
             denial=denial + _DENIAL_PRIOR,
             carry=carry + _CARRY_PRIOR,
         )
+
+    def without_meaning(self, word_vector: Tensor) -> Tensor:
+        """[3, word_feature]: the word as idle, as denying what follows, and what comes before."""
+        silent = word_vector - functional.pad(self._weights(word_vector), (self.sizes[0], 0))
+        gates = word_vector.new_zeros(3, GATES)
+        gates[1:, 1:3] = gates.new_tensor([[_SURE_CUT, _NO_CUT], [_NO_CUT, _SURE_CUT]])
+        gates[1:, 3] = _SURE_DENIAL - _DENIAL_PRIOR
+        gates = gates / gates.new_tensor(_GATE_SCALES)
+        return silent + functional.pad(gates, (len(silent) - GATES, 0))
+
+    def _weights(self, word_vectors: Tensor) -> Tensor:
+        general, own = word_vectors.split(self.sizes, dim=-1)
+        return own if self.shared is None else own + general.detach() @ self.shared
 
     def features(self, events: Tensor) -> Tensor:
         """[..., event_feature] -> [..., weight], with no path from one facet to another."""

@@ -6,14 +6,17 @@ target is also evidence about all the targets that it was not said of (McDowell 
 "Learning from Omission").
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from groundling.models.nes.games.candidates import Candidates
 from groundling.models.nes.games.chart import Chart
+from groundling.models.nes.games.deniers import find_deniers
 from groundling.models.nes.games.lexicon import GATES, Lexicon
 from groundling.models.nes.games.model import Listener
 from groundling.models.nes.games.readings import Heard
@@ -30,6 +33,7 @@ _RELATIVITY = 0.01
 _SLIPS = 0.02
 """How often a word is said of what it does not fit, beside what it does."""
 _RIDGE, _GATE_RIDGE, _RARE_GATE_RIDGE = 0.25, 0.07, 7.0
+_DENIERS_FROM, _DENIERS_UNTIL = 0.45, 0.55
 _APART_UNTIL = 0.4
 """For this share of training, gates learn from one half of the rows and classifiers from the other.
 
@@ -40,10 +44,24 @@ Otherwise the classifiers learn the few rows with a negation by heart before any
 class GameObjective(Objective):
     def __init__(self, run: Run, table_size: int) -> None:
         super().__init__(run.task, open_text=None)
-        self._row_count = len(run.task.training_rows)
+        self._row_count, self._is_after_a_check = len(run.task.training_rows), False
         uses = run.task.word_frequencies(table_size) * self._row_count
         # A gate changes a whole phrase, so it would be a rare word's cheapest way to fit its rows.
         self._gate_ridge = _GATE_RIDGE + _RARE_GATE_RIDGE / uses.clamp(min=1)
+
+    def after_check(self) -> None:
+        self._is_after_a_check = True
+
+    def batches(
+        self, network: Network, batch_size: int, random: np.random.Generator, start: int
+    ) -> Iterator[Indices]:
+        self._is_after_a_check = start > 0
+        for rows in super().batches(network, batch_size, random, start):
+            if self._is_after_a_check and _DENIERS_FROM < network.model.progress < _DENIERS_UNTIL:
+                find_deniers(network, self.task, self._ridge_of_words)
+                network.train()
+            self._is_after_a_check = False
+            yield rows
 
     def __call__(self, network: Network, rows: Indices) -> Loss:
         batch, model = network.embed(self.batch(network, rows)), network.model
@@ -68,10 +86,14 @@ class GameObjective(Objective):
         return Loss(total.cpu(), chosen.item())
 
     def _ridge(self, network: Network, lexicon: Lexicon) -> Tensor:
-        squares = network.embedding.table.weight[:, lexicon.sizes[0] :].square()
-        gates = self._gate_ridge.to(squares) @ squares[:, -GATES:].sum(1)
+        own = self._ridge_of_words(network.embedding.table.weight[:, lexicon.sizes[0] :])
         shared = 0 if lexicon.shared is None else lexicon.shared.square().sum()
-        return (_RIDGE * (squares[:, :-GATES].sum() + shared) + gates) / self._row_count
+        return (own + _RIDGE * shared) / self._row_count
+
+    def _ridge_of_words(self, weights: Tensor, table_rows: list[int] | None = None) -> Tensor:
+        squares, of_gates = weights.square(), self._gate_ridge[table_rows or slice(None)]
+        gates = of_gates.to(squares) @ squares[:, -GATES:].sum(1)
+        return _RIDGE * squares[:, :-GATES].sum() + gates
 
 
 def omission_loss(own: Tensor, usual: Tensor) -> Tensor:

@@ -1,0 +1,73 @@
+"""Tries each uncommon word as a negation, which gradients find only from a few dozen uses.
+
+A negation must cut its phrase off, deny it and describe nothing, all at once. Before that happens,
+"not" becomes a property of whatever players had no name for.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from groundling.models.nes.games.chart import Chart
+from groundling.models.nes.games.model import Listener
+from groundling.runtime.batching import Indices
+from groundling.runtime.network import Network
+from groundling.runtime.processes import current_group
+from groundling.training.task import Task
+
+Ridge = Callable[[Tensor, list[int]], Tensor]
+"""What these rows of the embedding table would pay for such weights, in nats."""
+
+_FEWEST_USES, _MOST_USES, _MOST_WORDS = 4, 48, 200
+_LEAST_GAIN, _LEAST_EFFECT = 2.0, 4.0
+"""In nats: over what the word means now, and over its meaning nothing."""
+
+
+@torch.no_grad()
+def find_deniers(network: Network, task: Task, ridge: Ridge) -> None:
+    corpus, table = task.corpus, network.eval().embedding.table.weight
+    row_of_word = np.repeat(np.arange(len(corpus)), corpus.lengths)
+    in_training = np.isin(row_of_word, task.training_rows)
+    words, rows = corpus.words[in_training], row_of_word[in_training]
+    uses = np.bincount(words, minlength=len(corpus.spellings)) * (corpus.spellings[:, 0] > 0)
+    uncommon = np.flatnonzero((uses >= _FEWEST_USES) & (uses <= _MOST_USES))
+    tried = uncommon[np.argsort(-uses[uncommon], kind="stable")[:_MOST_WORDS]]
+
+    def trial(word: int) -> tuple[float, list[float]]:
+        table_row, own = int(corpus.spellings[word, 0]), np.unique(rows[words == word])
+        gain, change = current_group().agree(_as_denier, network, task, table_row, own, ridge)
+        return gain, change
+
+    gains = {word: trial(word)[0] for word in tried.tolist()}
+    # "(" would do for "(not" too, so each word is tried again once the better ones deny.
+    for word in sorted((word for word in gains if gains[word] > 0), key=lambda word: -gains[word]):
+        gain, change = trial(word)
+        if gain > 0:
+            table[corpus.spellings[word, 0]] += table.new_tensor(change)
+
+
+def _as_denier(
+    network: Network, task: Task, table_row: int, rows: Indices, ridge: Ridge
+) -> tuple[float, list[float]]:
+    """What the word would gain as a negation, in nats, and the change to its vector."""
+    plain, model = task.corpus.batch(rows), network.model
+    assert isinstance(model, Listener)
+    batch, lexicon = network.embed(plain), model.lexicon
+    features, targets = lexicon.features(batch.events), task.supervision[rows].referents
+    spelling = int((plain.spellings[:, 0] == table_row).nonzero())
+    now = batch.word_vectors[spelling]
+
+    def loss(vector: Tensor) -> float:
+        vectors = batch.word_vectors.clone()
+        vectors[spelling] = vector
+        choices = Chart(model.hear(batch, lexicon.meanings(vectors), features)).choices().cpu()
+        chosen = functional.nll_loss(choices, targets.int().argmax(1), reduction="sum")
+        return float(chosen) + float(ridge(vector[None, lexicon.sizes[0] :], [table_row]))
+
+    silent, *deniers = lexicon.without_meaning(now)
+    losses = [*map(loss, deniers)]
+    gain = min(loss(now) - _LEAST_GAIN, loss(silent) - _LEAST_EFFECT) - min(losses)
+    return gain, (deniers[int(np.argmin(losses))] - now).tolist()
