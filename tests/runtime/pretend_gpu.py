@@ -9,6 +9,7 @@ from torch.utils._pytree import tree_leaves
 
 _CUDA, _CPU = torch.device("cuda:0"), torch.device("cpu")
 _INDEXING = {"__getitem__", "__setitem__", "index_put", "index_put_"}
+_PRODUCTS = {"matmul", "__matmul__", "__rmatmul__", "mm", "bmm", "mv", "dot", "linear"}
 _CROSSING = {"copy_", "_has_compatible_shallow_copy_type", "_pack_padded_sequence", "backward"}
 
 
@@ -34,7 +35,8 @@ class _Rules(TorchFunctionMode):
         tensors = _tensors((arguments, options))
         is_away = any(map(_is_away, tensors))
         if is_away:
-            _check(name, tensors)
+            _check_places(name, tensors, arguments)
+            _check_kernel(name, tensors, arguments)
         if options.get("device") is not None:
             is_away = torch.device(options["device"]).type == "cuda"
             options["device"] = _CPU if is_away else options["device"]
@@ -45,17 +47,26 @@ class _Rules(TorchFunctionMode):
         return result
 
 
-def _check(name, tensors):
+def _check_kernel(name, tensors, arguments):
+    if name in _PRODUCTS and not tensors[0].is_floating_point():
+        _fail("CUDA multiplies no matrices of integers")
+    if name == "lstm" and torch.is_grad_enabled():
+        is_packed = isinstance(arguments[1], torch.Tensor)
+        if not arguments[6 + is_packed]:
+            _fail("cuDNN has no gradient for an LSTM in evaluation mode")
+
+
+def _check_places(name, tensors, arguments):
     if name in ("numpy", "__array__"):
         _fail("NumPy cannot read a tensor on the GPU")
     if name in _CROSSING or name.startswith(("_foreach", "_fused", "new_")):
         return
     if name in _INDEXING and _is_away(tensors[0]):
         # Indices may stay on the CPU, though not the values that are put there.
-        tensors = [one for one in tensors if one.is_floating_point()]
+        tensors = _tensors(arguments[2:])
     # A number without axes can be used anywhere, unless it is written to.
     at_home = [one for one in tensors if not _is_away(one) and one.ndim]
-    if at_home or (name.endswith("_") and name[-2] != "_" and not _is_away(tensors[0])):
+    if at_home or (name.endswith("_") and name[-2] != "_" and not _is_away(_tensors(arguments)[0])):
         _fail(f"{name} was given tensors on two devices")
 
 

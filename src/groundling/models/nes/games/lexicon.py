@@ -84,7 +84,7 @@ class Lexicon(nn.Module):
         return silent + functional.pad(gates, (len(silent) - GATES, 0))
 
     def _weights(self, word_vectors: Tensor) -> Tensor:
-        general, own = word_vectors.split(self.sizes, dim=-1)
+        general, own = word_vectors.tensor_split(self.sizes[:1], dim=-1)
         return own if self.shared is None else own + general.detach() @ self.shared
 
     def features(self, events: Tensor) -> Tensor:
