@@ -115,6 +115,18 @@ def test_a_denial_holds_among_many_candidates(listener, monkeypatch):
     assert listener.find(crowd, "ne mo").referent != 0
 
 
+def test_a_word_that_sooner_carries_a_denial_on_makes_none(listener, monkeypatch):
+    lexicon = listener._predictor.network.model.lexicon
+    meanings = lexicon.meanings
+
+    def like_or(vectors):
+        return (own := meanings(vectors))._replace(carry=own.denial + 1)
+
+    assert listener.find(FRUIT, "fig ne mo").referent == 2
+    monkeypatch.setattr(lexicon, "meanings", like_or)
+    assert listener.find(FRUIT, "fig ne mo").referent == 1
+
+
 def test_plain_words_are_explained_as_an_assignment(listener):
     explanation = listener.find(FRUIT, "mo fig xyzzy").explanation
     assert explanation.to_dict()["version"] == 1

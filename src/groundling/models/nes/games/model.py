@@ -67,13 +67,21 @@ class Listener(ExplainingModel):
     def _likeliest(self, batch: ModelInput) -> Reading:
         meanings = self.lexicon.meanings(batch.word_vectors)
         heard = self.hear(batch, meanings, self.lexicon.features(batch.events))
-        # Some doubt of "not red" would favour the one red thing over each of several others.
-        denials, carries = (one.where(one < 0, _CERTAIN) for one in (heard.denials, heard.carries))
-        return Chart(replace(heard, denials=denials, carries=carries)).likeliest()
+        return Chart(_settled(heard)).likeliest()
 
     def _reads(self, meanings: Meanings) -> Tensor:
         sizes: Tensor = meanings.classifier.norm(dim=-1)
         return sizes > self.thresholds.least_reliance
+
+
+def _settled(heard: Heard) -> Heard:
+    """Some doubt of "not red" would favour the one red thing over each of several others.
+
+    "Or" is mostly met after "not", and so leans to denying too. It does only the surer of its jobs.
+    """
+    only_carries = heard.carries > heard.denials.clamp(min=0)
+    denials = heard.denials.where(heard.denials < 0, _CERTAIN).where(~only_carries, -_CERTAIN)
+    return replace(heard, denials=denials, carries=heard.carries.where(heard.carries < 0, _CERTAIN))
 
 
 def _output(reading: Reading) -> ModelOutput:
