@@ -132,7 +132,7 @@ class ExplainingModel(Model):
 class StaysOnCpu(Protocol):
     """A model of many small steps, which has only some part that is worth running on a GPU."""
 
-    def use_device(self, device: torch.device) -> None: ...
+    def send_heavy_part_to(self, device: torch.device) -> None: ...
 
 
 @runtime_checkable

@@ -61,7 +61,7 @@ class Network(nn.Module):
     def move(self, device: torch.device) -> "Network":
         self.encoder.use_device(device)
         if isinstance(self.model, StaysOnCpu):
-            self.model.use_device(device)
+            self.model.send_heavy_part_to(device)
             return self
         return self.to(device)
 

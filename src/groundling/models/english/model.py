@@ -58,7 +58,7 @@ class ReadyNes(ExplainingModel):
         judge = LookJudge(glossary.looks).knowing(glossary.learned)
         self.classifiers = Classifiers(glossary, names, self.geometry, judge)
 
-    def use_device(self, device: torch.device) -> None:
+    def send_heavy_part_to(self, device: torch.device) -> None:
         self.classifiers.judge.encoder.device = device
 
     def forward(self, batch: ModelInput) -> ModelOutput:

@@ -5,7 +5,8 @@ from random import Random
 import pytest
 
 from groundling import Example, Grounder, Scene
-from groundling.models.nes.games import lexicon
+from groundling.models.nes.games import lexicon, objective
+from tests.training.test_resuming import interrupted_after
 
 KINDS, HUES = ("pear", "fig", "lime"), ("ki", "mo", "zu")
 QUICKLY = {"steps": 300, "batch_size": 32}
@@ -95,6 +96,21 @@ def test_a_negation_is_found_from_a_few_uses_before_or_after_its_phrase(wording,
     plain = [row for row in fruit_rounds(300, 0) if "ne" not in row.text.split()]
     listener = Grounder.train([*plain, *rounds(14, 0)], config=QUICKLY | {"attempts": 1})
     assert listener.evaluate(rounds(30, 1)).accuracy == 1
+
+
+@pytest.mark.parametrize("steps", [12, 13, 14])
+def test_a_resumed_run_looks_for_negations_as_an_unbroken_one_does(steps, tmp_path, monkeypatch):
+    def marked(network, *_):
+        network.embedding.table.weight.data[1] += 1
+
+    monkeypatch.setattr(objective, "find_deniers", marked)
+    rows, options = list(fruit_rounds(100, 0)), {"config": {"steps": 24, "attempts": 1}}
+    unbroken = Grounder.train(rows, **options)
+    with interrupted_after(steps), pytest.raises(KeyboardInterrupt):
+        Grounder.train(rows, checkpoint=tmp_path / "checkpoint", **options)
+    resumed = Grounder.train(rows, checkpoint=tmp_path / "checkpoint", **options)
+    tables = [one._predictor.network.embedding.table.weight for one in (unbroken, resumed)]
+    assert tables[0].equal(tables[1]) and tables[0][1].mean().round() == 1
 
 
 def test_a_word_stays_true_where_everything_fits_it(listener):

@@ -59,9 +59,8 @@ class Lexicon(nn.Module):
         self.scales.copy_(scales.where(~is_category & (spreads > 1e-6), 1))
 
     def meanings(self, word_vectors: Tensor) -> Meanings:
-        classifier, threshold, gates = self._weights(word_vectors).tensor_split(
-            [-1 - GATES, -GATES], dim=-1
-        )
+        own = self._weights(word_vectors)
+        classifier, threshold, gates = own.tensor_split([-1 - GATES, -GATES], dim=-1)
         gates = gates * gates.new_tensor(_GATE_SCALES)
         relativity, before, after, denial, carry = gates.unbind(-1)
         return Meanings(
