@@ -98,13 +98,13 @@ def test_a_negation_is_found_from_a_few_uses_before_or_after_its_phrase(wording,
     assert listener.evaluate(rounds(30, 1)).accuracy == 1
 
 
-@pytest.mark.parametrize("steps", [12, 13, 14])
+@pytest.mark.parametrize("steps", [25, 28])
 def test_a_resumed_run_looks_for_negations_as_an_unbroken_one_does(steps, tmp_path, monkeypatch):
     def marked(network, *_):
         network.embedding.table.weight.data[1] += 1
 
     monkeypatch.setattr(objective, "find_deniers", marked)
-    rows, options = list(fruit_rounds(100, 0)), {"config": {"steps": 24, "attempts": 1}}
+    rows, options = list(fruit_rounds(100, 0)), {"config": {"steps": 48, "attempts": 1}}
     unbroken = Grounder.train(rows, **options)
     with interrupted_after(steps), pytest.raises(KeyboardInterrupt):
         Grounder.train(rows, checkpoint=tmp_path / "checkpoint", **options)
