@@ -6,6 +6,13 @@ import string
 import pytest
 import torch
 
+_TOWER = {
+    "hidden_size": 16,
+    "intermediate_size": 16,
+    "num_hidden_layers": 1,
+    "num_attention_heads": 2,
+}
+
 
 def _transformers():
     torch.manual_seed(0)
@@ -54,16 +61,10 @@ def owl_vit(folder):
     transformers = _transformers()
     letters = [*string.ascii_lowercase, *(f"{letter}</w>" for letter in string.ascii_lowercase)]
     tokens = ["!", *letters, "<|startoftext|>", "<|endoftext|>"]
-    tower = {
-        "hidden_size": 16,
-        "intermediate_size": 16,
-        "num_hidden_layers": 1,
-        "num_attention_heads": 2,
-    }
     ends = {"bos_token_id": len(tokens) - 2, "eos_token_id": len(tokens) - 1}
     config = transformers.OwlViTConfig(
-        text_config={**tower, **ends, "vocab_size": len(tokens)},
-        vision_config={**tower, "image_size": 96, "patch_size": 32},
+        text_config={**_TOWER, **ends, "vocab_size": len(tokens)},
+        vision_config={**_TOWER, "image_size": 96, "patch_size": 32},
         projection_dim=16,
     )
     model = transformers.OwlViTForObjectDetection(config)
@@ -83,15 +84,9 @@ def owl_vit(folder):
 
 def siglip(folder):
     transformers, tokenizers = _transformers(), pytest.importorskip("tokenizers")
-    tower = {
-        "hidden_size": 16,
-        "intermediate_size": 16,
-        "num_hidden_layers": 1,
-        "num_attention_heads": 2,
-    }
     config = transformers.SiglipConfig(
-        text_config={**tower, "max_position_embeddings": 8},
-        vision_config={**tower, "image_size": 32},
+        text_config={**_TOWER, "max_position_embeddings": 8},
+        vision_config={**_TOWER, "image_size": 32},
     )
     transformers.SiglipModel(config).save_pretrained(folder)
     words = {word: index for index, word in enumerate(["?", "</s>", "red", "blue", "truck"])}

@@ -121,14 +121,12 @@ def _start_as_known_words(
     card: ModelCard, network: Network, task: Task, new: range
 ) -> dict[str, str]:
     """Each new word takes the vector of the known word that suits its rows best."""
-    corpus, table = task.corpus, network.embedding.table.weight
-    table_rows = corpus.spellings[corpus.words, 0]
-    row_of_word = np.repeat(np.arange(len(corpus)), corpus.lengths)
+    table = network.embedding.table.weight
     lengths = table[1 : new.start].norm(dim=1)
     known = (1 + lengths.argsort(descending=True)[: max(_MOST_TRIALS // len(new), 1)]).tolist()
     alike = {}
     for word in tracked(new, "Trying known words", len(new)):
-        rows = np.intersect1d(row_of_word[table_rows == word], task.training_rows)[:_ROWS_A_TRIAL]
+        rows = task.training_rows_with(word)[:_ROWS_A_TRIAL]
         losses = {}
         for other in known:
             table[word] = table[other]

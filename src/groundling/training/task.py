@@ -48,6 +48,13 @@ class Task:
         words = corpus.words[np.repeat(counted, corpus.lengths)]
         return np.bincount(corpus.spellings[words, 0], minlength=table_size)
 
+    def training_rows_with(self, table_row: int) -> Indices:
+        """Those that have the word with this row in the embedding table."""
+        corpus = self.corpus
+        places = np.flatnonzero((corpus.spellings[:, 0] == table_row)[corpus.words])
+        rows = np.searchsorted(corpus.first_word, places, side="right") - 1
+        return np.intersect1d(rows, self.training_rows)
+
     def word_frequencies(self, table_size: int) -> Tensor:
         """For each row of the embedding table, its uses per training sentence, up to 1."""
         spellings = self.corpus.spellings

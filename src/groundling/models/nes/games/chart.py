@@ -37,9 +37,8 @@ class Chart:
         said = heard.candidates.said(_summed(heard.log_fits).flatten(1, 2))
         fits = torch.stack([said, denied(said)], dim=2).masked_fill(~mask[:, None, None], RULED_OUT)
         beliefs = fits.log_softmax(-1) + mask.sum(1).log()[:, None, None, None]
-        self._beliefs = beliefs.unflatten(
-            1, spans.shape[1:]
-        )  # [batch, first, length, sign, region]
+        # [batch, first, length, sign, region]
+        self._beliefs = beliefs.unflatten(1, spans.shape[1:])
 
     def choices(self) -> Tensor:
         """[batch, region]: the log probability of each choice, over all the readings."""

@@ -13,7 +13,6 @@ from torch.nn import functional
 
 from groundling.models.nes.games.chart import Chart
 from groundling.models.nes.games.model import Listener
-from groundling.runtime.batching import Indices
 from groundling.runtime.network import Network
 from groundling.runtime.processes import current_group
 from groundling.training.task import Task
@@ -28,17 +27,13 @@ _LEAST_GAIN, _LEAST_EFFECT = 2.0, 4.0
 
 @torch.no_grad()
 def find_deniers(network: Network, task: Task, ridge: Ridge) -> None:
-    corpus, table = task.corpus, network.eval().embedding.table.weight
-    row_of_word = np.repeat(np.arange(len(corpus)), corpus.lengths)
-    in_training = np.isin(row_of_word, task.training_rows)
-    words, rows = corpus.words[in_training], row_of_word[in_training]
-    uses = np.bincount(words, minlength=len(corpus.spellings)) * (corpus.spellings[:, 0] > 0)
+    table, words = network.eval().embedding.table.weight, task.corpus.spellings[:, 0]
+    uses = task.word_uses(task.training_rows, len(table))[words] * (words > 0)
     uncommon = np.flatnonzero((uses >= _FEWEST_USES) & (uses <= _MOST_USES))
-    tried = uncommon[np.argsort(-uses[uncommon], kind="stable")[:_MOST_WORDS]]
+    tried = words[uncommon[np.argsort(-uses[uncommon], kind="stable")[:_MOST_WORDS]]]
 
     def trial(word: int) -> tuple[float, list[float]]:
-        table_row, own = int(corpus.spellings[word, 0]), np.unique(rows[words == word])
-        gain, change = current_group().agree(_as_denier, network, task, table_row, own, ridge)
+        gain, change = current_group().agree(_as_denier, network, task, word, ridge)
         return gain, change
 
     gains = {word: trial(word)[0] for word in tried.tolist()}
@@ -46,13 +41,14 @@ def find_deniers(network: Network, task: Task, ridge: Ridge) -> None:
     for word in sorted((word for word in gains if gains[word] > 0), key=lambda word: -gains[word]):
         gain, change = trial(word)
         if gain > 0:
-            table[corpus.spellings[word, 0]] += table.new_tensor(change)
+            table[word] += table.new_tensor(change)
 
 
 def _as_denier(
-    network: Network, task: Task, table_row: int, rows: Indices, ridge: Ridge
+    network: Network, task: Task, table_row: int, ridge: Ridge
 ) -> tuple[float, list[float]]:
     """What the word would gain as a negation, in nats, and the change to its vector."""
+    rows = task.training_rows_with(table_row)
     plain, model = task.corpus.batch(rows), network.model
     assert isinstance(model, Listener)
     batch, lexicon = network.embed(plain), model.lexicon

@@ -75,8 +75,8 @@ class Naming:
     def __init__(self, of_holder_scenes: Tensor, footholds: Tensor) -> None:
         any_word = bool(of_holder_scenes.all())
         self._weight = _WEIGHT_IF_ANY_WORD if any_word else _WEIGHT
-        # A word that was only ever lowered would end up false of all. But "red" is never raised.
         self._any_word, self._footholds = any_word, footholds
+        # A word that was only ever lowered would end up false of all. But "red" is never raised.
         raised = of_holder_scenes & ~(footholds & any_word)
         self._words = torch.stack([of_holder_scenes | footholds, raised], dim=1)
 
