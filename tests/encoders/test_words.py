@@ -69,3 +69,20 @@ def test_a_misspelling_is_read_as_its_neighbour_but_is_still_unknown(typed, mean
     assert vocabulary.rows(typed) == (vocabulary.rows(meant) if meant else [0])
     assert vocabulary.unknown([typed]) == [typed]
     assert Vocabulary(words, ()).rows(typed) == [0]
+
+
+def test_a_new_chinese_character_is_read_as_its_other_form():
+    vocabulary = Vocabulary.fit([["绿", "藍", "色"]] * 2)
+    assert vocabulary.rows("綠") == vocabulary.rows("绿") != [0]
+    assert vocabulary.rows("蓝") == vocabulary.rows("藍") != [0]
+    assert vocabulary.rows("紅") == [0]
+    assert vocabulary.unknown(["綠", "色"]) == ["綠"]
+
+
+def test_both_forms_of_a_character_are_one_word_only_in_peoples_own_text():
+    mixed = Vocabulary.fit([["绿", "藍"], ["綠"]])
+    assert mixed.words == ("绿", "藍") and mixed.variants == {"綠": "绿"}
+    assert mixed.rows("綠") == mixed.rows("绿") and not mixed.unknown(["綠"])
+    # In Japanese, these are a desk and a machine.
+    template = Vocabulary.fit([["机", "機"]] * 2)
+    assert template.rows("机") != template.rows("機")

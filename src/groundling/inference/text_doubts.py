@@ -32,6 +32,7 @@ class TextDoubter:
 
     def doubts(self, tokens: Sequence[str], question: Question) -> list[Doubt]:
         """Texts that differ only within classes of words are worked out once."""
+        tokens = [self._card.variants.get(token, token) for token in tokens]
         doubts = self._remembered(tuple(map(self._stand_ins.get, tokens, tokens)), question)
         if doubts and doubts[0].kind == "unfamiliar-form":  # It quotes the text's own words.
             return self._remembered(tuple(tokens), question)

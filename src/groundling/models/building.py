@@ -38,12 +38,14 @@ def encoder_of(card: ModelCard) -> Encoder:
 def vocabulary_of(card: ModelCard) -> Vocabulary:
     if card.glossary is not None:
         return RespeltVocabulary(card.words, card.glossary)
-    return Vocabulary(card.words, card.pieces, card.borrowed, respell=card.config.respell)
+    return Vocabulary(
+        card.words, card.pieces, card.borrowed, respell=card.config.respell, variants=card.variants
+    )
 
 
 def _answer_spellings(card: ModelCard) -> Tensor | None:
     if not card.answers:
         return None
-    vocabulary = Vocabulary(card.words, card.pieces)
+    vocabulary = Vocabulary(card.words, card.pieces, variants=card.variants)
     rows = [vocabulary.rows(answer_token(answer)) for answer in card.answers]
     return torch.from_numpy(padded(rows)).long()

@@ -44,6 +44,8 @@ class ModelCard(Record):
     """For a word unseen in training, its nearest training word by the pretrained vectors."""
     words: tuple[str, ...]
     pieces: tuple[str, ...]
+    variants: dict[str, str] = Field(default_factory=dict)
+    """For a training word that is only another way to write one of `words`, that one."""
     answers: tuple[str, ...] = ()
     """The training answers that are words, spelt as in the data. Each is also among `words`."""
     holders: bool = False

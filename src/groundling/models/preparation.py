@@ -96,7 +96,9 @@ def prepare_task(
             "every training label is the same, and forced choices do not teach truth, so verdicts "
             "will mean nothing; give both true and false sentences"
         )
-    card = card.updated(words=vocabulary.words, pieces=vocabulary.pieces)
+    card = card.updated(
+        words=vocabulary.words, pieces=vocabulary.pieces, variants=vocabulary.variants
+    )
     supervision = Supervision.of(rows, corpus.region_counts.max(), card.answers)
     return Task(corpus, supervision, np.flatnonzero(trains), np.flatnonzero(~trains)), card
 
@@ -117,7 +119,9 @@ def further_task(
     cost = recipe.cost(card, encoder.cell_count)
     inputs = read_inputs(rows, read_scene, recipe.model, cost, bars, vocabulary_of(card))
     met = {word for words in compress(inputs.sentences, trains) for word in words}
-    card = card.updated(words=(*card.words, *sorted(met.difference(card.words))), seed=seed)
+    card = card.updated(
+        words=(*card.words, *sorted(met.difference(card.words, card.variants))), seed=seed
+    )
     corpus = Corpus(inputs, vocabulary_of(card))
     supervision = Supervision.of(rows, corpus.region_counts.max(), card.answers)
     return Task(corpus, supervision, np.flatnonzero(trains), np.flatnonzero(~trains)), card

@@ -25,10 +25,8 @@ class Corpus:
 
     def __init__(self, inputs: Inputs, vocabulary: Vocabulary) -> None:
         ids: dict[str, int] = {}
-        self.words = np.fromiter(
-            (ids.setdefault(word, len(ids)) for words in inputs.sentences for word in words),
-            np.int32,
-        )
+        said = (vocabulary.variants.get(word, word) for words in inputs.sentences for word in words)
+        self.words = np.fromiter((ids.setdefault(word, len(ids)) for word in said), np.int32)
         self.spellings = padded([vocabulary.rows(word) for word in ids])
         self.annotations = inputs.annotations
         self.lengths = np.array([len(sentence) for sentence in inputs.sentences])
