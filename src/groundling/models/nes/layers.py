@@ -34,3 +34,10 @@ def by_scene(weights: Tensor, features: Tensor, scene_index: Tensor) -> Tensor:
     grid = weights.new_zeros(scene_count * depth, *weights.shape[1:]).index_copy(0, places, weights)
     products = torch.bmm(grid.view(scene_count, -1, size), features.transpose(1, 2))
     return products.view(scene_count * depth, -1, tuple_count).index_select(0, places)
+
+
+def squared_distances(points: Tensor) -> Tensor:
+    """[..., region, feature] -> [..., region, region]"""
+    lengths = points.square().sum(-1)
+    products = points @ points.transpose(-1, -2)
+    return (lengths[..., :, None] + lengths[..., None, :] - 2 * products).clamp(min=0)

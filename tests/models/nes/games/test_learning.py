@@ -3,6 +3,7 @@ from math import prod
 from random import Random
 
 import pytest
+import torch
 
 from groundling import Example, Grounder, Scene
 from groundling.models.nes.games import lexicon, objective
@@ -51,15 +52,13 @@ def grid_rounds(count, seed):
 
 
 def neighbour_rounds(count, seed):
-    """Only a relation tells: the target is the one just after the thing that is named."""
+    """Only a relation tells: the target shares its row with the thing that is named."""
     random = Random(seed)
     for number in range(count):
-        kinds, places, named = random.sample(KINDS, 3), random.sample(range(3), 3), number % 2
-        # At fixed places, "not that one, and the middle one if possible" would do.
-        start = random.randrange(3)
-        things = [{"kind": kind, "at": start + at} for kind, at in zip(kinds, places, strict=True)]
-        text = f"the one after the {kinds[places.index(named)]}{chatter(number)}"
-        yield Example(Scene(objects=things), text, target=places.index(named + 1))
+        kinds, named = random.sample([*KINDS, "plum"], 4), random.randrange(4)
+        things = [{"kind": kind, "row": f"r{at // 2}"} for at, kind in enumerate(kinds)]
+        text = f"the one beside the {kinds[named]}{chatter(number)}"
+        yield Example(Scene(objects=things), text, target=named ^ 1)
 
 
 @pytest.fixture(scope="module")
@@ -111,6 +110,42 @@ def test_a_resumed_run_looks_for_negations_as_an_unbroken_one_does(steps, tmp_pa
     resumed = Grounder.train(rows, checkpoint=tmp_path / "checkpoint", **options)
     tables = [one._predictor.network.embedding.table.weight for one in (unbroken, resumed)]
     assert tables[0].equal(tables[1]) and tables[0][1].mean().round() == 1
+
+
+def test_the_middle_one_is_found_wherever_the_three_lie():
+    def rounds(count, seed):
+        random = Random(seed)
+        for number in range(count):
+            start, step, places = random.uniform(0, 9), random.uniform(1, 2), [0, 1, 2]
+            random.shuffle(places)
+            scene = Scene(objects=[{"size": start + step * place} for place in places])
+            text = ("least", "middle", "most")[places[0]] + chatter(number)
+            yield Example(scene, text, target=0)
+
+    listener = Grounder.train(rounds(200, 0), config=QUICKLY | {"attempts": 1})
+    middles = [row for row in rounds(150, 1) if row.text == "middle"]
+    assert listener.evaluate(middles).accuracy > 0.95
+
+
+def test_apartness_ignores_padding_and_is_nothing_for_a_thing_alone():
+    facet = torch.tensor([[0.0, 1, 3, 99], [5, 99, 99, 99]])[..., None]
+    found = lexicon.apartness(facet, facet[..., 0] < 99)
+    expected = torch.tensor([[2, 1, 3], [1.5, 1, 2], [2.5, 2, 3]])
+    torch.testing.assert_close(found[0, :3], expected - expected.mean(0), atol=1e-3, rtol=0)
+    assert not found[1, 0].any()
+
+
+def test_a_saved_listener_reads_both_forms_of_a_character_alike(tmp_path):
+    rows = [
+        Example(row.scene, row.text.replace("ki", "绿綠"[number % 2]), target=row.target)
+        for number, row in enumerate(fruit_rounds(100, 0))
+    ]
+    Grounder.train(rows, config={"steps": 48, "attempts": 1}).save(tmp_path / "model")
+    scene = Scene(objects=[{"kind": "fig", "hue": hue} for hue in ("mo", "ki")])
+    simplified, traditional = (Grounder.load(tmp_path / "model").find(scene, one) for one in "绿綠")
+    assert traditional.referent == 1 and not traditional.unknown_words
+    assert traditional.candidate_probabilities == simplified.candidate_probabilities
+    assert traditional.doubts == simplified.doubts
 
 
 def test_a_word_stays_true_where_everything_fits_it(listener):

@@ -52,7 +52,8 @@ def _as_denier(
     plain, model = task.corpus.batch(rows), network.model
     assert isinstance(model, Listener)
     batch, lexicon = network.embed(plain), model.lexicon
-    features, targets = lexicon.features(batch.events), task.supervision[rows].referents
+    features = lexicon.features(batch.events, batch.region_mask)
+    targets = task.supervision[rows].referents
     spelling = int((plain.spellings[:, 0] == table_row).nonzero())
     now = batch.word_vectors[spelling]
 

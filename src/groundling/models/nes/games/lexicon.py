@@ -8,11 +8,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from groundling.encoders.regions.base import Facet
-from groundling.models.nes.layers import region_layer
+from groundling.models.nes.layers import region_layer, squared_distances
 
 _HIDDEN_SIZE = 32
 # Under a ridge, a feature's scale is how far it is believed to matter.
 _HIDDEN_SCALE, _PLAIN_SCALE = 2.0, 0.3
+_DISTANCES, _FAR = 3, 3.0
 _GATE_SCALES = (3.0, 3.0, 3.0, 6.0, 3.0)
 _THRESHOLD_PRIOR, _RELATIVITY_PRIOR, _DENIAL_PRIOR, _CARRY_PRIOR = 0.5, 1.0, -4.0, -3.0
 _MOST_SCALE = 4.0
@@ -34,7 +35,7 @@ class Meanings(NamedTuple):
 
 
 def meaning_size(facets: tuple[Facet, ...]) -> int:
-    return sum(_HIDDEN_SIZE + facet.size for facet in facets) + 1 + GATES
+    return sum(_width(facet.size) for facet in facets) + 1 + GATES
 
 
 class Lexicon(nn.Module):
@@ -86,21 +87,47 @@ class Lexicon(nn.Module):
         general, own = word_vectors.tensor_split(self.sizes[:1], dim=-1)
         return own if self.shared is None else own + general.detach() @ self.shared
 
-    def features(self, events: Tensor) -> Tensor:
-        """[..., event_feature] -> [..., weight], with no path from one facet to another."""
+    def features(self, events: Tensor, present: Tensor | None = None) -> Tensor:
+        """[..., region, event_feature] -> [..., region, weight]. No facet reads another.
+
+        `present` [..., region] marks each scene's things. Without it, each is taken alone.
+        """
         events, parts = events * self.scales, []
         if self.training:
             events = events + _NOISE * torch.randn_like(events)
         for layer, facet in zip(self.layers, events.split(self.facet_sizes, -1), strict=True):
             hidden = functional.layer_norm(layer(facet).relu(), [_HIDDEN_SIZE])
             parts += [hidden * _HIDDEN_SCALE / _HIDDEN_SIZE**0.5, facet * _PLAIN_SCALE]
+            parts.append(apartness(facet, present))
         return torch.cat(parts, dim=-1)
 
     def classify(self, meanings: Meanings, features: Tensor) -> Tensor:
-        """[..., region, weight] -> [..., word, region]: logits, whatever else the scene has."""
+        """[..., region, weight] -> [..., word, region]: logits, before any standard moves."""
         return meanings.classifier @ features.transpose(-1, -2) + meanings.threshold[..., None]
 
     def facet_norms(self, meanings: Meanings) -> Tensor:
         """[word, facet]"""
-        parts = meanings.classifier.split([_HIDDEN_SIZE + size for size in self.facet_sizes], -1)
+        parts = meanings.classifier.split([*map(_width, self.facet_sizes)], -1)
         return (torch.stack([part.square().sum(-1) for part in parts], dim=-1) + 1e-6).sqrt()
+
+
+def apartness(facet: Tensor, present: Tensor | None) -> Tensor:
+    """[..., region, measure]: its mean, least and greatest distance from the others in its scene.
+
+    Each is less the scene's mean. "The middle one" is never far from another, and a long message
+    hints that its target has a close rival.
+    """
+    if present is None or not facet.shape[-2]:
+        return facet.new_zeros(*facet.shape[:-1], _DISTANCES)
+    distances = (squared_distances(facet) / facet.shape[-1] + 1e-4).sqrt()
+    others = present[..., None, :] & ~torch.eye(facet.shape[-2]).to(present)
+    mean = (distances * others).sum(-1) / others.sum(-1).clamp(min=1)
+    least = distances.where(others, _FAR).amin(-1).clamp(max=_FAR)
+    measures = torch.stack([mean, least, (distances * others).amax(-1)], dim=-1)
+    shares = functional.normalize(present.to(facet), p=1, dim=-1)
+    return measures - shares[..., None, :] @ measures
+
+
+def _width(facet_size: int) -> int:
+    """A word's weights for one facet: on its hidden features, its plain ones and its apartness."""
+    return _HIDDEN_SIZE + facet_size + _DISTANCES

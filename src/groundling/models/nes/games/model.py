@@ -66,7 +66,7 @@ class Listener(ExplainingModel):
 
     def _likeliest(self, batch: ModelInput) -> Reading:
         meanings = self.lexicon.meanings(batch.word_vectors)
-        heard = self.hear(batch, meanings, self.lexicon.features(batch.events))
+        heard = self.hear(batch, meanings, self.lexicon.features(batch.events, batch.region_mask))
         return Chart(_settled(heard)).likeliest()
 
     def _reads(self, meanings: Meanings) -> Tensor:

@@ -17,7 +17,7 @@ from torch.nn import functional
 from groundling.models.nes.games.candidates import Candidates
 from groundling.models.nes.games.chart import Chart
 from groundling.models.nes.games.deniers import find_deniers
-from groundling.models.nes.games.lexicon import GATES, Lexicon
+from groundling.models.nes.games.lexicon import GATES, Lexicon, Meanings
 from groundling.models.nes.games.model import Listener
 from groundling.models.nes.games.readings import Heard
 from groundling.models.nes.settings import ramp
@@ -27,12 +27,13 @@ from groundling.runtime.network import Network
 from groundling.training.loop import Run
 from groundling.training.objective import Loss, Objective
 
-_OMISSION, _TARGET_FITS, _SPARSITY = 0.3, 0.03, 0.01
-_RELATIVITY = 0.01
+_OMISSION, _TARGET_FITS, _SPARSITY = 0.2, 0.1, 0.01
+_RELATIVITY = 0.02
 """A word pays for a standard that moves, or "apple" would be false among apples."""
 _SLIPS = 0.02
 """How often a word is said of what it does not fit, beside what it does."""
-_RIDGE, _GATE_RIDGE, _RARE_GATE_RIDGE = 0.25, 0.07, 7.0
+_RIDGE, _GATE_RIDGE, _RARE_GATE_RIDGE = 0.35, 0.07, 7.0
+_DOUBT, _CERTAINTY_OF_A_USE = 0.7, 0.3
 _DENIERS_FROM, _DENIERS_UNTIL = 0.45, 0.55
 _APART_UNTIL = 0.4
 """For this share of training, gates learn from one half of the rows and classifiers from the other.
@@ -48,6 +49,7 @@ class GameObjective(Objective):
         uses = run.task.word_frequencies(table_size) * self._row_count
         # A gate changes a whole phrase, so it would be a rare word's cheapest way to fit its rows.
         self._gate_ridge = _GATE_RIDGE + _RARE_GATE_RIDGE / uses.clamp(min=1)
+        self._spreads = _DOUBT * (1 + _CERTAINTY_OF_A_USE * uses.clamp(min=1)).rsqrt()
 
     def after_check(self) -> None:
         self._is_after_a_check = True
@@ -64,10 +66,14 @@ class GameObjective(Objective):
             yield rows
 
     def __call__(self, network: Network, rows: Indices) -> Loss:
-        batch, model = network.embed(self.batch(network, rows)), network.model
+        plain, model = self.batch(network, rows), network.model
+        batch = network.embed(plain)
         assert isinstance(model, Listener)
         lexicon, device = model.lexicon, network.device
-        meanings, features = lexicon.meanings(batch.word_vectors), lexicon.features(batch.events)
+        meanings = _in_doubt(
+            lexicon.meanings(batch.word_vectors), self._spreads[plain.spellings[:, 0]].to(device)
+        )
+        features = lexicon.features(batch.events, batch.region_mask)
         heard = model.hear(batch, meanings, features)
         of_gates = torch.as_tensor(rows % 2 == 0, device=device)[:, None]
         is_apart = model.progress < _APART_UNTIL
@@ -102,6 +108,15 @@ def omission_loss(own: Tensor, usual: Tensor) -> Tensor:
     How often a word is said at all cancels out, so one that fits everything costs nothing.
     """
     return (_SLIPS + usual).log() - (_SLIPS + own).log()
+
+
+def _in_doubt(meanings: Meanings, spreads: Tensor) -> Meanings:
+    """A few uses fix a meaning only roughly, so the other words must not count on its details."""
+    classifier, threshold = meanings.classifier, meanings.threshold
+    return meanings._replace(
+        classifier=classifier + spreads[:, None] * torch.randn_like(classifier),
+        threshold=threshold + spreads * torch.randn_like(threshold),
+    )
 
 
 def _kept_apart(heard: Heard, of_gates: Tensor) -> Heard:

@@ -12,6 +12,7 @@ from groundling.models.nes.games.lexicon import meaning_size
 from groundling.models.nes.games.model import Listener
 from groundling.models.nes.games.objective import GameObjective
 from groundling.models.recipe import Attempt, Recipe
+from groundling.runtime.cost import Cost
 from groundling.runtime.interface import Model, Sizes
 from groundling.runtime.network import Network
 from groundling.training.loop import Run
@@ -21,7 +22,7 @@ from groundling.training.task import Task
 
 logger = logging.getLogger(__name__)
 
-_WORD_RATE_FACTOR = 7.0
+_WORD_RATE_FACTOR = 10.0
 
 
 def is_game(run: Run, card: ModelCard) -> bool:
@@ -41,6 +42,9 @@ class GameRecipe(Recipe):
 
     def build(self, card: ModelCard, sizes: Sizes) -> Model:
         return Listener(sizes, card.thresholds, pretrained=card.config.word_vectors is not None)
+
+    def cost(self, card: ModelCard, cell_count: int) -> Cost:
+        return Cost(2)
 
     @torch.no_grad()
     def prepare(self, network: Network, task: Task) -> None:

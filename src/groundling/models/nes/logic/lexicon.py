@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from groundling.encoders.regions.base import Facet
-from groundling.models.nes.layers import region_layer
+from groundling.models.nes.layers import region_layer, squared_distances
 from groundling.models.nes.logic.counting import FRACTIONS
 
 PLACES = 5
@@ -82,6 +82,11 @@ class Lexicon(nn.Module):
         context, own = word_vectors.split([self.sizes[0], sum(self.sizes[1:])], dim=-1)
         return Meanings(context, *(own * _SCALE).split(self.sizes[1:], dim=-1))
 
+    def columns(self, *parts: str) -> Tensor:
+        """[word_feature]: whether it is in one of the named parts of `Meanings`."""
+        is_named = torch.tensor([name in parts for name in Meanings._fields])
+        return is_named.repeat_interleave(torch.tensor(self.sizes))
+
     def lowered(self, word_vectors: Tensor, logit: Tensor | float) -> Tensor:
         """The vectors of the same words, with every logit of their classifiers lower by this."""
         lowered = word_vectors.clone()
@@ -122,8 +127,8 @@ class Lexicon(nn.Module):
     def likenesses(self, features: Features) -> Tensor:
         """[scene, facet * measure, region * region]: distance, sameness and a learned likeness."""
         facets = features.events.split(self.facet_sizes, dim=-1)
-        apart = torch.stack([_squared_distances(one) / one.shape[-1] for one in facets], dim=1)
-        learned = _squared_distances(features.hidden.transpose(1, 2) @ self.codes)
+        apart = torch.stack([squared_distances(one) / one.shape[-1] for one in facets], dim=1)
+        learned = squared_distances(features.hidden.transpose(1, 2) @ self.codes)
         measures = [
             (apart + 1e-4).sqrt() - 1,
             2 * torch.exp(-(4 * apart).clamp(max=30)) - 0.5,
@@ -147,10 +152,3 @@ def norms(weights: Tensor) -> Tensor:
 
 def _root(squares: Tensor) -> Tensor:
     return (squares + 1e-6).sqrt()
-
-
-def _squared_distances(points: Tensor) -> Tensor:
-    """[..., region, feature] -> [..., region, region]"""
-    lengths = points.square().sum(-1)
-    products = points @ points.transpose(-1, -2)
-    return (lengths[..., :, None] + lengths[..., None, :] - 2 * products).clamp(min=0)
