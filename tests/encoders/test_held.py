@@ -1,9 +1,11 @@
 import math
+from itertools import permutations
 
 import numpy as np
 import pytest
 
 from groundling import Example, Scene
+from groundling.encoders.regions.held import specimens
 from groundling.encoders.regions.specs import build_encoder
 from groundling.training.encoder_choice import choose_encoder
 
@@ -50,3 +52,35 @@ def test_the_facets_exist_only_where_training_has_parents():
     assert [facet.name for facet in build_encoder(spec).facets] == ["x, y"]
     encoder = build_encoder(spec.updated(held=True))
     assert encoder.read(Scene(objects=[]))["values"].shape == (0, 19)
+
+
+def test_each_holder_has_one_specimen_of_each_category_in_any_order():
+    things = [({"hue": "ki", "x": 0.1}, 0), ({"hue": "ki", "x": 0.2}, 0), ({"hue": "mo"}, 0)]
+    things += [({"hue": "ki"}, 1), ({"x": 0.3}, 1)]
+    chosen = set()
+    for order in permutations(range(len(things))):
+        objects, parents = zip(*(things[one] for one in order), strict=True)
+        marks = specimens([{"hue": "ki"}, {}, *objects], [None, None, *parents], ["hue"])[:, 0]
+        assert not marks[:2].any()
+        chosen.add(frozenset(np.array(order)[marks[2:] > 0].tolist()))
+    assert chosen in ({frozenset({0, 2, 3})}, {frozenset({1, 2, 3})})
+
+
+@pytest.mark.parametrize(
+    ("texts", "supervision", "counted"),
+    [
+        (["two hues", "two hues", "two shades"], {"label": True}, ("hue",)),
+        (["two hues", "hues two"], {"label": True}, ()),
+        (["two hues", "two shades"], {"target": 0}, ()),
+    ],
+)
+def test_categories_are_counted_where_peoples_statements_may_need_it(texts, supervision, counted):
+    items = [{"kind": "item", "hue": hue} for hue in ("ki", "mo", "mo")]
+    scene = Scene(objects=[{"kind": "tray"}, *items], parents=[None, 0, 0, 0])
+    spec = choose_encoder([Example(scene, text, **supervision) for text in texts], "auto", 0)
+    assert spec.counted == counted
+    encoder = build_encoder(spec)
+    values = encoder.read(scene)["values"]
+    assert values.shape[1] == sum(facet.size for facet in encoder.facets)
+    assert values[:, -1].sum() == 2 * len(counted)
+    assert encoder.read(Scene(objects=[]))["values"].shape == (0, values.shape[1])

@@ -78,11 +78,12 @@ class Recipe:
         network: Network,
         schedule: Schedule | None = None,
         objective: Objective | None = None,
+        groups: list[ParameterGroup] | None = None,
     ) -> Attempt:
-        """Train the network in place, by default on this recipe's schedule and objective."""
+        """Train the network in place. What is not given is the recipe's own."""
         network.move(run.device)
         schedule = schedule or self.schedule(run, card)
-        groups = self.parameter_groups(network, schedule)
+        groups = groups or self.parameter_groups(network, schedule)
         result = fit(run, network, schedule, objective or self.objective(run, card), groups)
         return Attempt(card, network, schedule, result)
 

@@ -9,7 +9,7 @@ from groundling.data.schema import Example
 from groundling.encoders.boxes.proposals import propose_boxes
 from groundling.encoders.regions.feature_files import FeatureFile
 from groundling.encoders.regions.given import FEATURES_VARIABLE, file_in_use
-from groundling.encoders.regions.objects import FieldSurvey
+from groundling.encoders.regions.objects import Field, FieldSurvey
 from groundling.encoders.regions.pretrained import DEFAULT_ENCODER, PretrainedFeatures
 from groundling.encoders.regions.specs import (
     CropEncoderSpec,
@@ -18,7 +18,8 @@ from groundling.encoders.regions.specs import (
     ObjectEncoderSpec,
     PretrainedEncoderSpec,
 )
-from groundling.encoders.text.tokens import fold
+from groundling.encoders.text.tokens import fold, tokenize
+from groundling.encoders.text.vocabulary import is_peoples_own
 from groundling.errors import GroundlingError
 from groundling.files.reading import located
 from groundling.runtime.inputs import place_of
@@ -43,7 +44,9 @@ def choose_encoder(rows: Sequence[Example], name: str, grid: int) -> EncoderSpec
             with located(place_of(rows[index], index)):
                 survey.add(scene.objects or ())
         held = any(parent is not None for row in rows for parent in row.scene.parents or ())
-        return ObjectEncoderSpec(fields=survey.fields(), held=held)
+        fields = survey.fields()
+        counted = _counted_fields(rows, fields) if held else ()
+        return ObjectEncoderSpec(fields=fields, held=held, counted=counted)
     if grid and (name == "cnn" or is_file):
         raise _no_grid(f"the encoder {name} gives none", "leave `encoder` out")
     if is_file:
@@ -63,6 +66,21 @@ def choose_encoder(rows: Sequence[Example], name: str, grid: int) -> EncoderSpec
         grid=grid,
         revision=features.revision,
     )
+
+
+def _counted_fields(rows: Sequence[Example], fields: Sequence[Field]) -> tuple[str, ...]:
+    """The categories in which held things differ, if people's own statements might count them."""
+    texts = {row.text for row in rows if row.text and row.target is None}
+    if not texts or not is_peoples_own(map(tokenize, texts)):
+        return ()
+    held = [
+        thing
+        for scene in {row.scene for row in rows}
+        for thing, holder in zip(scene.objects or (), scene.parents or (), strict=False)
+        if holder is not None
+    ]
+    names = (field.name for field in fields if field.categories)
+    return tuple(name for name in names if len({thing.get(name) for thing in held}) > 1)
 
 
 def _no_grid(cause: str, remedy: str) -> GroundlingError:

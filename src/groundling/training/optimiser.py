@@ -38,6 +38,7 @@ class ParameterGroup:
     rate_factor: float = 1.0  # a multiple of the schedule's learning rate
     weight_decay: float | None = None  # in place of the schedule's
     late: bool = False
+    paces: Tensor | None = None  # [column]: the share of each of Adam's steps that it takes
 
 
 class Optimiser:
@@ -68,7 +69,15 @@ class Optimiser:
             options["lr"] = schedule.learning_rate * share * group.rate_factor
             if group.weight_decay is not None:
                 options["weight_decay"] = group.weight_decay
+        paced = [
+            (one.detach(), one.detach().clone(), group.paces)
+            for group in self._groups
+            if group.paces is not None
+            for one in group.parameters
+        ]
         self._adam.step()
+        for weights, before, paces in paced:
+            weights.lerp_(before, 1 - paces.to(weights))
 
     def tensors(self) -> dict[str, Tensor]:
         state = self._adam.state_dict()["state"]

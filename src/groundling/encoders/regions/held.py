@@ -1,5 +1,7 @@
 """Where a held thing lies: against its holder's edges, and among the other things held there."""
 
+import json
+import zlib
 from collections.abc import Sequence
 
 import numpy as np
@@ -16,6 +18,7 @@ _ROUNDING = 1e-9
 CONTACT = Facet("contact with holder", 6)
 PLACE = Facet("place in holder", 4 * _PLACES)
 HELD_FACETS = (CONTACT, PLACE)
+SPECIMEN = "specimen in holder"
 
 
 def held_values(
@@ -29,6 +32,26 @@ def held_values(
     for holder in set(parents or ()) - {None}:
         held = placed & (holders == holder)
         values[held] = np.hstack([_contact(boxes[held], boxes[holder]), _place(boxes[held, :2])])
+    return values
+
+
+def specimens(
+    objects: Sequence[Attributes], parents: Sequence[int | None] | None, names: Sequence[str]
+) -> NDArray[np.float32]:
+    """[region, name]: 1 for just one thing of each category in a holder, whatever their order.
+
+    To count these is to count the categories, as "a box with two colours" does.
+    """
+    values = np.zeros((len(objects), len(names)), np.float32)
+    held = [region for region, holder in enumerate(parents or ()) if holder is not None and names]
+    held.sort(key=lambda region: zlib.crc32(json.dumps(sorted(objects[region].items())).encode()))
+    for column, name in enumerate(names):
+        chosen = {
+            (parents[region], objects[region][name]): region
+            for region in held
+            if parents and name in objects[region]
+        }
+        values[[*chosen.values()], column] = 1
     return values
 
 

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from groundling.data.schema import Attributes, Scene
 from groundling.encoders.regions.base import Encoder, Facet, RegionArrays, Standardiser
-from groundling.encoders.regions.held import HELD_FACETS, held_values
+from groundling.encoders.regions.held import HELD_FACETS, SPECIMEN, held_values, specimens
 from groundling.errors import GroundlingError
 from groundling.records import Record
 
@@ -85,18 +85,22 @@ class FieldSurvey:
 class ObjectEncoder(Encoder):
     """One facet for each field, with categories one-hot. An unseen category is all zeros.
 
-    With `held`, two more facets say where a thing lies in its holder.
+    With `held`, two more facets say where a thing lies in its holder. Another marks one
+    specimen there of each category of the `counted` fields.
     """
 
-    def __init__(self, fields: tuple[Field, ...], *, held: bool = False) -> None:
+    def __init__(
+        self, fields: tuple[Field, ...], *, held: bool = False, counted: tuple[str, ...] = ()
+    ) -> None:
         super().__init__()
-        self.fields, self.held = fields, held
+        self.fields, self.held, self._counted = fields, held, counted
         sizes: dict[str, int] = {}
         for field in fields:
             name = "x, y" if field.name in POSITION else field.name
             sizes[name] = sizes.get(name, 0) + field.size
         self.facets = tuple(Facet(name, size) for name, size in sizes.items())
         self.facets += HELD_FACETS if held else ()
+        self.facets += (Facet(SPECIMEN, len(counted)),) if counted else ()
         self.unordered = frozenset(field.name for field in fields if field.categories)
         self.standardise = Standardiser(self.facets)
         self._categories = {field.name: frozenset(field.categories) for field in fields}
@@ -115,6 +119,8 @@ class ObjectEncoder(Encoder):
         values = np.array(rows, np.float32).reshape(-1, sum(field.size for field in self.fields))
         if self.held:
             values = np.hstack([values, held_values(scene.objects, scene.parents)])
+        if self._counted:
+            values = np.hstack([values, specimens(scene.objects, scene.parents, self._counted)])
         return {"values": values}
 
     def measures(self, regions: RegionArrays) -> dict[str, NDArray[np.float32]]:

@@ -20,6 +20,8 @@ class ObjectEncoderSpec(Record):
     fields: tuple[objects.Field, ...] = Field(min_length=1)
     held: bool = False
     """Whether events also say where a held thing lies in its holder."""
+    counted: tuple[str, ...] = ()
+    """The fields whose different categories in a holder can be counted."""
 
 
 class CropEncoderSpec(Record):
@@ -55,7 +57,7 @@ EncoderSpec = Annotated[
 
 def build_encoder(spec: EncoderSpec) -> Encoder:
     if isinstance(spec, ObjectEncoderSpec):
-        return objects.ObjectEncoder(spec.fields, held=spec.held)
+        return objects.ObjectEncoder(spec.fields, held=spec.held, counted=spec.counted)
     if isinstance(spec, CropEncoderSpec):
         return CropEncoder(tightens=spec.tightens)
     if isinstance(spec, FileEncoderSpec):

@@ -12,6 +12,7 @@ from groundling.models.nes.logic.lexicon import PLACES
 from groundling.models.nes.logic.moves import Move, Operator
 from groundling.models.nes.logic.training.holders import likeliest_names
 from groundling.models.nes.logic.training.revisions import (
+    forget_false_properties,
     hand_over_keys,
     owned_keys,
     try_as_orders,
@@ -120,6 +121,17 @@ def test_a_relation_is_tried_as_an_order_only_if_it_goes_wrong(errors, orders):
     usage.error_rates.fill_(errors)
     try_as_orders(usage)
     assert reading.nonzero("order_key") == orders
+
+
+def test_only_a_late_property_that_goes_wrong_is_forgotten():
+    classifiers = {"faint": (0, 0.5), "first": (1, 3), "right": (2, 3), "wrong": (3, 3)}
+    parts = {"classifier": classifiers, "threshold": {"right": (0, -1), "wrong": (0, -1)}}
+    reading = Reading([" ".join(classifiers)], [0] * 5, **parts)
+    usage = reading.usage()
+    usage.error_rates = torch.where(usage.table_rows == 1 + reading.words.index("right"), 0.2, 0.5)
+    forget_false_properties(usage, torch.tensor([w == "first" for w in ("", *reading.words)]))
+    assert [*reading.nonzero("classifier")] == ["faint", "first", "right"]
+    assert [*reading.nonzero("threshold")] == ["right"]
 
 
 def with_quantifiers(reading, every):

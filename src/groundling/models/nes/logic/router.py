@@ -14,7 +14,6 @@ from groundling.runtime.probabilities import RULED_OUT
 
 _CODE_SIZE = 24
 _HIDDEN_SIZE = 32
-_WORD_DROPOUT = 0.05
 _CONTENT_WORD_SHARE = 0.2
 """The router sees this much of a content word, so it can hardly learn a pair of them by heart."""
 _STOP = 0
@@ -68,6 +67,7 @@ class Router(nn.Module):
     """A bidirectional LSTM, and a pointer that picks each move and its gap given the one before."""
 
     prior: Tensor
+    word_dropout = 0.05
 
     def __init__(
         self, word_size: int, quantifiers: int, answer_words: int, facets: int, *, holders: bool
@@ -93,7 +93,7 @@ class Router(nn.Module):
         mask, lengths = word_mask[..., None], word_mask.sum(1)
         codes = self.code(words) * mask
         if self.training:
-            codes = codes * (torch.rand_like(codes[..., :1]) > _WORD_DROPOUT)
+            codes = codes * (torch.rand_like(codes[..., :1]) > self.word_dropout)
         hidden_content = _CONTENT_WORD_SHARE * codes + self.content_code
         codes = torch.where(content[..., None], hidden_content, codes)
         places = torch.arange(words.shape[1], device=words.device)

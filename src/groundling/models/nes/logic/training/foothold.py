@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from groundling.encoders.regions.held import CONTACT, PLACE
+from groundling.encoders.regions.held import CONTACT, PLACE, SPECIMEN
 from groundling.encoders.regions.objects import ObjectEncoder
 from groundling.models.nes.exemplars import FirstMeanings
 from groundling.models.nes.logic.model import LogicNes
@@ -29,7 +29,7 @@ from groundling.training.task import Task
 logger = logging.getLogger(__name__)
 
 _SHARE_OF_BUDGET = 1 / 3
-_SPATIAL = ("x, y", "position", CONTACT.name, PLACE.name)
+_SPATIAL = ("x, y", "position", CONTACT.name, PLACE.name, SPECIMEN)
 _ROWS = 128
 _BATCHES_SORTED_TOGETHER = 4
 _WORD_RATE, _FEATURE_RATE, _TOPIC_RATE = 0.01, 0.003, 0.03

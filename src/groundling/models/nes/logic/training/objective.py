@@ -33,6 +33,7 @@ from groundling.models.nes.logic.training.restraints import (
     yield_to_strongest,
 )
 from groundling.models.nes.logic.training.revisions import (
+    forget_false_properties,
     hand_over_keys,
     try_as_orders,
     turn_orders,
@@ -55,6 +56,7 @@ _COMMON = 0.03
 _FIRST_RACE, _RARE_ONES_RACE, _AMPLE_ROWS = 0.2, 0.45, 20
 _LEAST_EFFORT = 0.05
 _FIRST_REVISION, _LAST_REVISION, _ROWS_REVIEWED = 0.3, 0.8, 3000
+_LAST_FORGETTING, _ROWS_BEFORE_FORGETTING = 0.55, 6000
 
 
 class LogicObjective(Objective):
@@ -101,8 +103,11 @@ class LogicObjective(Objective):
 
     @torch.no_grad()
     def _revise(self, network: Network, random: np.random.Generator) -> None:
-        """Early enough for the races to mend any reading that this spoils."""
+        """Early enough for training to mend any reading that this spoils."""
         progress = network.model.progress
+        if self._search.forgets and _FIRST_REVISION < progress < _LAST_FORGETTING:
+            rows = random.permutation(self.task.training_rows)[:_ROWS_BEFORE_FORGETTING]
+            forget_false_properties(Usage(network, self.task, rows, len(rows)), self._footholds)
         if not (self._search.exact and _FIRST_RACE < progress < _LAST_REVISION):
             return
         rows = random.permutation(self.task.training_rows)[:_ROWS_REVIEWED]
@@ -166,7 +171,7 @@ class LogicObjective(Objective):
         content = footholds | model.is_content(inputs.word_vectors)
         unordered = [facet.name in network.encoder.unordered for facet in network.encoder.facets]
         hold_back(model.lexicon, heard.meanings, content, unordered, search, progress)
-        keep_to_things(heard.meanings, footholds, or_values=search.exact)
+        keep_to_things(heard.meanings, footholds, or_values=not search.varied)
         if search.exact:
             yield_to_strongest(heard, inputs, self._frequencies[batch.table_rows].to(like))
 

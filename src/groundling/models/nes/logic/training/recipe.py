@@ -6,6 +6,7 @@ from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from groundling.encoders.regions.base import Facet
@@ -72,6 +73,7 @@ class LogicRecipe(Recipe):
         search = search_for(run.task, sizes)
         assert isinstance(network.model, LogicNes)
         network.model.router.prior.copy_(move_prior(holders=card.holders, varied=search.varied))
+        network.model.router.word_dropout = search.word_dropout
         meanings = network.model.lexicon.meanings(network.embedding.table.weight.detach())
         footholds = meanings.classifier.any(1).cpu()
         if search.exact and not card.config.steps:
@@ -79,7 +81,7 @@ class LogicRecipe(Recipe):
 
         def attempt(schedule: Schedule, *, lifted: bool) -> Attempt:
             own = deepcopy(network)
-            if lifted:
+            if lifted or search.lifted:
                 lift(own, lifts)
             return self._attempt(run, card, own, schedule, search, footholds)
 
@@ -126,7 +128,8 @@ class LogicRecipe(Recipe):
     ) -> Attempt:
         logger.info(f"Attempt {len(run.fits) + 1}, with the whole logic")
         objective = LogicObjective(run.task, card.seed, schedule, footholds, search)
-        attempt = self.attempt(run, card, network, schedule, objective)
+        groups = _parameter_groups(network.move(run.device), search)
+        attempt = self.attempt(run, card, network, schedule, objective, groups)
         forget_idle_classifiers(network, run.task)
         return attempt
 
@@ -138,13 +141,19 @@ class LogicRecipe(Recipe):
         steps = card.config.steps or min(enough, self.model.steps)
         return replace(usual, steps=steps, batch_size=size, delay=0, patient=True)
 
-    def parameter_groups(self, network: Network, schedule: Schedule) -> list[ParameterGroup]:
-        assert isinstance(network.model, LogicNes)
-        features = [*network.model.lexicon.parameters(), *network.encoder.parameters()]
-        return [
-            ParameterGroup([*network.embedding.parameters()], weight_decay=0.03),
-            ParameterGroup(features, rate_factor=0.5, weight_decay=0.01),
-        ]
+
+def _parameter_groups(network: Network, search: Search) -> list[ParameterGroup]:
+    assert isinstance(network.model, LogicNes)
+    lexicon = network.model.lexicon
+    features = [*lexicon.parameters(), *network.encoder.parameters()]
+    paces = None
+    if search.pace < 1:
+        slowed = lexicon.columns("classifier", "threshold", "relation_key", "order_key")
+        paces = torch.where(slowed, search.pace, 1.0)
+    return [
+        ParameterGroup([*network.embedding.parameters()], weight_decay=0.03, paces=paces),
+        ParameterGroup(features, rate_factor=0.5, weight_decay=0.01),
+    ]
 
 
 def _accuracy(attempt: Attempt) -> float:

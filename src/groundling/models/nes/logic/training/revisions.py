@@ -11,6 +11,7 @@ from groundling.models.nes.logic.training.usage import OFTEN_WRONG, Usage
 from groundling.runtime.processes import current_group
 
 _FEWEST_LINKS = 10
+_GUESSING = 0.3  # a share of errors
 _SAME_WAY = 0.8  # the cosine of two keys
 _MOSTLY, _NEARLY_ALL, _LEAST_KEPT = 0.75, 0.9, 0.85
 
@@ -23,6 +24,16 @@ def hand_over_keys(usage: Usage, footholds: Tensor) -> None:
     for operator, part in ((Operator.RELATE, "relation_key"), (Operator.RANK, "order_key")):
         keys, may_own = getattr(usage.meanings(), part), ~footholds[usage.table_rows]
         usage.change(part, owned_keys(usage.in_links(operator), keys, may_own))
+
+
+def forget_false_properties(usage: Usage, footholds: Tensor) -> None:
+    """A word that became a property, and is still little better than a guess, starts afresh.
+
+    While "not" is true of whatever touches nothing, no reading that negates can win.
+    """
+    suspects = usage.are_properties & ~footholds[usage.table_rows] & (usage.error_rates > _GUESSING)
+    for part in ("classifier", "threshold"):
+        usage.change(part, getattr(usage.meanings(), part) * ~suspects[:, None])
 
 
 def try_as_orders(usage: Usage) -> None:

@@ -1,15 +1,16 @@
 """How boldly training searches among readings."""
 
-from collections import Counter
 from dataclasses import dataclass, replace
 
+from groundling.encoders.text.vocabulary import is_peoples_own
+from groundling.models.nes.logic.router import Router
 from groundling.runtime.batching import Indices
 from groundling.training.task import Task
 
 EXACT_STEPS, STEPS_BETWEEN_RACES = 1500, 125
 """The length of an attempt with races, unless it has very many patterns."""
 FEW_PATTERNS = 1000
-_SHARE_MET_ONCE, _SHARE_OF_RARE = 0.2, 0.5
+_SHARE_OF_RARE = 0.5
 _AMPLE_ROWS, _MOST_SCARCITY = 30_000, 2.5
 
 
@@ -29,6 +30,10 @@ class Search:
     sparsity: float = 0.007
     value_cost: float = 0.2  # of a word's numeral, fraction and the like, beside its classifier
     plasticity: float = 5e-4  # the penalty on the logits of choices
+    word_dropout: float = Router.word_dropout
+    pace: float = 1.0  # of the words' classifiers and keys, as a share of their other weights' own
+    lifted: bool = False  # whether every attempt starts with the first meanings made clear
+    forgets: bool = False  # whether a property that goes wrong too often is learned afresh
     exact: bool = True  # whether to race readings, for the true one where a stand-in nearly does
     varied: bool = False  # whether most rows have too rare a pattern to make up a group
 
@@ -39,16 +44,23 @@ _FOR_OPEN_TEXT = Search(
     group_size=4,
     drawn=8,
     proposed=10,
-    exploration=0.1,
+    exploration=0.25,
     least_priority=1.0,
     wait=0.12,
     move_cost=0.1,
     router_weight=0.3,
     sparsity=0.002,
-    plasticity=1e-4,
+    plasticity=4e-4,
+    word_dropout=0.12,
+    pace=0.12,
+    lifted=True,
+    forgets=True,
     exact=False,
 )
-"""People also say what no reading can express, and pressing on that would only teach noise."""
+"""People also say what no reading can express, and pressing on that would only teach noise.
+
+At full pace a few mislabelled rows give every word a meaning, and no reading may ever get going.
+"""
 _FOR_VARIED_TEXT = Search(drawn=5, proposed=13, trials=3, exact=False, varied=True)
 
 
@@ -65,10 +77,6 @@ def search_for(task: Task, pattern_sizes: Indices) -> Search:
 
 
 def _is_open(task: Task) -> bool:
-    """Whether a fifth of the words are in one sentence alone, however many rows have it."""
     corpus, rows = task.corpus, task.training_rows
     spans = zip(corpus.first_word[rows].tolist(), corpus.lengths[rows].tolist(), strict=True)
-    sentences = {tuple(corpus.words[at : at + size].tolist()) for at, size in spans}
-    uses = Counter(word for sentence in sentences for word in set(sentence))
-    met_once = sum(count == 1 for count in uses.values())
-    return met_once >= _SHARE_MET_ONCE * len(uses)
+    return is_peoples_own(corpus.words[at : at + size].tolist() for at, size in spans)

@@ -26,14 +26,18 @@ _ROWS_SCORED, _USES_IMAGINED = 1000, 10
 class Usage:
     """A "word" on an axis is one of these rows' distinct words."""
 
-    def __init__(self, network: Network, task: Task, rows: Indices) -> None:
+    def __init__(
+        self, network: Network, task: Task, rows: Indices, scored: int = _ROWS_SCORED
+    ) -> None:
         assert isinstance(network.model, LogicNes)
         self._embedding, self._lexicon = network.eval().embedding, network.model.lexicon
         self._spellings, words, _ = task.corpus.sentences(rows)
         self._words, self.table_rows = words.numpy(), self._spellings[:, 0]
         self._sentences = said = Sentences(network, task.corpus, rows)
         self._forest = Forest(said.router.draw(said.gaps)[:, 0], said.lengths, said.content)
-        self.error_rates = error_rates(network, task, rows[:_ROWS_SCORED])[self.table_rows]
+        self.error_rates = error_rates(network, task, rows[:scored])[self.table_rows]
+        vectors = self._embedding(self._spellings.to(network.device))
+        self.are_properties = network.model.is_content(vectors).cpu()
 
     def meanings(self) -> Meanings:
         spellings = self._spellings.to(self._embedding.table.weight.device)
