@@ -52,8 +52,7 @@ def _as_denier(
     plain, model = task.corpus.batch(rows), network.model
     assert isinstance(model, Listener)
     batch, lexicon = network.embed(plain), model.lexicon
-    features = lexicon.features(batch.events, batch.region_mask)
-    targets = task.supervision[rows].referents
+    features, targets = model.features(batch), task.supervision[rows].referents
     spelling = int((plain.spellings[:, 0] == table_row).nonzero())
     now = batch.word_vectors[spelling]
 

@@ -43,6 +43,12 @@ class Listener(ExplainingModel):
             return None
         return self.lexicon.classify(meanings, self.lexicon.features(events))[0].sigmoid()
 
+    def features(self, batch: ModelInput) -> Tensor:
+        """By scene. Held things are not rivals of one another, so their apartness says nothing."""
+        return self.lexicon.features(
+            batch.events, None if batch.only_holders else batch.region_mask
+        )
+
     def hear(self, batch: ModelInput, meanings: Meanings, features: Tensor) -> Heard:
         """`meanings` are by spelling, and `features` by scene."""
         words, mask = Meanings(*map(batch.at_words, meanings)), batch.word_mask
@@ -66,7 +72,7 @@ class Listener(ExplainingModel):
 
     def _likeliest(self, batch: ModelInput) -> Reading:
         meanings = self.lexicon.meanings(batch.word_vectors)
-        heard = self.hear(batch, meanings, self.lexicon.features(batch.events, batch.region_mask))
+        heard = self.hear(batch, meanings, self.features(batch))
         return Chart(_settled(heard)).likeliest()
 
     def _reads(self, meanings: Meanings) -> Tensor:

@@ -73,7 +73,7 @@ class GameObjective(Objective):
         meanings = _in_doubt(
             lexicon.meanings(batch.word_vectors), self._spreads[plain.spellings[:, 0]].to(device)
         )
-        features = lexicon.features(batch.events, batch.region_mask)
+        features = model.features(batch)
         heard = model.hear(batch, meanings, features)
         of_gates = torch.as_tensor(rows % 2 == 0, device=device)[:, None]
         is_apart = model.progress < _APART_UNTIL
