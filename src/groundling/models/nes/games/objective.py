@@ -20,6 +20,7 @@ from groundling.models.nes.games.deniers import find_deniers
 from groundling.models.nes.games.lexicon import GATES, Lexicon, Meanings
 from groundling.models.nes.games.model import Listener
 from groundling.models.nes.games.readings import Heard
+from groundling.models.nes.games.settings import Settings
 from groundling.models.nes.settings import ramp
 from groundling.runtime.batching import Indices
 from groundling.runtime.interface import ModelInput
@@ -27,13 +28,11 @@ from groundling.runtime.network import Network
 from groundling.training.loop import Run
 from groundling.training.objective import Loss, Objective
 
-_OMISSION, _TARGET_FITS, _SPARSITY = 0.2, 0.1, 0.01
-_RELATIVITY = 0.02
-"""A word pays for a standard that moves, or "apple" would be false among apples."""
+_SPARSITY = 0.01
 _SLIPS = 0.02
 """How often a word is said of what it does not fit, beside what it does."""
-_RIDGE, _GATE_RIDGE, _RARE_GATE_RIDGE = 0.35, 0.07, 7.0
-_DOUBT, _CERTAINTY_OF_A_USE = 0.7, 0.3
+_GATE_RIDGE, _RARE_GATE_RIDGE = 0.07, 7.0
+_CERTAINTY_OF_A_USE = 0.3
 _DENIERS_FROM, _DENIERS_UNTIL = 0.45, 0.55
 _APART_UNTIL = 0.4
 """For this share of training, gates learn from one half of the rows and classifiers from the other.
@@ -43,13 +42,14 @@ Otherwise the classifiers learn the few rows with a negation by heart before any
 
 
 class GameObjective(Objective):
-    def __init__(self, run: Run, table_size: int) -> None:
+    def __init__(self, run: Run, table_size: int, settings: Settings) -> None:
         super().__init__(run.task, open_text=None)
+        self._settings = settings
         self._row_count, self._is_after_a_check = len(run.task.training_rows), False
         uses = run.task.word_frequencies(table_size) * self._row_count
         # A gate changes a whole phrase, so it would be a rare word's cheapest way to fit its rows.
         self._gate_ridge = _GATE_RIDGE + _RARE_GATE_RIDGE / uses.clamp(min=1)
-        self._spreads = _DOUBT * (1 + _CERTAINTY_OF_A_USE * uses.clamp(min=1)).rsqrt()
+        self._spreads = settings.doubt * (1 + _CERTAINTY_OF_A_USE * uses.clamp(min=1)).rsqrt()
 
     def after_check(self) -> None:
         self._is_after_a_check = True
@@ -83,10 +83,10 @@ class GameObjective(Objective):
 
         texts, things = _things_of_targets(heard.candidates, targets)
         logits = lexicon.classify(meanings, features[batch.scene_index[texts], things])
-        by_word = _said_of_targets(logits.sigmoid(), texts, batch)
+        by_word = _said_of_targets(logits.sigmoid(), texts, batch, self._settings)
         affirmed = (1 - chart.denied_words()) * ~(of_gates & is_apart)
         sizes = lexicon.facet_norms(meanings).log1p().sum(1) * ramp(model.progress, 0.2, 0.6)
-        costs = _SPARSITY * sizes + _RELATIVITY * meanings.relativity.sigmoid()
+        costs = _SPARSITY * sizes + self._settings.relativity * meanings.relativity.sigmoid()
         by_word = affirmed * by_word + batch.at_words(costs)
         total = chosen + (by_word * batch.word_mask).sum(1).mean() + self._ridge(network, lexicon)
         return Loss(total.cpu(), chosen.item())
@@ -94,12 +94,12 @@ class GameObjective(Objective):
     def _ridge(self, network: Network, lexicon: Lexicon) -> Tensor:
         own = self._ridge_of_words(network.embedding.table.weight[:, lexicon.sizes[0] :])
         shared = 0 if lexicon.shared is None else lexicon.shared.square().sum()
-        return (own + _RIDGE * shared) / self._row_count
+        return (own + self._settings.ridge * shared) / self._row_count
 
     def _ridge_of_words(self, weights: Tensor, table_rows: list[int] | None = None) -> Tensor:
         squares, of_gates = weights.square(), self._gate_ridge[table_rows or slice(None)]
         gates = of_gates.to(squares) @ squares[:, -GATES:].sum(1)
-        return _RIDGE * squares[:, :-GATES].sum() + gates
+        return self._settings.ridge * squares[:, :-GATES].sum() + gates
 
 
 def omission_loss(own: Tensor, usual: Tensor) -> Tensor:
@@ -112,6 +112,8 @@ def omission_loss(own: Tensor, usual: Tensor) -> Tensor:
 
 def _in_doubt(meanings: Meanings, spreads: Tensor) -> Meanings:
     """A few uses fix a meaning only roughly, so the other words must not count on its details."""
+    if not spreads.any():
+        return meanings
     classifier, threshold = meanings.classifier, meanings.threshold
     return meanings._replace(
         classifier=classifier + spreads[:, None] * torch.randn_like(classifier),
@@ -137,7 +139,7 @@ def _things_of_targets(candidates: Candidates, targets: Tensor) -> tuple[Tensor,
     return ((owners == targets[:, None]) & candidates.things).nonzero().unbind(1)
 
 
-def _said_of_targets(fits: Tensor, texts: Tensor, batch: ModelInput) -> Tensor:
+def _said_of_targets(fits: Tensor, texts: Tensor, batch: ModelInput, settings: Settings) -> Tensor:
     """[batch, word]: a loss, from the fit [spelling, thing] to the targets' things."""
     shares = functional.normalize(functional.one_hot(texts, len(batch.word_mask)).to(fits), 1, 0)
     means = fits @ shares  # [spelling, target]
@@ -145,4 +147,4 @@ def _said_of_targets(fits: Tensor, texts: Tensor, batch: ModelInput) -> Tensor:
     each = fits.T.gather(1, batch.word_index[texts])  # [thing, word]
     best = torch.zeros_like(unsaid).scatter_reduce(0, texts[:, None].expand_as(each), each, "amax")
     # A choice fixes only the ratios of scores, which could otherwise all sink to 0.
-    return _OMISSION * unsaid - _TARGET_FITS * (_SLIPS + best).log()
+    return settings.omission * unsaid - settings.target_fits * (_SLIPS + best).log()

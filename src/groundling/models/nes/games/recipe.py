@@ -11,18 +11,16 @@ from groundling.models.card import ModelCard
 from groundling.models.nes.games.lexicon import meaning_size
 from groundling.models.nes.games.model import Listener
 from groundling.models.nes.games.objective import GameObjective
+from groundling.models.nes.games.settings import FOR_HOLDERS, FOR_THINGS
 from groundling.models.recipe import Attempt, Recipe
 from groundling.runtime.cost import Cost
 from groundling.runtime.interface import Model, Sizes
 from groundling.runtime.network import Network
 from groundling.training.loop import Run
-from groundling.training.objective import Objective
 from groundling.training.optimiser import ParameterGroup, Schedule
 from groundling.training.task import Task
 
 logger = logging.getLogger(__name__)
-
-_WORD_RATE_FACTOR = 10.0
 
 
 def is_game(run: Run, card: ModelCard) -> bool:
@@ -57,14 +55,12 @@ class GameRecipe(Recipe):
 
     def train(self, run: Run, card: ModelCard, network: Network) -> Attempt:
         logger.info(f"Attempt {len(run.fits) + 1}, with phrases")
-        return self.attempt(run, card, network)
+        settings = FOR_HOLDERS if card.only_holders else FOR_THINGS
+        objective = GameObjective(run, card.table_size, settings)
+        words = [*network.move(run.device).embedding.parameters()]
+        groups = [ParameterGroup(words, rate_factor=settings.word_rate)]
+        return self.attempt(run, card, network, objective=objective, groups=groups)
 
     def schedule(self, run: Run, card: ModelCard) -> Schedule:
         """A few validation rows cannot tell two sets of weights apart."""
         return replace(super().schedule(run, card), keeps_last=True)
-
-    def parameter_groups(self, network: Network, schedule: Schedule) -> list[ParameterGroup]:
-        return [ParameterGroup([*network.embedding.parameters()], rate_factor=_WORD_RATE_FACTOR)]
-
-    def objective(self, run: Run, card: ModelCard) -> Objective:
-        return GameObjective(run, card.table_size)

@@ -1,0 +1,21 @@
+"""How strongly each of a listener's priors counts in training."""
+
+from typing import NamedTuple
+
+
+class Settings(NamedTuple):
+    omission: float  # the weight of the words that speakers left out
+    target_fits: float  # and of a word's fit to its own target
+    relativity: float  # a word pays for a standard that moves, or "apple" is false among apples
+    ridge: float
+    doubt: float  # the spread of the noise on a new word's weights
+    word_rate: float  # as a multiple of the learning rate
+
+
+FOR_THINGS = Settings(
+    omission=0.2, target_fits=0.1, relativity=0.02, ridge=0.35, doubt=0.7, word_rate=10.0
+)
+FOR_HOLDERS = Settings(
+    omission=0.3, target_fits=0.03, relativity=0.01, ridge=0.25, doubt=0.0, word_rate=7.0
+)
+"""A word must single out one of many held things, and so needs sharper weights."""
