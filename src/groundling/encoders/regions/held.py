@@ -43,13 +43,13 @@ def specimens(
     To count these is to count the categories, as "a box with two colours" does.
     """
     values = np.zeros((len(objects), len(names)), np.float32)
-    held = [region for region, holder in enumerate(parents or ()) if holder is not None and names]
-    held.sort(key=lambda region: zlib.crc32(json.dumps(sorted(objects[region].items())).encode()))
+    held = [(region, holder) for region, holder in enumerate(parents or ()) if holder is not None]
+    held.sort(key=lambda pair: zlib.crc32(json.dumps(sorted(objects[pair[0]].items())).encode()))
     for column, name in enumerate(names):
         chosen = {
-            (parents[region], objects[region][name]): region
-            for region in held
-            if parents and name in objects[region]
+            (holder, objects[region][name]): region
+            for region, holder in held
+            if name in objects[region]
         }
         values[[*chosen.values()], column] = 1
     return values

@@ -128,7 +128,7 @@ class LogicRecipe(Recipe):
     ) -> Attempt:
         logger.info(f"Attempt {len(run.fits) + 1}, with the whole logic")
         objective = LogicObjective(run.task, card.seed, schedule, footholds, search)
-        groups = _parameter_groups(network.move(run.device), search)
+        groups = _parameter_groups(network, search)
         attempt = self.attempt(run, card, network, schedule, objective, groups)
         forget_idle_classifiers(network, run.task)
         return attempt
