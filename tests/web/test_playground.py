@@ -89,6 +89,12 @@ def boxes_after(page, action):
     return response.value.json()["explanation"]["boxes"]
 
 
+def intercept_first(page, url, handle):
+    """Not `times=1`: that ends interception, and a request sent just then can go unreported."""
+    handlers = [handle]
+    page.route(url, lambda route: handlers.pop()(route) if handlers else route.continue_())
+
+
 def test_upload_draw_type_and_read_the_verdict(visit, serve, grounder, tmp_path):
     page = visit(serve(grounder))
     upload(page, tmp_path)
@@ -300,7 +306,7 @@ def test_a_script_in_a_sentence_is_text_and_unknown_words_are_marked(
 def test_a_late_reply_does_not_replace_a_newer_one(visit, serve, grounder, examples):
     page = visit(serve(grounder, examples))
     held = []
-    page.route("**/verify*", lambda route: held.append(route), times=1)
+    intercept_first(page, "**/verify*", held.append)
     page.get_by_text("Verify", exact=True).click()
     with page.expect_request("**/verify*"):
         page.fill("#text", "older")
@@ -317,7 +323,7 @@ def test_a_late_reply_does_not_replace_a_newer_one(visit, serve, grounder, examp
 def test_a_scene_that_left_the_cache_is_sent_again(visit, serve, grounder, tmp_path):
     page = visit(serve(grounder), expected_error="404")
     upload(page, tmp_path)
-    page.route("**/verify*", lambda route: route.fulfill(status=404, json={"detail": ""}), times=1)
+    intercept_first(page, "**/verify*", lambda route: route.fulfill(status=404, json={}))
     with page.expect_request("**/scenes*"):
         page.fill("#text", "red")
     expect(page.locator(".gl-word")).to_have_text(["red"])
