@@ -2,7 +2,6 @@
 
 import json
 import logging
-from dataclasses import replace
 from random import Random
 
 import numpy as np
@@ -111,36 +110,6 @@ def test_lifted_first_meanings_are_clearly_true_of_their_things(monkeypatch):
     assert lifted[~np.eye(3, dtype=bool)].max() < 0.3
 
 
-@pytest.mark.parametrize(
-    ("accuracies", "lifted"),
-    [
-        ([1.0], []),
-        ([0.95, 0.98], []),
-        ([0.5, 1.0], [2]),
-        ([0.95, 0.96, 1.0], [3]),
-        ([0.5, 0.6, 0.7], [2]),
-    ],
-)
-def test_a_stuck_attempt_is_followed_by_one_from_the_other_start(monkeypatch, accuracies, lifted):
-    made, lifts, attempt = [], [], recipe.LogicRecipe._attempt
-
-    def scripted(self, run, card, network, schedule, *more):
-        real = attempt(self, run, card, network, replace(schedule, steps=1), *more)
-        accuracy = accuracies[len(made)]
-        made.append(real)
-        scores = {"validation_accuracy": accuracy, "validation_loss": 1 - accuracy}
-        run.fits[-1] = replace(real.fit, best=real.fit.best.model_copy(update=scores))
-        return replace(real, fit=run.fits[-1])
-
-    monkeypatch.setattr(recipe.LogicRecipe, "_attempt", scripted)
-    monkeypatch.setattr(recipe, "lift", lambda *_: lifts.append(len(made) + 1))
-    monkeypatch.setattr(recipe, "false_properties", lambda *_: [])
-    monkeypatch.setattr(recipe, "_FOOTHOLD_STEPS", 2)
-    monkeypatch.setattr(recipe, "_FEWEST_STEPS", 1500)
-    Grounder.train(rows(60))
-    assert (len(made), lifts) == (len(accuracies), lifted)
-
-
 def test_a_scene_is_compared_with_others_of_its_size_or_else_with_all():
     lacking, sizes = (
         torch.tensor([[1.0], [1.0], [0.0], [1.0], [0.0]]),
@@ -174,22 +143,23 @@ def test_a_numeral_that_became_a_property_is_found_and_forgotten(folder):
     assert grounder.word_scores(SCENE, "bem") is None and grounder.word_scores(SCENE, "lun")
 
 
-def test_an_unsolved_attempt_goes_on_without_its_false_properties(monkeypatch, caplog):
-    seen, loss = [], objective.LogicObjective.loss
-
-    def watched(self, network, batch):
-        seen.append(network.model.progress)
-        return loss(self, network, batch)
-
-    monkeypatch.setattr(objective.LogicObjective, "loss", watched)
-    monkeypatch.setattr(recipe, "_EPOCHS", 0)
-    monkeypatch.setattr(recipe, "_FEWEST_STEPS", 4)
-    monkeypatch.setattr(recipe, "false_properties", lambda *_: [1])
-    monkeypatch.setattr(recipe, "_STUCK", 0)
-    with caplog.at_level(logging.INFO, "groundling"):
-        Grounder.train(rows(60))
-    assert seen == pytest.approx([0.25, 0.5, 0.75, 1, 0.7, 0.8, 0.9, 1])
-    assert "Often wrong when read as a property: bem" in caplog.text
+def test_a_property_that_no_answer_needs_is_forgotten(folder):
+    grounder = Grounder.load(folder)
+    network, row_of = grounder._predictor.network, ["", *grounder.info.words].index
+    # Every thing that these sentences are about has the first hue.
+    data = [
+        Example(scene_of(*[(0, 0)] * count, (1, 1)), "tavo ka", answer=count)
+        for count in [1, 2, 3, 4] * 40
+    ]
+    with progress_bars() as bars:
+        task, _ = further_task(data, grounder.info, network.encoder, 0, bars)
+    table, sizes = network.embedding.table.weight.data, network.model.lexicon.sizes
+    classifier = slice(sizes[0], sum(sizes[:3]))
+    table[row_of("ka"), classifier] = table[row_of("lun"), classifier]
+    resets.forget_needless_properties(network, task, torch.zeros(len(table), dtype=torch.bool))
+    # Either "tavo" or "ka" would do, but not neither. "Lun" is not said here, so it is not judged.
+    kept = [word for word in ("tavo", "ka") if grounder.word_scores(SCENE, word)]
+    assert len(kept) == 1 and grounder.word_scores(SCENE, "lun")
 
 
 def new_forms(scene_count, seed):

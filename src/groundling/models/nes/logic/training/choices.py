@@ -22,6 +22,7 @@ from groundling.models.nes.logic.cues import (
 from groundling.models.nes.logic.forest import Flags, Forest
 from groundling.models.nes.logic.moves import MOST_MOVES, Operator
 from groundling.models.nes.logic.phrases import Phrases, Quantifying, summed_by_node
+from groundling.models.nes.logic.training.edits import Numbers
 from groundling.runtime.batching import Indices
 
 OPEN, _ANY = -1, -2
@@ -33,6 +34,7 @@ _CUED_WIDTHS = {"counted": 3, "sides": 3, "exceptions": 4, "connective": 4}
 _IN_VAIN = {_SIDES: [0, 7], _EXCEPTIONS: [0, 3], _CONNECTIVE: [0, 3, 5, 10, 12, 15]}
 """Outcomes that would make a phrase count for nothing."""
 _DECIDED = 100.0  # a logit that outweighs any prior
+_IMPOSSIBLE = -25.0  # a log probability that only a prior gives
 _WIDE_HEAT = 10.0
 _LINKS = (Operator.RELATE, Operator.HOLDS)
 _SHARES = (Operator.SHARE, Operator.SHARE_BACK)
@@ -93,6 +95,17 @@ class Choosers:
             _of_bits(connective),
             *((logits + logits.new_tensor(prior)).log_softmax(1) for logits, prior in values),
         ]
+
+    def suggested(
+        self, logits: dict[str, Numbers], chances: list[Tensor], patterns: Indices
+    ) -> list[Tensor]:
+        """`chances` from each choice's `logits` [pattern, outcome]. `patterns` is [reading]."""
+        suggested = []
+        for name, own in zip(CHOICES, chances, strict=True):
+            new = own.new_tensor(logits[name][patterns[self._cell[0]], : own.shape[-1]])
+            new = new[:, None] if name == "exceptions" else new
+            suggested.append(torch.where(own > _IMPOSSIBLE, new, own))
+        return suggested
 
     def guessed(self, table: Indices, keep: Flags, random: np.random.Generator) -> Indices:
         """With guesses, partly open, for the choosers not to `keep` [reading, chooser]."""

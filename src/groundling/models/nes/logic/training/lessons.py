@@ -15,7 +15,8 @@ from torch import Tensor
 from groundling.models.nes.logic.forest import Flags
 from groundling.models.nes.logic.training.links import has_links
 from groundling.models.nes.logic.training.race import FINALISTS, Field, Race
-from groundling.models.nes.logic.training.readings import Readings, Sentences
+from groundling.models.nes.logic.training.readings import Readings, Sentences, function_words
+from groundling.models.nes.logic.training.speaker import Speaker, parts_of
 from groundling.models.nes.settings import ramp
 from groundling.runtime.batching import Indices
 from groundling.runtime.network import Network
@@ -37,6 +38,9 @@ _RETRIES = (
 )
 """For patterns that still fail. On a few rows, many in a wide field would win by luck."""
 _SIMPLER, _MOST_SIMPLIFIED = Field(_LAPS, drawn=8, generations=(384,)), 32
+_REWORDED, _MOST_REWORDED = Field(_LAPS, drawn=8, generations=(128,)), 400
+_SPEAKS_FROM = 0.3
+_LEAST_WANT, _LEAST_GAIN = 0.5, 1.0  # in nats
 _PAIRS_IN_A_HEAT, _FEWEST_PAIRS = 150_000, 150  # of regions, in all its rows and for one row
 _MOST_WRONG = 0.1
 _REHEARSED = 104
@@ -63,8 +67,14 @@ class Lessons:
         self.readings = Readings.undecided(np.zeros((*shape, gaps), np.int64))
         self._costs, self.errors = np.zeros(shape), np.zeros(len(surveyed))
 
+        self._speaker: Speaker | None = None
         wrong = self._race(network.eval(), np.arange(len(surveyed)), _SURVEY, random)
         self._rows = [*map(_wrong_and_right_in_turn, self._rows, wrong)]
+        at_first = self.readings.take(np.zeros((len(surveyed), 1), np.int64))
+        if network.model.progress > _SPEAKS_FROM:
+            said = function_words(network, task.corpus, np.array([own[0] for own in self._rows]))
+            right_rows = sizes * (self.errors == 0)
+            self._speaker = Speaker.fitted(said, parts_of(at_first)[:, 0], right_rows)
         failing = _weighed_draw(self.errors, random)
         for fewest_rows, most, field in _RETRIES:
             chosen = failing[sizes[failing] >= fewest_rows][: ceil(effort * most)]
@@ -75,8 +85,11 @@ class Lessons:
         whole_sizes = np.array([len(patterns[one]) for one in surveyed])
         linked = _weighed_draw(whole_sizes**2 * is_linked * (sizes == _LAPS[-1]), random)
         self._race(network, linked[: ceil(effort * _MOST_SIMPLIFIED)], _SIMPLER, random)
-        mended = np.where(wrong.sum(1) > self.errors, _MENDED_WEIGHT, 1)
-        self._weights = np.sqrt(sizes) * mended * (self.errors <= _MOST_WRONG * sizes)
+        is_mended = wrong.sum(1) > self.errors
+        if self._speaker:
+            is_mended |= self._reword(network, self._speaker, at_first, random)
+        weights = np.sqrt(sizes) * np.where(is_mended, _MENDED_WEIGHT, 1)
+        self._weights = weights * (self.errors <= _MOST_WRONG * sizes)
 
     def loss(self, network: Network) -> Tensor:
         """For some patterns, the model's surprise at their good readings.
@@ -100,6 +113,17 @@ class Lessons:
         ).softmax(1)
         return -(targets * likely).sum(1).mean()
 
+    def _reword(
+        self, network: Network, speaker: Speaker, at_first: Readings, random: np.random.Generator
+    ) -> Flags:
+        """Race the right readings that ill suit their words. Returns [pattern], those improved."""
+        wants = (speaker.wants(parts_of(at_first)[:, 0]).max(1) - _LEAST_WANT).clip(min=0)
+        odd = _weighed_draw(wants**2 * [*map(len, self._rows)] * (self.errors == 0), random)
+        self._race(network, odd[:_MOST_REWORDED], _REWORDED, random)
+        costs = speaker.costs(self.readings)
+        self._costs += costs
+        return np.asarray(costs[:, 0] < speaker.costs(at_first)[:, 0] - _LEAST_GAIN)
+
     def _race(
         self, network: Network, patterns: Indices, field: Field, random: np.random.Generator
     ) -> Flags:
@@ -107,7 +131,8 @@ class Lessons:
         wrong = np.zeros((len(self._rows), _LAPS[-1]), bool)
         for heat in self._heats(patterns, field.laps[-1]):
             rows = [self._rows[one] for one in heat]
-            result = Race(network, self._task, rows, field, random).run()
+            speaker = self._speaker.of(heat) if self._speaker else None
+            result = Race(network, self._task, rows, field, random, speaker).run()
             moves = result.readings.moves
             self.readings.moves[heat, :, : moves.shape[-1]] = moves
             self.readings.choices[heat] = result.readings.choices

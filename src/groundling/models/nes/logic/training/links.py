@@ -24,10 +24,15 @@ def has_links(moves: Indices) -> Flags:
     return np.isin(moves, _NAMED_MOVES)
 
 
-def count_names(meanings: Meanings, words: Tensor, word_mask: Tensor) -> Indices:
-    """[sentence]: its runs of words that clearly name a relation or an order."""
+def are_names(meanings: Meanings) -> Tensor:
+    """[word]: whether it clearly names a relation or an order."""
     weights = torch.cat([meanings.relation_key, meanings.likeness, meanings.order_key], dim=1)
-    names = ((norms(weights)[:, 0] > LEAST_SIZE)[words] & word_mask).cpu().numpy()
+    return norms(weights)[:, 0] > LEAST_SIZE
+
+
+def count_names(meanings: Meanings, words: Tensor, word_mask: Tensor) -> Indices:
+    """[sentence]: its runs of words that are names."""
+    names = (are_names(meanings)[words] & word_mask).cpu().numpy()
     return np.asarray((np.diff(names.astype(np.int8), prepend=0) > 0).sum(1))
 
 

@@ -16,7 +16,7 @@ from groundling.models.nes.logic.execution import Execution
 from groundling.models.nes.logic.forest import Flags
 from groundling.models.nes.logic.model import Heard, LogicNes
 from groundling.models.nes.logic.moves import Move
-from groundling.models.nes.logic.training.choices import Choosers
+from groundling.models.nes.logic.training.choices import OPEN, Choosers
 from groundling.models.nes.logic.training.edits import Numbers
 from groundling.models.nes.logic.training.holders import NAMED_BY, held_word_costs
 from groundling.models.nes.logic.training.links import (
@@ -35,6 +35,7 @@ from groundling.models.nes.logic.training.proposals import (
     within_shares,
 )
 from groundling.models.nes.logic.training.readings import Readings, Sentences, flat
+from groundling.models.nes.logic.training.speaker import Speaker
 from groundling.runtime.batching import Indices
 from groundling.runtime.network import Network
 from groundling.training.objective import TrainingBatch
@@ -43,8 +44,9 @@ from groundling.training.task import Task
 FINALISTS = 6
 _PAIRS_AT_ONCE = 1_500_000
 _WRONG = 0.6  # a row's loss above this, in nats
-_ERROR_COST, _MOVE_COST, _LINK_COST = 3.0, 0.3, 7.0
-_FEW_ROWS, _AMPLE_ROWS, _CERTAINTY = 4, 40, 4
+_ERROR_COSTS, _MOVE_COSTS, _LINK_COST = (6.0, 18.0), (0.3, 1.5), 7.0  # on few rows, and on ample
+_FEW_ROWS, _AMPLE_ROWS = 4, 40
+_SUGGESTED = 0.35  # the share of offspring's choices that the speaker draws
 _BOLD_SHARE, _BOLD_HEAT = 0.2, 1.7  # the router's less likely readings, among first offspring
 _HABIT, _LEAST_LIKELY = 0.15, -40.0  # the weight of the model's own log probability, and its floor
 
@@ -84,9 +86,11 @@ class Race:
         rows: Sequence[Indices],
         field: Field,
         random: np.random.Generator,
+        speaker: Speaker | None = None,
     ) -> None:
         assert isinstance(network.model, LogicNes)
         self._model, self._field, self._random = network.model, field, random
+        self._speaker = speaker
         self._laps: list[_Lap] = []
         self._sentences = Sentences(network, task.corpus, np.array([own[0] for own in rows]))
         for start, end in pairwise((0, *field.laps)):
@@ -138,6 +142,11 @@ class Race:
         keep = has_same_tree & (random.random(same.choices.shape[:3]) < 0.55)
         choosers, chances = self._sentences.choosers(moves)
         choices = choosers.guessed(flat(same.choices), flat(keep), random)
+        if self._speaker:
+            patterns, heat = np.arange(len(lengths)).repeat(count), torch.ones(len(choices))
+            suggested = choosers.suggested(self._speaker.suggestions(), chances, patterns)
+            spoken = choosers.completed(np.full_like(choices, OPEN), suggested, heat)
+            choices = np.where(random.random((*choices.shape[:2], 1)) < _SUGGESTED, spoken, choices)
         choices = choosers.completed(choices, chances, torch.zeros(len(choices)))
         return Readings(moves, choices.reshape(same.choices.shape))
 
@@ -146,6 +155,7 @@ class Race:
         running, errors = ~_repeats(readings), np.zeros(habits.shape)
         leaders_wrong = np.zeros((len(habits), self._field.laps[-1]), bool)
         rows_run = np.zeros((len(habits), 1))
+        doubts = (self._speaker.costs(readings) if self._speaker else 0) - _HABIT * habits
         for lap in self._laps:
             wrong = self._wrong(lap, readings, running)
             leaders_wrong[lap.pattern, lap.place] = wrong[:, 0]
@@ -154,10 +164,10 @@ class Race:
             costs = _costs(readings.moves, errors, rows_run) + self._misfits(readings.moves)
             costs = np.where(running, costs, np.inf)
             count = FINALISTS if lap is self._laps[-1] else max(len(costs.T) // 4, 2 * FINALISTS)
-            kept = np.argsort(costs - _HABIT * habits, axis=1, kind="stable")[:, :count]
+            kept = np.argsort(costs + doubts, axis=1, kind="stable")[:, :count]
             readings = readings.take(kept)
             cells = np.arange(len(kept))[:, None], kept
-            costs, errors, habits = costs[cells], errors[cells], habits[cells]
+            costs, errors, doubts = costs[cells], errors[cells], doubts[cells]
             running = running[cells]
         return Result(readings, errors, costs, leaders_wrong)
 
@@ -188,7 +198,8 @@ class Race:
 def _costs(moves: Indices, errors: Numbers, rows: Numbers) -> Numbers:
     """[pattern, reading], in nats. On a few rows, a simple reading may be right by luck."""
     sure = np.clip((rows - _FEW_ROWS) / (_AMPLE_ROWS - _FEW_ROWS), 0, 1)
-    plain = (1 + _CERTAINTY * sure) * (_ERROR_COST * errors + _MOVE_COST * move_costs(moves))
+    of_error, of_move = (np.interp(sure, (0, 1), costs) for costs in (_ERROR_COSTS, _MOVE_COSTS))
+    plain = of_error * errors + of_move * move_costs(moves)
     return np.asarray(plain + _LINK_COST * sure**2 * has_links(moves).sum(-1))
 
 

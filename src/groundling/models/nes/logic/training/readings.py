@@ -10,7 +10,7 @@ from torch import Tensor
 from groundling.models.nes.logic.forest import Forest
 from groundling.models.nes.logic.model import LogicNes
 from groundling.models.nes.logic.training.choices import CHOICES, MOST_CHOOSERS, OPEN, Choosers
-from groundling.models.nes.logic.training.links import count_names
+from groundling.models.nes.logic.training.links import are_names, count_names
 from groundling.runtime.batching import Corpus, Indices
 from groundling.runtime.network import Network
 
@@ -59,6 +59,18 @@ class Sentences:
         chosen = choosers.log_probabilities(flat(readings.choices), chances)
         routed = self.router.log_probabilities(self.gaps, readings.moves)
         return routed + chosen.view_as(routed)
+
+
+def function_words(network: Network, corpus: Corpus, rows: Indices) -> NDArray[np.float64]:
+    """[row, word]: how often each is said. Properties are left out, and all names count as one."""
+    model = network.model
+    assert isinstance(model, LogicNes)
+    spellings, words, mask = (part.to(network.device) for part in corpus.sentences(rows))
+    vectors = network.embedding(spellings).detach()
+    meanings = model.lexicon.meanings(vectors)
+    said = vectors.new_zeros(len(rows), len(vectors)).scatter_add(1, words, mask.to(vectors))
+    said = said[:, ~model.is_content(vectors) & ~are_names(meanings)].cpu().numpy()
+    return np.column_stack([said, count_names(meanings, words, mask)])
 
 
 def flat(table: NDArray[Any]) -> NDArray[Any]:

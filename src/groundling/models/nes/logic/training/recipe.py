@@ -1,4 +1,4 @@
-"""A foothold for the words, a short attempt, and longer ones while validation is not solved."""
+"""A foothold for the words, attempts while validation is not solved, and one to settle them."""
 
 import logging
 import math
@@ -20,6 +20,8 @@ from groundling.models.nes.logic.training.resets import (
     false_properties,
     forget_idle_classifiers,
     forget_meanings,
+    forget_needless_properties,
+    with_new_router,
 )
 from groundling.models.nes.logic.training.sampling import content_words, pattern_sizes
 from groundling.models.nes.logic.training.search import (
@@ -42,7 +44,9 @@ logger = logging.getLogger(__name__)
 _FOOTHOLD_STEPS = 400
 _SHORT_STEPS = 600
 _FADED, _STUCK = 0.9, 0.97
-_CORRECTING_STEPS, _CORRECTING_BEGINS = 500, 0.6
+_SETTLING_STEPS, _SETTLING_CHECKS, _SETTLING_BEGINS = 400, 6, 0.6
+_TOLERANCE = 0.002  # of validation accuracy, for truer readings
+_FIRST_READER, _REREADING_BEGINS = 2 / 3, 0.1
 _MOST_EXACT_STEPS, _STEPS_FOR_A_PATTERN = 2375, 0.8
 _EPOCHS = 40
 _FEWEST_STEPS = 400
@@ -85,12 +89,26 @@ class LogicRecipe(Recipe):
                 lift(own, lifts)
             return self._attempt(run, card, own, schedule, search, footholds)
 
+        def settled(kept: Attempt) -> Attempt:
+            can_go_on = search.exact and run.clock.allows_another_attempt()
+            return self._settled(run, kept, search, footholds) if can_go_on else kept
+
         is_simple = self._promising or len(sizes) <= FEW_PATTERNS
         if not card.config.steps and schedule.steps > 2 * _SHORT_STEPS and is_simple:
             kept = attempt(replace(self.schedule(run, card), steps=_SHORT_STEPS), lifted=False)
-            hopeless = _accuracy(kept) < self._promising
-            if is_solved(kept) or hopeless or not run.clock.allows_another_attempt():
+            if _accuracy(kept) < self._promising or not run.clock.allows_another_attempt():
                 return kept
+            if is_solved(kept):
+                return settled(kept)
+        if search.rereads and not card.config.steps:
+            steps = math.ceil(_FIRST_READER * schedule.steps)
+            first = attempt(replace(schedule, steps=steps), lifted=True)
+            kept = _better(kept or first, first)
+            if is_solved(kept) or not run.clock.allows_another_attempt():
+                return kept
+            own, again = with_new_router(kept.network, network), _REREADING_BEGINS
+            schedule = replace(schedule, begins=again)
+            return _better(kept, self._attempt(run, card, own, schedule, search, footholds))
         # Faint first meanings can fade away. Clear ones can turn a mostly negated relation round.
         has_faded = kept is not None and _accuracy(kept) < _FADED
         lifted = search.exact and (has_faded or bool(card.config.steps))
@@ -100,22 +118,31 @@ class LogicRecipe(Recipe):
             return kept
         if _accuracy(kept) < _STUCK and run.clock.allows_another_attempt():
             kept = _better(kept, attempt(schedule, lifted=not lifted))
-        if is_solved(kept) or not run.clock.allows_another_attempt():
-            return kept
-        return self._corrected(run, kept, search, footholds)
+        return settled(kept)
 
-    def _corrected(self, run: Run, kept: Attempt, search: Search, footholds: Tensor) -> Attempt:
-        """Learn the false properties afresh, unless validation objects."""
-        suspects = current_group().agree(false_properties, kept.network, run.task, footholds)
-        if not suspects:
-            return kept
-        words = ", ".join(kept.card.words[row - 1] for row in suspects)
-        logger.info(f"Often wrong when read as a property: {words}")
-        network, steps = deepcopy(kept.network), min(_CORRECTING_STEPS, kept.schedule.steps)
-        forget_meanings(network, suspects)
-        checks = math.ceil(steps / STEPS_BETWEEN_RACES)
-        schedule = replace(kept.schedule, steps=steps, checks=checks, begins=_CORRECTING_BEGINS)
-        return _better(kept, self._attempt(run, kept.card, network, schedule, search, footholds))
+    def _settled(self, run: Run, kept: Attempt, search: Search, footholds: Tensor) -> Attempt:
+        """Right answers come before true readings, so the races go on, unless validation objects.
+
+        Where answers are still wrong, the false properties are first forgotten.
+        """
+        network, steps = deepcopy(kept.network), min(_SETTLING_STEPS, kept.schedule.steps)
+        if not is_solved(kept) and (
+            suspects := current_group().agree(false_properties, network, run.task, footholds)
+        ):
+            words = ", ".join(kept.card.words[row - 1] for row in suspects)
+            logger.info(f"Often wrong when read as a property: {words}")
+            forget_meanings(network, suspects)
+        schedule = replace(
+            kept.schedule,
+            steps=steps,
+            checks=_SETTLING_CHECKS,
+            begins=_SETTLING_BEGINS,
+            keeps_last=True,
+        )
+        latest = self._attempt(run, kept.card, network, schedule, search, footholds)
+        kept = latest if _accuracy(latest) >= _accuracy(kept) - _TOLERANCE else kept
+        forget_needless_properties(kept.network, run.task, footholds)
+        return kept
 
     def _attempt(
         self,

@@ -1,17 +1,22 @@
-"""Taking meanings away from words."""
+"""Taking away what was learned, so that it is learned afresh or not shown."""
+
+from copy import deepcopy
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from groundling.models.nes.logic.lexicon import norms
 from groundling.models.nes.logic.model import LogicNes
 from groundling.models.nes.logic.training.usage import OFTEN_WRONG, error_rates
 from groundling.runtime.network import Network
+from groundling.runtime.processes import current_group
 from groundling.training.task import Task
 
 _REGIONS_TRIED, _ROWS_TRIED = 2000, 8000
 _NEARLY_TRUE = 2.0
 _FEW_EXCEPTIONS = 0.002
+_FEWEST_USES, _MOST_USES = 100, 2000
 
 
 @torch.no_grad()
@@ -45,6 +50,39 @@ def false_properties(network: Network, task: Task, footholds: Tensor) -> list[in
 
 
 @torch.no_grad()
+def forget_needless_properties(network: Network, task: Task, footholds: Tensor) -> None:
+    """A late property that no answer needs, as "left" may become beside its relation."""
+    model, table = network.eval().model, network.embedding.table.weight
+    assert isinstance(model, LogicNes)
+
+    def is_needless(word: int) -> bool:
+        rows, before = task.training_rows_with(word)[:_MOST_USES], table.clone()
+        if len(rows) < _FEWEST_USES:
+            return False
+        with_it = error_rates(network, task, rows)[word]
+        model.lexicon.forget_classifiers(table, torch.tensor([word]))
+        without = error_rates(network, task, rows)[word]
+        table.copy_(before)
+        return bool(without <= with_it)
+
+    reliance = norms(model.lexicon.meanings(table).classifier)[:, 0].cpu()
+    for word in ((reliance > model.thresholds.least_reliance) & ~footholds).nonzero()[:, 0]:
+        if current_group().agree(is_needless, int(word)):
+            model.lexicon.forget_classifiers(table, word[None])
+
+
+@torch.no_grad()
 def forget_meanings(network: Network, table_rows: list[int]) -> None:
     assert isinstance(network.model, LogicNes)
     network.embedding.table.weight[table_rows, network.model.lexicon.sizes[0] :] = 0
+
+
+@torch.no_grad()
+def with_new_router(trained: Network, untrained: Network) -> Network:
+    """The trained words, read afresh: the old router took its habits before they had sense."""
+    network = deepcopy(trained)
+    assert isinstance(network.model, LogicNes) and isinstance(untrained.model, LogicNes)
+    network.model.router.load_state_dict(untrained.model.router.state_dict())
+    table, context = network.embedding.table.weight, network.model.lexicon.sizes[0]
+    table[:, :context] = untrained.embedding.table.weight[:, :context]
+    return network

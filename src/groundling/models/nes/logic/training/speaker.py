@@ -1,0 +1,129 @@
+"""A reading should account for the words that were said, as it does in other sentences.
+
+Few scenes tell "exactly two" from "more than one". But elsewhere "exactly" goes with an equal count
+and "two" with 2, so a speaker who meant "more than one" would hardly have said them.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from groundling.models.card import MOST_NUMERALS
+from groundling.models.nes.logic.counting import FRACTIONS
+from groundling.models.nes.logic.lexicon import PLACES
+from groundling.models.nes.logic.moves import Move
+from groundling.models.nes.logic.training.choices import CHOICES
+from groundling.models.nes.logic.training.edits import Numbers
+from groundling.models.nes.logic.training.readings import Readings
+from groundling.runtime.batching import Indices
+
+_WIDTHS = {
+    "moves": len(Move),
+    "counted": 3,
+    "sides": 8,
+    "exceptions": 4,
+    "connective": 16,
+    "numeral": MOST_NUMERALS,
+    "fraction": len(FRACTIONS),
+    "place": PLACES,
+}
+_STARTS = dict(zip(_WIDTHS, np.cumsum([0, *_WIDTHS.values()]).tolist(), strict=False))
+_PARTS = sum(_WIDTHS.values())
+_ROUNDS = 30
+_WEIGHT = 2.0
+"""Above 1, or a true reading would seldom overcome the router's habit."""
+_SLIPS = 0.02
+"""How often a word is said that nothing accounts for."""
+_USES_IMAGINED, _AMPLE_ROWS, _LUCKY_ROWS = 0.5, 8, 30
+_OF_FRACTION, _OF_PLACE = 1.0, 1.5  # in nats
+
+
+def _columns(name: str) -> slice:
+    return slice(_STARTS[name], _STARTS[name] + _WIDTHS[name])
+
+
+_PART_COSTS = np.zeros(_PARTS)
+_PART_COSTS[_columns("fraction")] = [_OF_FRACTION * (part < whole) for part, whole in FRACTIONS]
+_PART_COSTS[_columns("place")] = _OF_PLACE * (np.arange(PLACES) > 0)
+
+
+def parts_of(readings: Readings) -> Numbers:
+    """[pattern, reading, part]: how often each move and each outcome of a choice is used.
+
+    Every reading has the first part once, for the words that any sentence may have.
+    """
+    shape, choices = readings.moves.shape[:2], readings.choices.astype(np.int64)
+    starts, widths = (np.array([one[name] for name in CHOICES]) for one in (_STARTS, _WIDTHS))
+    # A place counts alike from either end.
+    chosen = np.where(choices >= 0, starts + choices % widths, 0).reshape(*shape, -1)
+    cells = np.arange(np.prod(shape)).reshape(*shape, 1) * _PARTS
+    cells = cells + np.concatenate([readings.moves, chosen], axis=-1)
+    parts = np.bincount(cells.ravel(), minlength=np.prod(shape) * _PARTS).reshape(*shape, -1)
+    parts[..., _STARTS["counted"]] = 0
+    parts[..., 0] = 1
+    return parts.astype(np.float64)
+
+
+@dataclass(frozen=True)
+class Speaker:
+    """Each part of a reading gives rise to each word at a rate of its own, as a Poisson count.
+
+    A pattern is judged without those that are read just as it is, or a stand-in would be
+    vouched for by its own rewordings.
+    """
+
+    said: Numbers  # [pattern, word]
+    rates: Numbers  # [part, word]
+    uses: Numbers  # [part]
+    own_uses: Numbers  # [pattern, part]
+    own_excess: Numbers  # [pattern, word]: what was said, over what `rates` expect
+
+    @classmethod
+    def fitted(cls, said: Numbers, parts: Numbers, right_rows: Indices) -> "Speaker":
+        """`parts` [pattern, part] are of the best readings, for which `right_rows` [pattern] vouch.
+
+        A few rows vouch for little, since many readings would get them right.
+        """
+        rows = right_rows**2 / (right_rows + _LUCKY_ROWS)
+        parts, kind = np.unique(parts, axis=0, return_inverse=True)
+        words = np.zeros((len(parts), said.shape[1]))
+        np.add.at(words, kind, said * rows[:, None])
+        totals = np.bincount(kind, rows)[:, None]
+        words, own_uses = words / totals.clip(min=1e-9), parts * totals / (totals + _AMPLE_ROWS)
+        uses, rates = own_uses.sum(0) + _USES_IMAGINED, np.ones((_PARTS, said.shape[1]))
+        for _ in range(_ROUNDS):
+            rates *= own_uses.T @ (words / (parts @ rates + 1e-9)) / uses[:, None]
+        return cls(said, rates, uses, own_uses[kind], (words / (parts @ rates + 1e-9))[kind])
+
+    def of(self, patterns: Indices) -> "Speaker":
+        own = self.own_uses[patterns], self.own_excess[patterns]
+        return Speaker(self.said[patterns], self.rates, self.uses, *own)
+
+    def costs(self, readings: Readings) -> Numbers:
+        """[pattern, reading], in nats: the surprise at the words, and at the finer parts."""
+        parts = parts_of(readings)
+        return np.asarray(_WEIGHT * (self._surprise(self._expected(parts)) + parts @ _PART_COSTS))
+
+    def wants(self, parts: Numbers) -> Numbers:
+        """[pattern, part], in nats: what each would gain if added to these [pattern, part]."""
+        now, wants = self._expected(parts[:, None])[:, 0], np.zeros(parts.shape)
+        for part in np.flatnonzero(self.rates.any(1)):
+            uses, own = self.uses[part], self.own_uses[:, part, None]
+            more = (self.rates[part] * (uses - own * self.own_excess) / (uses - own)).clip(min=0)
+            wants[:, part] = (self.said * np.log1p(more / (now + _SLIPS)) - more).sum(1)
+        return wants
+
+    def suggestions(self) -> dict[str, Numbers]:
+        """For each choice, [pattern, outcome]: how well it suits the words."""
+        wants = self.wants(np.eye(1, _PARTS).repeat(len(self.said), 0))
+        suggested = {name: wants[:, _columns(name)] for name in CHOICES}
+        return suggested | {"place": np.tile(suggested["place"], 2)}
+
+    def _expected(self, parts: Numbers) -> Numbers:
+        """[pattern, reading, part] -> [pattern, reading, word]"""
+        shares = parts / (self.uses - self.own_uses)[:, None]
+        own = (shares * self.own_uses[:, None]) @ self.rates * self.own_excess[:, None]
+        return np.asarray(((shares * self.uses) @ self.rates - own).clip(min=0))
+
+    def _surprise(self, expected: Numbers) -> Numbers:
+        return np.asarray((expected - self.said[:, None] * np.log(expected + _SLIPS)).sum(-1))
