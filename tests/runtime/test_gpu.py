@@ -11,7 +11,7 @@ from groundling import Example, Grounder
 from groundling.data.reading import read_examples
 from groundling.encoders.siglip import Siglip
 from groundling.models.english import looks
-from groundling.models.nes.logic.training import objective, recipe
+from groundling.models.nes.logic.training import attempts, objective, recipe
 from groundling.models.registry import BUILT_IN
 from groundling.runtime.devices import choose_device
 from groundling.worlds.shapeworld import ShapeWorldOptions, generate
@@ -128,7 +128,7 @@ def test_every_kind_of_sentence_with_races_and_corrections(train, form, monkeypa
     monkeypatch.setattr(objective, "EXACT_STEPS", 100)  # or so short a run would have no races
     monkeypatch.setattr(recipe, "_EPOCHS", 0)
     monkeypatch.setattr(recipe, "_FEWEST_STEPS", 12)
-    monkeypatch.setattr(recipe, "_STUCK", 0)
+    monkeypatch.setattr(attempts, "_STUCK", 0)
     for rows in (shapes(60, kinds="logic", input=form), shapes(100, kinds="holder", input=form)):
         rows = list(rows)
         trained = train(rows)

@@ -8,28 +8,28 @@ import pytest
 import torch
 
 from groundling import Grounder
-from groundling.models.nes.logic.training import objective, recipe, search
+from groundling.models.nes.logic.training import attempts, objective, recipe, search
 from tests.models.nes.logic.test_learning import rows
 
 
 @pytest.fixture
 def train_scoring(monkeypatch):
     """Trains with attempts of one step, which are given these validation accuracies in turn."""
-    made, attempt = [], recipe.LogicRecipe._attempt
-    monkeypatch.setattr(recipe, "false_properties", lambda *_: [])
+    made, attempt = [], attempts.Attempts._train
+    monkeypatch.setattr(attempts, "false_properties", lambda *_: [])
     monkeypatch.setattr(recipe, "_FOOTHOLD_STEPS", 2)
 
     def train(accuracies, steps=1500):
-        def scripted(self, run, card, network, schedule, *more):
+        def scripted(self, network, schedule):
             start = {name: one.clone() for name, one in network.state_dict().items()}
-            real = attempt(self, run, card, network, replace(schedule, steps=1), *more)
+            real = attempt(self, network, replace(schedule, steps=1))
             accuracy = accuracies[len(made)]
             made.append(SimpleNamespace(start=start, end=network.state_dict()))
             scores = {"validation_accuracy": accuracy, "validation_loss": 1 - accuracy}
-            run.fits[-1] = replace(real.fit, best=real.fit.best.model_copy(update=scores))
-            return replace(real, fit=run.fits[-1])
+            self.run.fits[-1] = replace(real.fit, best=real.fit.best.model_copy(update=scores))
+            return replace(real, fit=self.run.fits[-1])
 
-        monkeypatch.setattr(recipe.LogicRecipe, "_attempt", scripted)
+        monkeypatch.setattr(attempts.Attempts, "_train", scripted)
         monkeypatch.setattr(recipe, "_FEWEST_STEPS", steps)
         weights = Grounder.train(rows(60))._predictor.network.state_dict()
         assert len(made) == len(accuracies)
@@ -59,7 +59,7 @@ def test_a_stuck_attempt_is_followed_by_one_from_the_other_start(
     monkeypatch, train_scoring, accuracies, lifted
 ):
     lifts = []
-    monkeypatch.setattr(recipe, "lift", lambda *_: lifts.append(len(train_scoring.made) + 1))
+    monkeypatch.setattr(attempts, "lift", lambda *_: lifts.append(len(train_scoring.made) + 1))
     train_scoring(accuracies)
     assert lifts == lifted
 
@@ -98,8 +98,8 @@ def test_an_unsolved_attempt_goes_on_without_its_false_properties(monkeypatch, c
     monkeypatch.setattr(objective.LogicObjective, "loss", watched)
     monkeypatch.setattr(recipe, "_EPOCHS", 0)
     monkeypatch.setattr(recipe, "_FEWEST_STEPS", 4)
-    monkeypatch.setattr(recipe, "false_properties", lambda *_: [1])
-    monkeypatch.setattr(recipe, "_STUCK", 0)
+    monkeypatch.setattr(attempts, "false_properties", lambda *_: [1])
+    monkeypatch.setattr(attempts, "_STUCK", 0)
     with caplog.at_level(logging.INFO, "groundling"):
         Grounder.train(rows(60))
     assert seen == pytest.approx([0.25, 0.5, 0.75, 1, 0.7, 0.8, 0.9, 1])
