@@ -71,21 +71,9 @@ def test_settling_is_kept_unless_validation_objects(train_scoring, settled, kept
     assert are_same(first.end, second.start, "router")
 
 
-@pytest.mark.parametrize(("second", "kept"), [(0.9, 2), (0.7, 1)])
-def test_peoples_text_is_read_afresh_with_the_learned_words(
-    monkeypatch, train_scoring, second, kept
-):
+def test_peoples_text_is_neither_tried_again_nor_settled(monkeypatch, train_scoring):
     monkeypatch.setattr(search, "is_peoples_own", lambda _: True)
-    assert train_scoring([0.8, second], steps=1000) == kept
-    first, again = train_scoring.made
-    assert are_same(again.start, first.start, "router")
-    assert not are_same(again.start, first.end, "router")
-    assert are_same(again.start, first.end, "lexicon")
-    new, old, trained = (
-        one["embedding.table.weight"] for one in (again.start, first.start, first.end)
-    )
-    assert torch.equal(new[:, 0], old[:, 0]) and not torch.equal(new[:, 0], trained[:, 0])
-    assert torch.equal(new[:, -30:], trained[:, -30:]) and new[:, -30:].any()
+    assert train_scoring([0.8], steps=1000) == 1
 
 
 def test_an_unsolved_attempt_goes_on_without_its_false_properties(monkeypatch, caplog):

@@ -1,7 +1,6 @@
-"""Attempts while validation is not solved, and one more to settle or reread the best."""
+"""Attempts while validation is not solved, and one more to settle the best."""
 
 import logging
-import math
 from copy import deepcopy
 from dataclasses import dataclass, replace
 
@@ -17,7 +16,6 @@ from groundling.models.nes.logic.training.resets import (
     forget_idle_classifiers,
     forget_meanings,
     forget_needless_properties,
-    with_new_router,
 )
 from groundling.models.nes.logic.training.search import Search
 from groundling.models.recipe import Attempt, Recipe, is_solved
@@ -31,7 +29,6 @@ logger = logging.getLogger(__name__)
 _FADED, _STUCK = 0.9, 0.97
 _SETTLING_STEPS, _SETTLING_CHECKS, _SETTLING_BEGINS = 400, 6, 0.6
 _TOLERANCE = 0.002  # of validation accuracy, for truer readings
-_FIRST_READER, _REREADING_BEGINS = 2 / 3, 0.1
 
 
 @dataclass(frozen=True)
@@ -54,8 +51,6 @@ class Attempts:
 
     def best(self, schedule: Schedule, short: Attempt | None) -> Attempt:
         """Of the long attempts that the text calls for, and the `short` one before them."""
-        if self.search.rereads:
-            return self._reread(schedule, short)
         # Faint first meanings can fade away. Clear ones can turn a mostly negated relation round.
         lifted = self.search.exact and short is not None and accuracy(short) < _FADED
         kept = _better(short, self.fresh(schedule, lifted=lifted))
@@ -88,14 +83,6 @@ class Attempts:
         kept = latest if accuracy(latest) >= accuracy(kept) - _TOLERANCE else kept
         forget_needless_properties(kept.network, task, self.footholds)
         return kept
-
-    def _reread(self, schedule: Schedule, short: Attempt | None) -> Attempt:
-        first = replace(schedule, steps=math.ceil(_FIRST_READER * schedule.steps))
-        kept = _better(short, self.fresh(first, lifted=True))
-        if is_solved(kept) or not self.run.clock.allows_another_attempt():
-            return kept
-        network = with_new_router(kept.network, self.start)
-        return _better(kept, self._train(network, replace(schedule, begins=_REREADING_BEGINS)))
 
     def _can_go_on_racing(self) -> bool:
         return self.search.exact and self.run.clock.allows_another_attempt()

@@ -1,7 +1,5 @@
 """Taking away what was learned, so that it is learned afresh or not shown."""
 
-from copy import deepcopy
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -75,14 +73,3 @@ def forget_needless_properties(network: Network, task: Task, footholds: Tensor) 
 def forget_meanings(network: Network, table_rows: list[int]) -> None:
     assert isinstance(network.model, LogicNes)
     network.embedding.table.weight[table_rows, network.model.lexicon.sizes[0] :] = 0
-
-
-@torch.no_grad()
-def with_new_router(trained: Network, untrained: Network) -> Network:
-    """The trained words, read afresh: the old router took its habits before they had sense."""
-    network = deepcopy(trained)
-    assert isinstance(network.model, LogicNes) and isinstance(untrained.model, LogicNes)
-    network.model.router.load_state_dict(untrained.model.router.state_dict())
-    table, context = network.embedding.table.weight, network.model.lexicon.sizes[0]
-    table[:, :context] = untrained.embedding.table.weight[:, :context]
-    return network

@@ -34,7 +34,6 @@ class Search:
     pace: float = 1.0  # of the words' classifiers and keys, as a share of their other weights' own
     lifted: bool = False  # whether every attempt starts with the first meanings made clear
     forgets: bool = False  # whether a property that goes wrong too often is learned afresh
-    rereads: bool = False  # whether a new router then learns to read, from the words as they stand
     exact: bool = True  # whether to race readings, for the true one where a stand-in nearly does
     varied: bool = False  # whether most rows have too rare a pattern to make up a group
 
@@ -56,7 +55,6 @@ _FOR_OPEN_TEXT = Search(
     pace=0.12,
     lifted=True,
     forgets=True,
-    rereads=True,
     exact=False,
 )
 """People also say what no reading can express, and pressing on that would only teach noise.
