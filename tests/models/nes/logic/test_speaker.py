@@ -11,7 +11,7 @@ from groundling.models.nes.logic.training.speaker import Speaker, parts_of
 
 SIDES = {"under": 0b001, "exactly": 0b010, "over": 0b100}
 NUMERALS = {"one": 1, "two": 2, "three": 3, "four": 4, "five": 5}
-WORDS = [*SIDES, *NUMERALS, "is", "are"]
+WORDS = [*SIDES, *NUMERALS, "is", "are", "and", "if"]
 TRUE = {
     f"{side} {numeral} {verb}": {"sides": SIDES[side], "numeral": NUMERALS[numeral]}
     for side in SIDES
@@ -54,8 +54,8 @@ def test_a_stand_in_loses_to_the_reading_that_its_words_have_elsewhere():
 def test_only_the_misread_patterns_want_something_and_the_words_suggest_it():
     read_as = TRUE | dict.fromkeys(MISREAD, STAND_IN)
     speaker, parts = speaker_of(read_as)
-    wants = speaker.wants(parts).max(1)
-    assert [text for text, want in zip(read_as, wants, strict=True) if want > 1] == MISREAD
+    regrets = speaker.regrets(parts)
+    assert [text for text, own in zip(read_as, regrets, strict=True) if own > 1] == MISREAD
     suggested = speaker.suggestions()
     for name in ("sides", "numeral"):
         assert suggested[name].argmax(1).tolist() == [one[name] for one in TRUE.values()]
@@ -65,7 +65,22 @@ def test_rewordings_do_not_vouch_for_their_own_made_up_reading():
     made_up = {"move": Move.SHARE_BACK, "sides": 0b101, "fraction": 5}
     read_as = TRUE | dict.fromkeys(MISREAD, made_up)
     true, own = costs_for(MISREAD[0], read_as, TRUE[MISREAD[0]], made_up)
-    assert own > true + 5
+    assert own > true + 1
+
+
+@pytest.mark.parametrize("misread", [None, "is and", "is if and if"])
+def test_a_meaning_that_only_one_kind_of_reading_has_keeps_its_words(misread):
+    both, alike = {"connective": 0b1000}, {"connective": 0b1001}
+    true = {
+        f"{verbs} {words}": reading
+        for verbs in ("is", "are", "is are")
+        for words, reading in (("and", both), ("if and if", alike))
+    }
+    read_as = TRUE | true
+    if misread:
+        read_as[misread] = alike if true[misread] is both else both
+    for text, reading in true.items():
+        assert (both, alike)[costs_for(text, read_as, both, alike).argmin()] is reading
 
 
 def test_readings_that_are_right_on_a_row_or_two_vouch_for_little():

@@ -67,7 +67,7 @@ class LogicNes(ExplainingModel):
     ) -> None:
         super().__init__()
         self.thresholds, self.answer_word_count = thresholds, sizes.answer_words
-        self.lexicon = Lexicon(sizes.facets, sizes.word, numerals)
+        self.numerals, self.lexicon = numerals, Lexicon(sizes.facets, sizes.word, numerals)
         self.router = Router(
             self.lexicon.sizes[0],
             CUE_COUNT,

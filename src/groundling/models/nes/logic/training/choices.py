@@ -185,6 +185,44 @@ class Choosers:
         return table
 
 
+def possible_swaps(table: Indices, numerals: int) -> Indices:
+    """[swap, 3]: a choice, an outcome that it has in the `table`, and another that it could."""
+    widths = {
+        _CONNECTIVE: 2 ** _CUED_WIDTHS["connective"],
+        _NUMERAL: numerals,
+        _FRACTION: len(FRACTION_PRIOR),
+        _PLACE: len(PLACE_PRIOR),
+        _SIDES: 2 ** _CUED_WIDTHS["sides"],  # last, since other sides can hide a wrong value
+    }
+    swaps = [
+        (choice, old, new)
+        for choice, width in widths.items()
+        for old in np.setdiff1d(table[..., choice], OPEN)
+        for new in np.setdiff1d(range(width), [old, *_IN_VAIN.get(choice, [])])
+    ]
+    return np.array(swaps, np.int64).reshape(-1, 3)
+
+
+def with_swap(table: Indices, swap: Indices) -> Indices:
+    (choice, old, new), table = swap, table.copy()
+    table[..., choice][table[..., choice] == old] = new
+    return table
+
+
+def with_swap_and_sides(table: Indices, swap: Indices) -> Indices:
+    """[reading, variant, chooser, choice]: with the swap alone, and then with any other sides too.
+
+    "At least three quarters" may have made up for a wrong value, as "more than two thirds".
+    """
+    choice, old, _ = swap
+    variants = [with_swap(table, swap)]
+    if choice in (_NUMERAL, _FRACTION):
+        for sides in np.setdiff1d(range(2 ** _CUED_WIDTHS["sides"]), _IN_VAIN[_SIDES]):
+            variants.append(variants[0].copy())
+            variants[-1][table[..., choice] == old, _SIDES] = sides
+    return np.stack(variants, axis=1)
+
+
 def _given(chances: list[Tensor], choice: int, made: Indices) -> Tensor:
     """[chooser, outcome]. Which exceptions are meant depends on what is counted."""
     if choice != _EXCEPTIONS:

@@ -13,10 +13,13 @@ import torch
 from torch import Tensor
 
 from groundling.models.nes.logic.forest import Flags
+from groundling.models.nes.logic.model import LogicNes
+from groundling.models.nes.logic.training.edits import Numbers
 from groundling.models.nes.logic.training.links import has_links
 from groundling.models.nes.logic.training.race import FINALISTS, Field, Race
 from groundling.models.nes.logic.training.readings import Readings, Sentences, function_words
 from groundling.models.nes.logic.training.speaker import Speaker, parts_of
+from groundling.models.nes.logic.training.swaps import swapped
 from groundling.models.nes.settings import ramp
 from groundling.runtime.batching import Indices
 from groundling.runtime.network import Network
@@ -39,6 +42,7 @@ _RETRIES = (
 """For patterns that still fail. On a few rows, many in a wide field would win by luck."""
 _SIMPLER, _MOST_SIMPLIFIED = Field(_LAPS, drawn=8, generations=(384,)), 32
 _REWORDED, _MOST_REWORDED = Field(_LAPS, drawn=8, generations=(128,)), 400
+_TRIAL, _MOST_SWAPPED = Field(_LAPS[-1:], drawn=0), 128
 _SPEAKS_FROM = 0.3
 _LEAST_WANT, _LEAST_GAIN = 0.5, 1.0  # in nats
 _PAIRS_IN_A_HEAT, _FEWEST_PAIRS = 150_000, 150  # of regions, in all its rows and for one row
@@ -70,11 +74,13 @@ class Lessons:
         self._speaker: Speaker | None = None
         wrong = self._race(network.eval(), np.arange(len(surveyed)), _SURVEY, random)
         self._rows = [*map(_wrong_and_right_in_turn, self._rows, wrong)]
-        at_first = self.readings.take(np.zeros((len(surveyed), 1), np.int64))
+        is_mended = np.zeros(len(surveyed), bool)
         if network.model.progress > _SPEAKS_FROM:
             said = function_words(network, task.corpus, np.array([own[0] for own in self._rows]))
+            is_mended = self._swap(network, said > 0, random)
             right_rows = sizes * (self.errors == 0)
-            self._speaker = Speaker.fitted(said, parts_of(at_first)[:, 0], right_rows)
+            self._speaker = Speaker.fitted(said, parts_of(self._best())[:, 0], right_rows)
+        at_first = self._best()
         failing = _weighed_draw(self.errors, random)
         for fewest_rows, most, field in _RETRIES:
             chosen = failing[sizes[failing] >= fewest_rows][: ceil(effort * most)]
@@ -85,7 +91,7 @@ class Lessons:
         whole_sizes = np.array([len(patterns[one]) for one in surveyed])
         linked = _weighed_draw(whole_sizes**2 * is_linked * (sizes == _LAPS[-1]), random)
         self._race(network, linked[: ceil(effort * _MOST_SIMPLIFIED)], _SIMPLER, random)
-        is_mended = wrong.sum(1) > self.errors
+        is_mended |= wrong.sum(1) > self.errors
         if self._speaker:
             is_mended |= self._reword(network, self._speaker, at_first, random)
         weights = np.sqrt(sizes) * np.where(is_mended, _MENDED_WEIGHT, 1)
@@ -113,11 +119,35 @@ class Lessons:
         ).softmax(1)
         return -(targets * likely).sum(1).mean()
 
+    def _best(self) -> Readings:
+        return self.readings.take(np.zeros((len(self._rows), 1), np.int64))
+
+    def _swap(self, network: Network, said: Flags, random: np.random.Generator) -> Flags:
+        """Returns [pattern], those whose one lesson is now their best reading with a swap."""
+        assert isinstance(network.model, LogicNes)
+        best = self._best()
+
+        def judge(patterns: Indices, tables: Indices) -> Numbers:
+            errors, moves = np.zeros(tables.shape[:2]), best.moves[patterns]
+            for heat in self._heats(patterns, _LAPS[-1]):
+                rows = [self._rows[one] for one in patterns[heat]]
+                readings = Readings(moves[heat].repeat(tables.shape[1], axis=1), tables[heat])
+                errors[heat] = Race(network, self._task, rows, _TRIAL, random).errors(readings)
+            return errors
+
+        failing = _weighed_draw(self.errors, random)[:_MOST_SWAPPED]
+        table = swapped(best.choices[:, 0], failing, said, network.model.numerals, judge)[:, None]
+        is_swapped = (table != best.choices).any((1, 2, 3))
+        own = np.flatnonzero(is_swapped)
+        self.readings.choices[own, :1], self._costs[own, 1:] = table[own], np.inf
+        self._costs[own, 0], self.errors[own] = 0, judge(own, table[own])[:, 0]
+        return np.asarray(is_swapped)
+
     def _reword(
         self, network: Network, speaker: Speaker, at_first: Readings, random: np.random.Generator
     ) -> Flags:
         """Race the right readings that ill suit their words. Returns [pattern], those improved."""
-        wants = (speaker.wants(parts_of(at_first)[:, 0]).max(1) - _LEAST_WANT).clip(min=0)
+        wants = (speaker.regrets(parts_of(at_first)[:, 0]) - _LEAST_WANT).clip(min=0)
         odd = _weighed_draw(wants**2 * [*map(len, self._rows)] * (self.errors == 0), random)
         self._race(network, odd[:_MOST_REWORDED], _REWORDED, random)
         costs = speaker.costs(self.readings)
@@ -129,7 +159,8 @@ class Lessons:
     ) -> Flags:
         """Keep their finalists. Returns [pattern, row], the errors of the likeliest readings."""
         wrong = np.zeros((len(self._rows), _LAPS[-1]), bool)
-        for heat in self._heats(patterns, field.laps[-1]):
+        for places in self._heats(patterns, field.laps[-1]):
+            heat = patterns[places]
             rows = [self._rows[one] for one in heat]
             speaker = self._speaker.of(heat) if self._speaker else None
             result = Race(network, self._task, rows, field, random, speaker).run()
@@ -141,13 +172,13 @@ class Lessons:
         return wrong
 
     def _heats(self, patterns: Indices, most_rows: int) -> list[Indices]:
-        """As many as fit in memory together, with scenes of like size."""
+        """The places of as many patterns as fit in memory together, with scenes of like size."""
         corpus, rows = self._task.corpus, [self._rows[one][:most_rows] for one in patterns]
         regions = np.array([corpus.region_counts[corpus.scene_of_row[own]].max() for own in rows])
         order = np.argsort(regions, kind="stable")
         pairs = np.maximum(regions**2, _FEWEST_PAIRS) * [*map(len, rows)]
         heat = pairs[order].cumsum() // _PAIRS_IN_A_HEAT
-        return [patterns[order[heat == one]] for one in np.unique(heat)]
+        return [order[heat == one] for one in np.unique(heat)]
 
 
 def _weighed_draw(weights: Sequence[int] | np.ndarray, random: np.random.Generator) -> Indices:

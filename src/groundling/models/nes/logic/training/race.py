@@ -118,6 +118,14 @@ class Race:
             runners = parents + self._offspring(parents, count, refine=number > 0)
         return self._fittest(runners)
 
+    def errors(self, readings: Readings) -> Numbers:
+        """[pattern, reading], on all the rows. A pattern's readings differ only in choices."""
+        running = (readings.choices != readings.choices[:, :1]).any((2, 3))
+        running[:, 0], errors = True, np.zeros(running.shape)
+        for lap in self._laps:
+            np.add.at(errors, lap.pattern, self._wrong(lap, readings, running))
+        return np.where(running, errors, errors[:, :1])
+
     def _drawn(self, count: int, heat: float = 1.0) -> Indices:
         drawn = self._model.router.draw(self._sentences.gaps, count, heat)
         return within_shares(drawn, self._shares)

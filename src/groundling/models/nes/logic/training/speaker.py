@@ -34,7 +34,7 @@ _WEIGHT = 2.0
 """Above 1, or a true reading would seldom overcome the router's habit."""
 _SLIPS = 0.02
 """How often a word is said that nothing accounts for."""
-_USES_IMAGINED, _AMPLE_ROWS, _LUCKY_ROWS = 0.5, 8, 30
+_USES_IMAGINED, _AMPLE_ROWS, _LUCKY_ROWS = 4, 8, 30
 _OF_FRACTION, _OF_PLACE = 1.0, 1.5  # in nats
 
 
@@ -68,15 +68,12 @@ def parts_of(readings: Readings) -> Numbers:
 class Speaker:
     """Each part of a reading gives rise to each word at a rate of its own, as a Poisson count.
 
-    A pattern is judged without those that are read just as it is, or a stand-in would be
-    vouched for by its own rewordings.
+    Patterns that are read alike count as one use, and a part's rates stay low until it has
+    several. Otherwise a stand-in would be vouched for by its own rewordings.
     """
 
     said: Numbers  # [pattern, word]
     rates: Numbers  # [part, word]
-    uses: Numbers  # [part]
-    own_uses: Numbers  # [pattern, part]
-    own_excess: Numbers  # [pattern, word]: what was said, over what `rates` expect
 
     @classmethod
     def fitted(cls, said: Numbers, parts: Numbers, right_rows: Indices) -> "Speaker":
@@ -89,41 +86,43 @@ class Speaker:
         words = np.zeros((len(parts), said.shape[1]))
         np.add.at(words, kind, said * rows[:, None])
         totals = np.bincount(kind, rows)[:, None]
-        words, own_uses = words / totals.clip(min=1e-9), parts * totals / (totals + _AMPLE_ROWS)
-        uses, rates = own_uses.sum(0) + _USES_IMAGINED, np.ones((_PARTS, said.shape[1]))
+        words, uses = words / totals.clip(min=1e-9), parts * totals / (totals + _AMPLE_ROWS)
+        shares, rates = uses / (uses.sum(0) + _USES_IMAGINED), np.ones((_PARTS, said.shape[1]))
         for _ in range(_ROUNDS):
-            rates *= own_uses.T @ (words / (parts @ rates + 1e-9)) / uses[:, None]
-        return cls(said, rates, uses, own_uses[kind], (words / (parts @ rates + 1e-9))[kind])
+            rates *= shares.T @ (words / (parts @ rates + 1e-9))
+        return cls(said, rates)
 
     def of(self, patterns: Indices) -> "Speaker":
-        own = self.own_uses[patterns], self.own_excess[patterns]
-        return Speaker(self.said[patterns], self.rates, self.uses, *own)
+        return Speaker(self.said[patterns], self.rates)
 
     def costs(self, readings: Readings) -> Numbers:
         """[pattern, reading], in nats: the surprise at the words, and at the finer parts."""
         parts = parts_of(readings)
-        return np.asarray(_WEIGHT * (self._surprise(self._expected(parts)) + parts @ _PART_COSTS))
+        expected = parts @ self.rates
+        surprise = (expected - self.said[:, None] * np.log(expected + _SLIPS)).sum(-1)
+        return np.asarray(_WEIGHT * (surprise + parts @ _PART_COSTS))
 
-    def wants(self, parts: Numbers) -> Numbers:
+    def regrets(self, parts: Numbers) -> Numbers:
+        """[pattern], in nats: the most that one more part, or another outcome, would gain."""
+        regrets = [self._wants(parts).max(1)]
+        for columns in map(_columns, CHOICES):
+            without, used = parts.copy(), parts[:, columns] > 0
+            without[:, columns] = 0
+            wants = self._wants(without, columns)[:, columns]
+            own = np.where(used | ~used.any(1, keepdims=True), wants, -np.inf)
+            regrets.append(wants.max(1) - own.max(1))
+        return np.asarray(np.max(regrets, axis=0))
+
+    def _wants(self, parts: Numbers, among: slice = slice(None)) -> Numbers:
         """[pattern, part], in nats: what each would gain if added to these [pattern, part]."""
-        now, wants = self._expected(parts[:, None])[:, 0], np.zeros(parts.shape)
-        for part in np.flatnonzero(self.rates.any(1)):
-            uses, own = self.uses[part], self.own_uses[:, part, None]
-            more = (self.rates[part] * (uses - own * self.own_excess) / (uses - own)).clip(min=0)
+        now, wants = parts @ self.rates, np.zeros(parts.shape)
+        for part in np.intersect1d(np.flatnonzero(self.rates.any(1)), range(_PARTS)[among]):
+            more = self.rates[part]
             wants[:, part] = (self.said * np.log1p(more / (now + _SLIPS)) - more).sum(1)
         return wants
 
     def suggestions(self) -> dict[str, Numbers]:
         """For each choice, [pattern, outcome]: how well it suits the words."""
-        wants = self.wants(np.eye(1, _PARTS).repeat(len(self.said), 0))
+        wants = self._wants(np.eye(1, _PARTS).repeat(len(self.said), 0))
         suggested = {name: wants[:, _columns(name)] for name in CHOICES}
         return suggested | {"place": np.tile(suggested["place"], 2)}
-
-    def _expected(self, parts: Numbers) -> Numbers:
-        """[pattern, reading, part] -> [pattern, reading, word]"""
-        shares = parts / (self.uses - self.own_uses)[:, None]
-        own = (shares * self.own_uses[:, None]) @ self.rates * self.own_excess[:, None]
-        return np.asarray(((shares * self.uses) @ self.rates - own).clip(min=0))
-
-    def _surprise(self, expected: Numbers) -> Numbers:
-        return np.asarray((expected - self.said[:, None] * np.log(expected + _SLIPS)).sum(-1))
