@@ -2,6 +2,7 @@
 
 import json
 import logging
+from itertools import product
 from random import Random
 
 import numpy as np
@@ -11,7 +12,10 @@ import torch
 from groundling import Example, Grounder, GroundlingError, Scene
 from groundling.data.writing import write_dataset
 from groundling.models.nes.logic.training import foothold, objective, recipe, resets
+from groundling.models.nes.logic.training.choices import CHOICES
 from groundling.models.nes.logic.training.lessons import Lessons
+from groundling.models.nes.logic.training.race import Field, Race
+from groundling.models.nes.logic.training.readings import Readings
 from groundling.models.preparation import further_task
 from groundling.progress import progress_bars
 from groundling.training.optimiser import Schedule
@@ -166,7 +170,8 @@ def new_forms(scene_count, seed):
     """ "Every", "if and only if" and "more than", and one sentence that is true at random."""
     random = Random(seed)
     for _ in range(scene_count):
-        things = [(random.randrange(3), random.randrange(3)) for _ in range(random.randint(1, 7))]
+        # Only a scene that lacks both kinds tells "if and only if" from "and", so these are small.
+        things = [(random.randrange(3), random.randrange(3)) for _ in range(random.randint(1, 4))]
         for text, truth in {**NEW_FORMS, "seke ka ka": lambda _: random.random() < 0.5}.items():
             yield Example(scene_of(*things), text, label=truth(things))
 
@@ -185,14 +190,35 @@ def test_races_find_new_forms_and_rehearsal_teaches_them_without_a_scene(folder)
         task, _ = further_task(list(new_forms(60, 0)), grounder.info, network.encoder, 0, bars)
     patterns = [task.training_rows[task.training_rows % 4 == form] for form in range(4)]
     optimiser = torch.optim.Adam(network.model.router.parameters(), 0.01)
-    for _ in range(4):
-        lessons = Lessons(network, task, patterns, 1, random)
+    for _ in range(12):  # a few rounds nearly always do, but a race is a random search
+        lessons = Lessons(network, task, [*map(random.permutation, patterns)], 1, random)
         for _ in range(25):
             optimiser.zero_grad()
             lessons.loss(network).backward()
             optimiser.step()
+        if accuracies().min() == 1:
+            break
     assert sorted(lessons.errors)[:3] == [0, 0, 0] and lessons.errors.max() > 5
     assert accuracies().min() > 0.95
+
+
+def test_a_race_counts_the_errors_of_given_choices(folder):
+    grounder, random = Grounder.load(folder), np.random.default_rng(0)
+    network = grounder._predictor.network
+    hues = [hues for count in (1, 2, 3) for hues in product(range(3), repeat=count)]
+    scenes = [scene_of(*((0, hue) for hue in own), (1, 1)) for own in hues]
+    data = [Example(one, "tavo bem zo", label=len(one.objects) == 3) for one in scenes]
+    with progress_bars() as bars:
+        task, _ = further_task(data, grounder.info, network.encoder, 0, bars)
+    own = task.training_rows
+    counts = task.corpus.region_counts[task.corpus.scene_of_row[own]] - 1
+    numerals = [2, 3, 2, 1]
+    readings = Readings.undecided(np.zeros((1, len(numerals), 4), np.int64))
+    readings.choices[0, :, 0, CHOICES.index("sides")] = 0b010
+    readings.choices[0, :, 0, CHOICES.index("numeral")] = numerals
+    with torch.no_grad():
+        errors = Race(network, task, [own], Field((5, len(own)), 0), random).errors(readings)
+    assert errors[0].tolist() == [((counts == one) != (counts == 2)).sum() for one in numerals]
 
 
 def test_scenes_of_nothing_and_of_one_thing(grounder):
