@@ -29,9 +29,14 @@ class Attempt:
     schedule: Schedule
     fit: Fit
 
+    @property
+    def accuracy(self) -> float:
+        """On the validation rows, with the weights that were kept."""
+        return self.fit.best.validation_accuracy
+
 
 def is_solved(attempt: Attempt) -> bool:
-    return attempt.fit.best.validation_accuracy >= _SOLVED
+    return attempt.accuracy >= _SOLVED
 
 
 class Recipe:

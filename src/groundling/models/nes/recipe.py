@@ -50,7 +50,7 @@ class DefaultRecipe(NesRecipe):
         if needs_logic or config.semantics == "logic":
             return _with_logic(run, card, word_vectors)
         best = super().train(run, card, network)
-        accuracy = best.fit.best.validation_accuracy
+        accuracy = best.accuracy
         asks_for_conjunctions = config.semantics == "conjunctive" or config.attempts == 1
         if (
             accuracy >= _NEARLY_SOLVED
@@ -66,7 +66,7 @@ class DefaultRecipe(NesRecipe):
         """Phrases relate nothing to anything else, so conjunctions also get a turn."""
         own, recipe = card.updated(semantics="phrases"), GameRecipe()
         phrases = recipe.train(run, own, _rebuilt(recipe, own, run, network.embedding.table.weight))
-        rows, accuracy = len(run.task.validation_rows), phrases.fit.best.validation_accuracy
+        rows, accuracy = len(run.task.validation_rows), phrases.accuracy
         if (
             card.holders
             or card.config.attempts == 1
@@ -75,7 +75,7 @@ class DefaultRecipe(NesRecipe):
         ):
             return phrases
         other = self._attempt(run, card, network, self.schedule(run, card).weight_decay)
-        wins = _is_clearly_better(other.fit.best.validation_accuracy, accuracy, rows)
+        wins = _is_clearly_better(other.accuracy, accuracy, rows)
         return other if wins else phrases
 
     def _of(self, card: ModelCard) -> Recipe:

@@ -50,7 +50,7 @@ class PaperNesRecipe(PaperRecipe):
         kept = self.attempt(run, card, network)
         # People's text is never nearly solved, so a low score there is no sign of a bad start.
         for _ in range(0 if run.open_text else card.config.attempts - 1):
-            solved = kept.fit.best.validation_accuracy >= _GOOD_ENOUGH
+            solved = kept.accuracy >= _GOOD_ENOUGH
             if solved or not run.clock.allows_another_attempt():
                 break
             logger.info(f"Attempt {len(run.fits) + 1}")

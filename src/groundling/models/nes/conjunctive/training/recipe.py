@@ -159,7 +159,7 @@ class NesRecipe(PaperRecipe):
             logger.info(f"Read unlike other words in the same place: {', '.join(words)}")
             network = restarted(card, earlier, found.misread, keep_router=True)
             latest = self._attempt(run, card, network, kept.schedule.weight_decay, found)
-            lost = kept.fit.best.validation_accuracy - latest.fit.best.validation_accuracy
+            lost = kept.accuracy - latest.accuracy
             if lost > _MOST_LOST or agree(harms, network, earlier, found.misread, run.task):
                 break
             kept = latest
@@ -167,7 +167,7 @@ class NesRecipe(PaperRecipe):
 
 
 def _is_stuck(attempt: Attempt) -> bool:
-    return attempt.fit.best.validation_accuracy < _STUCK
+    return attempt.accuracy < _STUCK
 
 
 def _beats(one: Attempt, other: Attempt) -> bool:

@@ -52,9 +52,9 @@ class Attempts:
     def best(self, schedule: Schedule, short: Attempt | None) -> Attempt:
         """Of the long attempts that the text calls for, and the `short` one before them."""
         # Faint first meanings can fade away. Clear ones can turn a mostly negated relation round.
-        lifted = self.search.exact and short is not None and accuracy(short) < _FADED
+        lifted = self.search.exact and short is not None and short.accuracy < _FADED
         kept = _better(short, self.fresh(schedule, lifted=lifted))
-        if self._can_go_on_racing() and accuracy(kept) < _STUCK:
+        if self._can_go_on_racing() and kept.accuracy < _STUCK:
             kept = _better(kept, self.fresh(schedule, lifted=not lifted))
         return self.settled(kept)
 
@@ -80,7 +80,7 @@ class Attempts:
             keeps_last=True,
         )
         latest = self._train(network, schedule)
-        kept = latest if accuracy(latest) >= accuracy(kept) - _TOLERANCE else kept
+        kept = latest if latest.accuracy >= kept.accuracy - _TOLERANCE else kept
         forget_needless_properties(kept.network, task, self.footholds)
         return kept
 
@@ -95,10 +95,6 @@ class Attempts:
         attempt = self.recipe.attempt(run, card, network, schedule, objective, groups)
         forget_idle_classifiers(network, run.task)
         return attempt
-
-
-def accuracy(attempt: Attempt) -> float:
-    return attempt.fit.best.validation_accuracy
 
 
 def _better(earlier: Attempt | None, later: Attempt) -> Attempt:

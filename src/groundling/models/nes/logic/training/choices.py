@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from groundling.models.card import MOST_NUMERALS
 from groundling.models.nes.logic.cues import (
     CUE_COUNT,
     CUES,
@@ -31,6 +32,16 @@ CHOICES = ("counted", "sides", "exceptions", "connective", "numeral", "fraction"
 _COUNTED, _SIDES, _EXCEPTIONS, _CONNECTIVE, _NUMERAL, _FRACTION, _PLACE = range(len(CHOICES))
 MOST_CHOOSERS = MOST_MOVES + 1
 _CUED_WIDTHS = {"counted": 3, "sides": 3, "exceptions": 4, "connective": 4}
+OUTCOMES = {
+    "counted": _CUED_WIDTHS["counted"],
+    "sides": 2 ** _CUED_WIDTHS["sides"],
+    "exceptions": 2 ** (_CUED_WIDTHS["exceptions"] // 2),  # half for "every", half for "only"
+    "connective": 2 ** _CUED_WIDTHS["connective"],
+    "numeral": MOST_NUMERALS,
+    "fraction": len(FRACTION_PRIOR),
+    "place": len(PLACE_PRIOR),
+}
+"""How many each choice can have."""
 _IN_VAIN = {_SIDES: [0, 7], _EXCEPTIONS: [0, 3], _CONNECTIVE: [0, 3, 5, 10, 12, 15]}
 """Outcomes that would make a phrase count for nothing."""
 _DECIDED = 100.0  # a logit that outweighs any prior
@@ -187,18 +198,13 @@ class Choosers:
 
 def possible_swaps(table: Indices, numerals: int) -> Indices:
     """[swap, 3]: a choice, an outcome that it has in the `table`, and another that it could."""
-    widths = {
-        _CONNECTIVE: 2 ** _CUED_WIDTHS["connective"],
-        _NUMERAL: numerals,
-        _FRACTION: len(FRACTION_PRIOR),
-        _PLACE: len(PLACE_PRIOR),
-        _SIDES: 2 ** _CUED_WIDTHS["sides"],  # last, since other sides can hide a wrong value
-    }
+    outcomes = OUTCOMES | {"numeral": numerals}
     swaps = [
         (choice, old, new)
-        for choice, width in widths.items()
+        # Sides come last, since other sides can hide a wrong value.
+        for choice in (_CONNECTIVE, _NUMERAL, _FRACTION, _PLACE, _SIDES)
         for old in np.setdiff1d(table[..., choice], OPEN)
-        for new in np.setdiff1d(range(width), [old, *_IN_VAIN.get(choice, [])])
+        for new in np.setdiff1d(range(outcomes[CHOICES[choice]]), [old, *_IN_VAIN.get(choice, [])])
     ]
     return np.array(swaps, np.int64).reshape(-1, 3)
 
@@ -217,7 +223,7 @@ def with_swap_and_sides(table: Indices, swap: Indices) -> Indices:
     choice, old, _ = swap
     variants = [with_swap(table, swap)]
     if choice in (_NUMERAL, _FRACTION):
-        for sides in np.setdiff1d(range(2 ** _CUED_WIDTHS["sides"]), _IN_VAIN[_SIDES]):
+        for sides in np.setdiff1d(range(OUTCOMES["sides"]), _IN_VAIN[_SIDES]):
             variants.append(variants[0].copy())
             variants[-1][table[..., choice] == old, _SIDES] = sides
     return np.stack(variants, axis=1)

@@ -9,7 +9,7 @@ from groundling.models.card import ModelCard
 from groundling.models.nes.logic.lexicon import meaning_sizes
 from groundling.models.nes.logic.model import LogicNes
 from groundling.models.nes.logic.router import move_prior
-from groundling.models.nes.logic.training.attempts import Attempts, accuracy
+from groundling.models.nes.logic.training.attempts import Attempts
 from groundling.models.nes.logic.training.foothold import find_foothold
 from groundling.models.nes.logic.training.sampling import content_words, pattern_sizes
 from groundling.models.nes.logic.training.search import (
@@ -66,7 +66,7 @@ class LogicRecipe(Recipe):
         schedule, short = _with_races(usual, len(sizes)) if search.exact else usual, None
         if schedule.steps > 2 * _SHORT_STEPS and (self._promising or len(sizes) <= FEW_PATTERNS):
             short = attempts.fresh(replace(usual, steps=_SHORT_STEPS), lifted=False)
-            if accuracy(short) < self._promising or not run.clock.allows_another_attempt():
+            if short.accuracy < self._promising or not run.clock.allows_another_attempt():
                 return short
             if is_solved(short):
                 return attempts.settled(short)

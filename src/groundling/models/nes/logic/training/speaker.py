@@ -8,25 +8,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from groundling.models.card import MOST_NUMERALS
 from groundling.models.nes.logic.counting import FRACTIONS
 from groundling.models.nes.logic.lexicon import PLACES
 from groundling.models.nes.logic.moves import Move
-from groundling.models.nes.logic.training.choices import CHOICES
+from groundling.models.nes.logic.training.choices import CHOICES, OUTCOMES
 from groundling.models.nes.logic.training.edits import Numbers
 from groundling.models.nes.logic.training.readings import Readings
 from groundling.runtime.batching import Indices
 
-_WIDTHS = {
-    "moves": len(Move),
-    "counted": 3,
-    "sides": 8,
-    "exceptions": 4,
-    "connective": 16,
-    "numeral": MOST_NUMERALS,
-    "fraction": len(FRACTIONS),
-    "place": PLACES,
-}
+_WIDTHS = {"moves": len(Move), **OUTCOMES, "place": PLACES}  # a place counts alike from either end
 _STARTS = dict(zip(_WIDTHS, np.cumsum([0, *_WIDTHS.values()]).tolist(), strict=False))
 _PARTS = sum(_WIDTHS.values())
 _ROUNDS = 30
@@ -54,7 +44,6 @@ def parts_of(readings: Readings) -> Numbers:
     """
     shape, choices = readings.moves.shape[:2], readings.choices.astype(np.int64)
     starts, widths = (np.array([one[name] for name in CHOICES]) for one in (_STARTS, _WIDTHS))
-    # A place counts alike from either end.
     chosen = np.where(choices >= 0, starts + choices % widths, 0).reshape(*shape, -1)
     cells = np.arange(np.prod(shape)).reshape(*shape, 1) * _PARTS
     cells = cells + np.concatenate([readings.moves, chosen], axis=-1)
