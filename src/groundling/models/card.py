@@ -54,6 +54,8 @@ class ModelCard(Record):
     """Whether the training scenes' holders differ only in what they hold."""
     only_holders: bool = False
     """Whether every training target holds something, so that only such regions are candidates."""
+    exhaustive_holders: bool = False
+    """Whether a reading can say that a holder has nothing but the things that it lists."""
     familiarity: Familiarity | None = None
     """What doubts are measured against. Models of format version 1 have none."""
     origin: str | None = None

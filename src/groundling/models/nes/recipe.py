@@ -11,6 +11,7 @@ from groundling.models.card import MOST_NUMERALS, ModelCard
 from groundling.models.nes.conjunctive.training.recipe import NesRecipe
 from groundling.models.nes.games.recipe import GameRecipe, is_game
 from groundling.models.nes.logic.training.recipe import LogicRecipe
+from groundling.models.nes.logic.training.search import is_open
 from groundling.models.recipe import Attempt, Recipe
 from groundling.runtime.cost import Cost
 from groundling.runtime.interface import Model, Sizes
@@ -95,7 +96,9 @@ def _with_logic(
 ) -> Attempt:
     largest = int(run.task.corpus.region_counts[run.task.training_scenes].max())
     numerals = min(max(largest + 1, _FEWEST_NUMERALS), MOST_NUMERALS)
-    card, recipe = card.updated(semantics="logic", numerals=numerals), LogicRecipe(promising)
+    exhaustive = card.holders and is_open(run.task)
+    card = card.updated(semantics="logic", numerals=numerals, exhaustive_holders=exhaustive)
+    recipe = LogicRecipe(promising)
     return recipe.train(run, card, _rebuilt(recipe, card, run, word_vectors))
 
 

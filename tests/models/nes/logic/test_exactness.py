@@ -91,7 +91,7 @@ class Draw(SymbolicScene):
         words = [int(word) for word in name.removeprefix(ORDER).removesuffix(REVERSED).split()]
         return by_word[words].sum(0) * (-1 if name.endswith(REVERSED) else 1)
 
-    def trace(self, moves):
+    def trace(self, moves, exhaustive=False):
         def row(values):
             return torch.as_tensor(np.asarray(values))[None]
 
@@ -110,7 +110,8 @@ class Draw(SymbolicScene):
         scenes, rows = FeaturedScenes(batch, lexicon, Features(logits, logits)), np.array([0])
         forest = Forest(moves[None], np.array([length]), self.content[None])
         phrases = Phrases.of(words, forest, rows)
-        execution = Execution(forest, rows, phrases, scenes, Decisions(outright=True))
+        decisions = Decisions(outright=True, exhaustive=exhaustive)
+        execution = Execution(forest, rows, phrases, scenes, decisions)
         meanings = Meanings(*torch.ones(len(Meanings._fields), length, 1))
         return MarkedTrace(execution, words, meanings, Thresholds())
 
@@ -142,29 +143,33 @@ def is_determined(formula, exact):
     return all(things is None or exact.count(things) <= 1 for things in definite)
 
 
+def checked_truth(draw, trace):
+    (formula, tree), exact = draw.shown(trace), Evaluator(draw)
+    case = to_text(formula)
+    truth = exact.truth(formula)
+    assert trace.execution.truths.item() == sharply(truth), case
+    referents = exact.membership(draw.shown(trace, answer=0)[0].things)
+    assert trace.execution.referents[0].tolist() == sharply(referents), case
+
+    parts = [part for part in formulas.subformulas(formula) if part != formulas.ANYTHING]
+    steps = [step for step in tree.walk() if step.operator != "anything"]
+    for part, step in zip(parts, steps, strict=True):
+        if step.scores is None:
+            assert step.score == sharply(exact.truth(part)), case
+        else:
+            assert step.scores == sharply(exact.membership(part)), case
+    return truth
+
+
 def test_every_step_equals_the_exact_value_of_the_formula_that_is_shown():
     truths, narrowing, effective = Counter(), set(), set()
     for seed in range(DRAWS):
         draw = Draw(seed)
         trace, exact = draw.trace(draw.moves), Evaluator(draw)
-        formula, tree = draw.shown(trace)
+        formula, _ = draw.shown(trace)
         if not is_determined(formula, exact):
             continue
-        case = f"seed {seed}: {to_text(formula)}"
-        truth = exact.truth(formula)
-        assert trace.execution.truths.item() == sharply(truth), case
-        referents = exact.membership(draw.shown(trace, answer=0)[0].things)
-        assert trace.execution.referents[0].tolist() == sharply(referents), case
-
-        parts = [part for part in formulas.subformulas(formula) if part != formulas.ANYTHING]
-        steps = [step for step in tree.walk() if step.operator != "anything"]
-        for part, step in zip(parts, steps, strict=True):
-            if step.scores is None:
-                assert step.score == sharply(exact.truth(part)), case
-            else:
-                assert step.scores == sharply(exact.membership(part)), case
-
-        truths[truth] += 1
+        truths[checked_truth(draw, trace)] += 1
         for run in trace.execution.runs:
             if 0.01 < run.found.get("fits", run.found.get("referents")).mean() < 0.99:
                 narrowing.add(run.operator)
@@ -174,6 +179,21 @@ def test_every_step_equals_the_exact_value_of_the_formula_that_is_shown():
     assert min(truths[True], truths[False]) > DRAWS / 6
     assert narrowing == set(Operator) - {Operator.ARGUMENT}
     assert effective == set(Move) - {Move.NONE}
+
+
+def test_a_holder_with_nothing_else_equals_the_formula_that_is_shown():
+    objections = Counter()
+    for draw in map(Draw, range(DRAWS // 2)):
+        lists = np.where(draw.moves % 2, Move.ALSO, draw.moves)
+        lists[1] = Move.HOLDS
+        trace = draw.trace(lists, exhaustive=True)
+        if is_determined(draw.shown(trace)[0], Evaluator(draw)):
+            checked_truth(draw, trace)
+            forest = trace.execution.forest
+            links = np.bincount(forest.parent[forest.operator == Operator.HOLDS])
+            objected = trace.execution.leftovers(np.arange(len(links)))[1].amax(1) > 0.5
+            objections.update(links[objected.numpy()].tolist())
+    assert min(objections[1], objections[2]) > 5
 
 
 @pytest.mark.parametrize(

@@ -157,6 +157,6 @@ def test_a_plain_reading_takes_the_usual_choice_and_teaches_it():
 
 
 def test_a_value_costs_more_only_among_many_patterns(monkeypatch):
-    monkeypatch.setattr(search, "_is_open", lambda _: False)
+    monkeypatch.setattr(search, "is_open", lambda _: False)
     few, many = (search.search_for(None, np.full(patterns, 20)) for patterns in (500, 3000))
     assert few.exact and many.exact and few.value_cost < many.value_cost

@@ -28,6 +28,8 @@ CUES: dict[Operator | None, dict[str, Prior]] = {
     None: {"connective": (-1.5, -0.3, -0.3, 1.5)},  # before a clause
 }
 """What context decides. Each operator has its own, so one in favour does not spoil the others."""
+EXHAUSTIVE_PRIOR = (1.5, 0.0, -1.0)
+"""Of what `HOLDS` counts, where its second choice may say that the holder has nothing else."""
 FRACTION_PRIOR = (0.0, 0.0, 0.5, 0.0, 0.0, 0.5)
 PLACE_PRIOR = (0.0, -1.0, -1.5, -2.0, -2.5, -3.0, -1.0, -1.5, -2.0, -2.5)
 

@@ -25,6 +25,7 @@ class Decisions:
     plain: Tensor | None = None  # [reading]: whether its quantifiers all say "some"
     sides: Tensor | None = None  # [reading]: the side that its compared counts must be on, or -1
     independent_rivals: bool = False  # whether a ranking's places are counted so, and not by rank
+    exhaustive: bool = False  # whether a holder's phrases may be said to list all that it holds
     sharpness: Tensor | float = 0.0  # the squared size of all the logits
     trial_losses: list[tuple[Tensor, Tensor]] = field(default_factory=list)  # readings, losses
 

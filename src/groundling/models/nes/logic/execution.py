@@ -16,6 +16,7 @@ from groundling.models.nes.logic.counting import (
 )
 from groundling.models.nes.logic.cues import (
     CUES,
+    EXHAUSTIVE_PRIOR,
     FRACTION_PRIOR,
     PLACE_PRIOR,
     Prior,
@@ -24,6 +25,7 @@ from groundling.models.nes.logic.cues import (
 )
 from groundling.models.nes.logic.decisions import Decisions
 from groundling.models.nes.logic.forest import Forest
+from groundling.models.nes.logic.leftovers import Leftovers
 from groundling.models.nes.logic.lexicon import PLACES
 from groundling.models.nes.logic.moves import Operator
 from groundling.models.nes.logic.phrases import Phrases, Terms
@@ -66,6 +68,7 @@ class Execution:
         self._row = self._index(rows[forest.reading])
         self._scene = scenes.index[self._row]
         self._log_fits = phrases.log_fits
+        self._leftovers: Leftovers | None = None
         self.runs: list[Run] = []
         sizes = forest.run_sizes
         for operator, nodes, order, terms in zip(
@@ -92,8 +95,17 @@ class Execution:
     def things(self, nodes: Indices) -> Tensor:
         """[node, region]: how well each region fits the node's words and children."""
         index = self._index(nodes)
-        fits = self._log_fits.index_select(0, index).clamp(max=0).exp()
-        return fits * self._scenes.present[self._scene[index]]
+        fits, scene = self._log_fits.index_select(0, index).clamp(max=0).exp(), self._scene[index]
+        if self._leftovers:
+            fits = fits * (1 - self._leftovers.objections(index, self._scenes.parents[scene]))
+        return fits * self._scenes.present[scene]
+
+    def leftovers(self, nodes: Indices) -> tuple[Tensor, Tensor]:
+        """[node, region]: what none of the node's `HOLDS` phrases fits, and who holds any such."""
+        assert self._leftovers
+        index = self._index(nodes)
+        parents = self._scenes.parents[self._scene[index]]
+        return self._leftovers.unlisted(index), self._leftovers.objections(index, parents)
 
     def _narrowing(self, run: Run) -> Tensor:
         """[node, region]: which regions the node allows its parent to be."""
@@ -146,6 +158,11 @@ class Execution:
         both = held * run.things.gather(1, items.clamp(min=0).flatten(1)).view_as(held)
         others = (held - both).amax(-1)
         fits = self._quantified(run, both, torch.zeros_like(others), others).gather(1, row)
+        run.found["exhaustive"] = run.found["counted"][:, 1] * self._decide.exhaustive
+        if self._decide.exhaustive:
+            self._leftovers = self._leftovers or Leftovers(self._log_fits)
+            holders = self._index(self.forest.parent[run.nodes])
+            self._leftovers.add(holders, run.things, run.found["exhaustive"])
         return torch.where(row > 0, fits, self._decide.empty_holders * fits)
 
     def _quantified(self, run: Run, both: Tensor, unrelated: Tensor, others: Tensor) -> Tensor:
@@ -153,15 +170,19 @@ class Execution:
 
         It counts the things that are related and fit (`both`); or asks whether any fit but are
         `unrelated`, as "every" does; or whether `others` are related but unfit, as "only" does.
+        For an `exhaustive` holder, the second choice counts too, and allows no leftovers.
         """
         decide, trial = self._decide, (run.reading, run.operator)
         may_try = trial if run.operator == Operator.RELATE else None
-        counted = decide.one_of(*run.cues("counted"), may_try)
+        may_exhaust = run.operator == Operator.HOLDS and decide.exhaustive
+        logits, prior = run.cues("counted")
+        counted = decide.one_of(logits, EXHAUSTIVE_PRIOR if may_exhaust else prior, may_try)
         counted = run.found["counted"] = decide.unless_plain(run.reading, counted, (1, 0, 0))
         exceptions = run.found["exceptions"] = decide.any_of(*run.cues("exceptions"), trial)
+        accepted = count_is_accepted(both, self._accepted(run))
         verdicts = [
-            count_is_accepted(both, self._accepted(run)),
-            torch.lerp(exceptions[:, 0:1], exceptions[:, 1:2], unrelated),
+            accepted,
+            accepted if may_exhaust else exceptions[:, 0:1].lerp(exceptions[:, 1:2], unrelated),
             torch.lerp(exceptions[:, 2:3], exceptions[:, 3:4], others),
         ]
         return (torch.stack(verdicts, dim=1) * counted[..., None]).sum(1)

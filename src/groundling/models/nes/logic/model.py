@@ -63,9 +63,16 @@ class LogicNes(ExplainingModel):
     weight_decay = 0.1
 
     def __init__(
-        self, sizes: Sizes, numerals: int, thresholds: Thresholds, *, holders: bool
+        self,
+        sizes: Sizes,
+        numerals: int,
+        thresholds: Thresholds,
+        *,
+        holders: bool,
+        exhaustive: bool = False,
     ) -> None:
         super().__init__()
+        self.exhaustive = exhaustive
         self.thresholds, self.answer_word_count = thresholds, sizes.answer_words
         self.numerals, self.lexicon = numerals, Lexicon(sizes.facets, sizes.word, numerals)
         self.router = Router(
@@ -181,7 +188,8 @@ class LogicNes(ExplainingModel):
     def _likeliest(self, batch: ModelInput) -> tuple[ModelOutput, Heard, Execution]:
         heard, rows = self.hear(batch), np.arange(len(batch.word_mask))
         forest, phrases = heard.phrases(rows, self.router.draw(heard.gaps)[heard.group, 0])
-        execution = Execution(forest, rows, phrases, heard.scenes, Decisions(outright=True))
+        decisions = Decisions(outright=True, exhaustive=self.exhaustive)
+        execution = Execution(forest, rows, phrases, heard.scenes, decisions)
         referents, kinds = execution.referents, heard.of_sentences(heard.cues.kinds)
         of_number, of_attribute = kinds[:, 2:, None].log_softmax(1).unbind(1)
         referent = the_one(referents, outright=True)

@@ -2,6 +2,7 @@
 
 from functools import reduce
 
+import numpy as np
 from torch import Tensor
 
 from groundling.logic import formulas
@@ -49,7 +50,7 @@ class Steps(SetSteps):
         counted = trace.operator(node) != Operator.COUNT and self._choice(node, "counted")
         if not counted and trace.operator(node) in (Operator.SHARE, Operator.SHARE_BACK):
             return Quantifier(self._sides(node), *FRACTIONS[self._choice(node, "fraction")]), False
-        if not counted:
+        if not counted or self._is_exhaustive(node):
             return Quantifier(self._sides(node), self._choice(node, "numeral")), False
         if_none, if_some = map(bool, trace.found(node, "exceptions").view(-1, 2)[counted - 1])
         if counted == 1:
@@ -107,7 +108,22 @@ class Steps(SetSteps):
         trace = self._trace
         parts = [*map(self._either, trace.descriptions(node))]
         parts += map(self._narrowing, trace.children(node))
+        if any(map(self._is_exhaustive, trace.children(node))):
+            parts.append(self._nothing_else(node))
         return self._joined("and", parts, trace.things(node))
+
+    def _is_exhaustive(self, node: int) -> bool:
+        trace = self._trace
+        return trace.operator(node) == Operator.HOLDS and bool(trace.found(node, "exhaustive"))
+
+    def _nothing_else(self, holder: int) -> Shown[Things]:
+        trace = self._trace
+        links = [one for one in trace.children(holder) if trace.operator(one) == Operator.HOLDS]
+        [unlisted], [objections] = trace.execution.leftovers(np.array([holder]))
+        listed = self._joined("or", [*map(self._things, links)], 1 - unlisted)
+        others, none = self._complement(listed, unlisted), Quantifier(formulas.AS_MANY, 0)
+        step = self._step("related", f"{formulas.HOLDS} {_label(none)}", 1 - objections, others)
+        return Shown(formulas.Related(formulas.HOLDS, none, others.formula), step)
 
     def _either(self, words: list[int]) -> Shown[Things]:
         scores = reduce(Tensor.maximum, map(self._trace.fits, words))

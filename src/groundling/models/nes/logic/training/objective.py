@@ -151,7 +151,9 @@ class LogicObjective(Objective):
         trials = like.new_tensor(candidates.trials[group, candidate])
         plain = like.new_tensor(candidates.plain[group, candidate]).bool()
         sides = inputs.scene_index.new_tensor(candidates.sides[group, candidate])
-        decisions = Decisions(False, trials, empty_holders, plain, sides, search.exact)
+        decisions = Decisions(
+            False, trials, empty_holders, plain, sides, search.exact, model.exhaustive
+        )
         execution = Execution(forest, rows, phrases, heard.scenes, decisions)
         losses = reading_losses(model, batch, heard, execution, cell[0].new_tensor(rows))
         totals = like.new_zeros(candidates.distinct.shape).index_put(cell, losses, accumulate=True)

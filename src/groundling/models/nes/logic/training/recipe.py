@@ -43,7 +43,13 @@ class LogicRecipe(Recipe):
         return sum(meaning_sizes(facets, card.numerals))
 
     def build(self, card: ModelCard, sizes: Sizes) -> Model:
-        return LogicNes(sizes, card.numerals, card.thresholds, holders=card.holders)
+        return LogicNes(
+            sizes,
+            card.numerals,
+            card.thresholds,
+            holders=card.holders,
+            exhaustive=card.exhaustive_holders,
+        )
 
     def cost(self, card: ModelCard, cell_count: int) -> Cost:
         return Cost(2)

@@ -66,7 +66,7 @@ _FOR_VARIED_TEXT = Search(drawn=5, proposed=13, trials=3, exact=False, varied=Tr
 
 def search_for(task: Task, pattern_sizes: Indices) -> Search:
     """`pattern_sizes` are the numbers of training rows with each pattern."""
-    if _is_open(task):
+    if is_open(task):
         return _FOR_OPEN_TEXT
     usual, rows = Search(), pattern_sizes.sum()
     if pattern_sizes[pattern_sizes < usual.group_size].sum() < _SHARE_OF_RARE * rows:
@@ -76,7 +76,7 @@ def search_for(task: Task, pattern_sizes: Indices) -> Search:
     return replace(_FOR_VARIED_TEXT, sparsity=usual.sparsity * scarcity)
 
 
-def _is_open(task: Task) -> bool:
+def is_open(task: Task) -> bool:
     corpus, rows = task.corpus, task.training_rows
     spans = zip(corpus.first_word[rows].tolist(), corpus.lengths[rows].tolist(), strict=True)
     return is_peoples_own(corpus.words[at : at + size].tolist() for at, size in spans)
