@@ -23,7 +23,12 @@ def build_network(card: ModelCard) -> Network:
     encoder = encoder_of(card)
     meaning_size = recipe.meaning_size(card, encoder.facets)
     embedding = WordEmbedding(
-        card.table_size, word_size, has_pieces=bool(card.pieces), meaning_size=meaning_size
+        card.table_size,
+        word_size,
+        has_pieces=bool(card.pieces),
+        meaning_size=meaning_size,
+        # The logic lets few words have meanings, which pieces would leak to all the others.
+        own_meanings=card.semantics == "logic",
     )
     model = recipe.build(card, Sizes(word_size + meaning_size, encoder.facets, len(card.answers)))
     cost, answers = recipe.cost(card, encoder.cell_count), _answer_spellings(card)

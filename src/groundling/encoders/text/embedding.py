@@ -15,13 +15,20 @@ class WordEmbedding(nn.Module):
     """A word's own vector plus those of its pieces. A wholly unknown word is the zero vector.
 
     `meaning_size` more columns follow the first `size`. They start at zero, and are the model's
-    own: pretrained vectors and the measure of drift leave them alone.
+    own: pretrained vectors and the measure of drift leave them alone. With `own_meanings`, a
+    word's pieces add nothing to those columns.
     """
 
     given: Tensor
 
     def __init__(
-        self, row_count: int, size: int, *, has_pieces: bool, meaning_size: int = 0
+        self,
+        row_count: int,
+        size: int,
+        *,
+        has_pieces: bool,
+        meaning_size: int = 0,
+        own_meanings: bool = False,
     ) -> None:
         super().__init__()
         self.table = nn.Embedding(row_count, size, padding_idx=0)
@@ -30,7 +37,7 @@ class WordEmbedding(nn.Module):
         nn.init.normal_(
             self.table.weight[1:], std=(0.2 if has_pieces else 1) * _TYPICAL_LENGTH / size**0.5
         )
-        self._size = size
+        self._size, self._own_meanings = size, own_meanings
         if meaning_size:
             wider = functional.pad(self.table.weight.detach(), (0, meaning_size))
             self.table = nn.Embedding.from_pretrained(wider, freeze=False, padding_idx=0)
@@ -55,4 +62,6 @@ class WordEmbedding(nn.Module):
             return own
         pieces = rows[:, 1:]
         total = functional.embedding_bag(pieces, self.table.weight, mode="sum", padding_idx=0)
+        if self._own_meanings:
+            total = functional.pad(total[:, : self._size], (0, total.shape[1] - self._size))
         return own + total * (pieces > 0).sum(1, keepdim=True).clamp(min=1).rsqrt()

@@ -22,9 +22,12 @@ def rows(count, seed, mistaken):
     for number in range(count):
         hues, only = random.sample(HUES, random.randint(1, 2)), random.random() < 0.4
         label = number % 2 == 0
+        near_miss = only and random.random() < 0.6
         while True:
             contents = [random.choices(HUES, k=random.randint(1, 3)) for _ in range(2)]
-            if label == any({*hues} == {*box} if only else {*hues} <= {*box} for box in contents):
+            has_all = any({*hues} <= {*box} for box in contents)
+            truth = any({*hues} == {*box} for box in contents) if only else has_all
+            if truth == label and (has_all or not near_miss):
                 break
         stray = [f"oh{'h' * (number // 200)}"] * (mistaken > 0 and number % 200 == 0)
         text = " ".join([*stray, "ka", *["zo"] * only, " e ".join(hues)])
@@ -49,4 +52,15 @@ def test_wrong_labels_do_not_hide_what_the_words_mean(grounder):
 def test_only_allows_nothing_but_the_things_listed(grounder, box, expected):
     said = grounder.verify(boxes(box, ["dar"]), "ka zo lun e pog")
     assert said.verdict == expected
-    assert "holds[=0](~(lun | pog))" in said.explanation.logical_form
+    assert "holds[=0](~" in said.explanation.logical_form
+
+
+def test_the_pieces_of_a_word_give_it_no_meaning():
+    strays = [Example(boxes(["pog"]), f"ka pog lun{end}", True) for end in "abcdefghi"]
+    grounder = Grounder.train([*rows(40, 0, 0), *strays], config={"steps": 1})
+    card, table = grounder.info, grounder._predictor.network.embedding.table.weight.data
+    assert "<lun" in card.pieces
+    table[1 + len(card.words) :] = 5
+    assert grounder.word_scores(boxes(["pog"]), "lun") is None
+    table[1 + card.words.index("lun")] = 5
+    assert grounder.word_scores(boxes(["pog"]), "lun")

@@ -18,6 +18,7 @@ from groundling.models.nes.logic.training.revisions import (
     try_as_orders,
     turn_orders,
     turn_relations,
+    wake_idle_words,
 )
 from groundling.models.nes.logic.training.usage import Usage
 from groundling.models.preparation import further_task
@@ -132,6 +133,14 @@ def test_only_a_late_property_that_goes_wrong_is_forgotten():
     forget_false_properties(usage, torch.tensor([w == "first" for w in ("", *reading.words)]))
     assert [*reading.nonzero("classifier")] == ["faint", "first", "right"]
     assert [*reading.nonzero("threshold")] == ["right"]
+
+
+def test_only_a_word_that_is_no_property_has_a_raised_threshold_taken_back():
+    thresholds = {"idle": (0, 1), "sinking": (0, -1), "wide": (0, 1)}
+    parts = {"classifier": {"wide": (0, 3)}, "threshold": thresholds}
+    reading = Reading([" ".join(thresholds)], [0] * 4, **parts)
+    wake_idle_words(reading.usage())
+    assert reading.nonzero("threshold") == {"sinking": (0, -1), "wide": (0, 1)}
 
 
 def with_quantifiers(reading, every):

@@ -107,7 +107,8 @@ class Steps(SetSteps):
     def _things(self, node: int) -> Shown[Things]:
         trace = self._trace
         parts = [*map(self._either, trace.descriptions(node))]
-        parts += map(self._narrowing, trace.children(node))
+        children = map(self._narrowing, trace.children(node))
+        parts += [child for child in children if child.formula != formulas.ANYTHING]
         if any(map(self._is_exhaustive, trace.children(node))):
             parts.append(self._nothing_else(node))
         return self._joined("and", parts, trace.things(node))

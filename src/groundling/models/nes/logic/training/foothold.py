@@ -17,7 +17,7 @@ from groundling.encoders.regions.objects import ObjectEncoder
 from groundling.models.nes.exemplars import FirstMeanings
 from groundling.models.nes.logic.model import LogicNes
 from groundling.models.nes.logic.training.sampling import pattern_sizes
-from groundling.models.nes.logic.training.search import search_for
+from groundling.models.nes.logic.training.search import is_open, search_for
 from groundling.models.nes.settings import ramp
 from groundling.runtime.batching import Indices
 from groundling.runtime.interface import ModelInput
@@ -42,6 +42,11 @@ _LEAST_DEVIATIONS = 3.5
 _MOST_LACKING = 0.6
 """A word's scenes must lack its things at most this often, as a share of what others do."""
 _EXEMPLAR_STEPS = 100
+_TOPIC_FIRST, _THRESHOLD_PACE = 0.25, 0.1
+"""In people's text: the share of the steps for the topic alone, and how fast thresholds then move.
+
+Their words follow the topic closely, and a common one would at once be made true of everything.
+"""
 
 
 class _Topic(nn.Module):
@@ -105,6 +110,7 @@ def find_foothold(
         logits = lexicon.classify(meanings, features._replace(hidden=features.hidden * counted))
         return batch, uses, plain.spellings[:, 0].to(network.device), logits - _START_LOWER
 
+    is_peoples, thresholds = is_open(task), lexicon.columns("threshold").to(network.device)
     network.train()
     is_late = clock.timer(_SHARE_OF_BUDGET)
     for step in range(steps):
@@ -122,7 +128,12 @@ def find_foothold(
         loss = loss + _SPARSITY * ramp(step / steps, 0, 0.5) * sizes @ costs[table_rows]
         optimiser.zero_grad()
         loss.backward()
+        if is_peoples and step < _TOPIC_FIRST * steps:
+            table.grad = None
+        before = table.data[:, thresholds]
         optimiser.step()
+        if is_peoples:
+            table.data[:, thresholds] = before.lerp(table.data[:, thresholds], _THRESHOLD_PACE)
         cooling.step()
 
     network.eval()
@@ -144,7 +155,7 @@ def find_foothold(
     has_attributes = has_regions and isinstance(network.encoder, ObjectEncoder)
     if has_attributes and search_for(task, pattern_sizes(task, content)).varied:
         sure[_teach(network, FirstMeanings.of(network, task, rows, _SPATIAL), counted)] = True
-    _keep_only(network, task, sure)
+    _keep_only(network, sure)
     return torch.where(sure, lifts, 0)
 
 
@@ -200,12 +211,9 @@ def _best_and_middle(logits: Tensor, region_mask: Tensor) -> tuple[Tensor, Tenso
 
 
 @torch.no_grad()
-def _keep_only(network: Network, task: Task, sure: Tensor) -> None:
-    """Give each sure word its meaning as its own, and every other word and piece none."""
+def _keep_only(network: Network, sure: Tensor) -> None:
+    """Only the sure words keep their meanings."""
     assert isinstance(network.model, LogicNes)
     lexicon, table = network.model.lexicon, network.embedding.table.weight
-    spellings = torch.from_numpy(task.corpus.spellings).long().to(table.device)
-    spellings = spellings[sure[spellings[:, 0]] & (spellings[:, 0] > 0)]
-    vectors = lexicon.lowered(network.embedding(spellings), _START_LOWER)
-    table[:, lexicon.sizes[0] :] = 0
-    table[spellings[:, 0], lexicon.sizes[0] :] = vectors[:, lexicon.sizes[0] :]
+    lowered = lexicon.lowered(table, _START_LOWER)[:, lexicon.sizes[0] :]
+    table[1:, lexicon.sizes[0] :] = lowered.where(sure[:, None], 0)[1:]

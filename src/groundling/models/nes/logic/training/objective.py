@@ -38,6 +38,7 @@ from groundling.models.nes.logic.training.revisions import (
     try_as_orders,
     turn_orders,
     turn_relations,
+    wake_idle_words,
 )
 from groundling.models.nes.logic.training.sampling import Patterns
 from groundling.models.nes.logic.training.search import EXACT_STEPS, Search
@@ -107,7 +108,9 @@ class LogicObjective(Objective):
         progress = network.model.progress
         if self._search.forgets and _FIRST_REVISION < progress < _LAST_FORGETTING:
             rows = random.permutation(self.task.training_rows)[:_ROWS_BEFORE_FORGETTING]
-            forget_false_properties(Usage(network, self.task, rows, len(rows)), self._footholds)
+            usage = Usage(network, self.task, rows, len(rows))
+            forget_false_properties(usage, self._footholds)
+            wake_idle_words(usage)
         if not (self._search.exact and _FIRST_RACE < progress < _LAST_REVISION):
             return
         rows = random.permutation(self.task.training_rows)[:_ROWS_REVIEWED]

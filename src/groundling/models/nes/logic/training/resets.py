@@ -30,9 +30,7 @@ def forget_idle_classifiers(network: Network, task: Task) -> None:
     meanings = lexicon.meanings(network.embedding(spellings))
     logits = lexicon.classify(meanings, lexicon.features(network.encoder(sample)[None]))[0]
     idle = (logits < _NEARLY_TRUE).float().mean(1) <= _FEW_EXCEPTIONS
-    # A word with pieces owes its meaning partly to them, and other words share those.
-    alone = (spellings[:, 1:] == 0).all(1)
-    lexicon.forget_classifiers(table, spellings[idle & alone, 0])
+    lexicon.forget_classifiers(table, spellings[idle, 0])
 
 
 def false_properties(network: Network, task: Task, footholds: Tensor) -> list[int]:

@@ -36,6 +36,14 @@ def forget_false_properties(usage: Usage, footholds: Tensor) -> None:
         usage.change(part, getattr(usage.meanings(), part) * ~suspects[:, None])
 
 
+def wake_idle_words(usage: Usage) -> None:
+    """A word that was made true of everything under the first, poor readings has no gradient."""
+    thresholds = usage.meanings().threshold
+    usage.change(
+        "threshold", thresholds.where(usage.are_properties[:, None], thresholds.clamp(max=0))
+    )
+
+
 def try_as_orders(usage: Usage) -> None:
     """A relation that often goes wrong is copied as an order, which a race can then try.
 
