@@ -15,10 +15,15 @@ _TARGET_FITS = 0.1
 
 
 def reading_losses(
-    model: LogicNes, batch: TrainingBatch, heard: Heard, execution: Execution, rows: Tensor
+    model: LogicNes,
+    batch: TrainingBatch,
+    heard: Heard,
+    execution: Execution,
+    rows: Tensor,
+    least_floor: float = 0.0,
 ) -> Tensor:
     """[reading], by the kind of supervision. A floor keeps one wrong row from deciding a group."""
-    floor = 0.1 - 0.05 * ramp(model.progress, 0, 0.8)
+    floor = max(0.1 - 0.05 * ramp(model.progress, 0, 0.8), least_floor)
     truth, device = batch.supervision, rows.device
     kind, referents = truth.kind.to(device)[rows], execution.referents
 

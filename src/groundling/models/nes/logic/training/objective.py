@@ -158,7 +158,9 @@ class LogicObjective(Objective):
             False, trials, empty_holders, plain, sides, search.exact, model.exhaustive
         )
         execution = Execution(forest, rows, phrases, heard.scenes, decisions)
-        losses = reading_losses(model, batch, heard, execution, cell[0].new_tensor(rows))
+        losses = reading_losses(
+            model, batch, heard, execution, cell[0].new_tensor(rows), search.floor
+        )
         totals = like.new_zeros(candidates.distinct.shape).index_put(cell, losses, accumulate=True)
         sizes = like.new_tensor(np.bincount(heard.group))[:, None]
         routed = model.router.log_probabilities(heard.gaps, candidates.moves)

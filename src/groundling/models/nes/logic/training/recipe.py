@@ -16,6 +16,7 @@ from groundling.models.nes.logic.training.search import (
     EXACT_STEPS,
     FEW_PATTERNS,
     STEPS_BETWEEN_RACES,
+    is_open,
     search_for,
 )
 from groundling.models.recipe import Attempt, Recipe, is_solved
@@ -28,6 +29,7 @@ from groundling.training.optimiser import Schedule
 _FOOTHOLD_STEPS = 400
 _SHORT_STEPS = 600
 _MOST_EXACT_STEPS, _STEPS_FOR_A_PATTERN = 2375, 0.8
+_MOST_OPEN_STEPS = 4500  # slow classifiers need time to learn again what they forget
 _EPOCHS = 40
 _FEWEST_STEPS = 400
 
@@ -83,7 +85,8 @@ class LogicRecipe(Recipe):
         usual = super().schedule(run, card)
         size = max(3 * usual.batch_size // 4, 1)
         enough = max(_EPOCHS * len(run.task.training_rows) // size, _FEWEST_STEPS)
-        steps = card.config.steps or min(enough, self.model.steps)
+        most = _MOST_OPEN_STEPS if is_open(run.task) else self.model.steps
+        steps = card.config.steps or min(enough, most)
         return replace(usual, steps=steps, batch_size=size, delay=0, patient=True)
 
 

@@ -30,10 +30,11 @@ class Search:
     sparsity: float = 0.007
     value_cost: float = 0.2  # of a word's numeral, fraction and the like, beside its classifier
     plasticity: float = 5e-4  # the penalty on the logits of choices
+    floor: float = 0.0  # the least chance that a reading gives a row, whose label may be wrong
     word_dropout: float = Router.word_dropout
     pace: float = 1.0  # of the words' classifiers and keys, as a share of their other weights' own
     lifted: bool = False  # whether every attempt starts with the first meanings made clear
-    forgets: bool = False  # whether a property that goes wrong too often is learned afresh
+    forgets: bool = False  # whether false properties and idle words are learned afresh
     exact: bool = True  # whether to race readings, for the true one where a stand-in nearly does
     varied: bool = False  # whether most rows have too rare a pattern to make up a group
 
@@ -51,6 +52,7 @@ _FOR_OPEN_TEXT = Search(
     router_weight=0.3,
     sparsity=0.002,
     plasticity=4e-4,
+    floor=0.15,
     word_dropout=0.12,
     pace=0.12,
     lifted=True,
