@@ -31,6 +31,15 @@ def group_keys(examples: Sequence[Example]) -> list[Hashable]:
 def scene_key(scene: Scene) -> Hashable:
     if scene.objects is not None:
         return repr(scene.objects)
+    return _picture_keys(scene)
+
+
+def unordered_scene_key(scene: Scene) -> Hashable:
+    """Equal also where the same objects or pictures come in another order."""
+    return frozenset(_picture_keys(scene) if scene.objects is None else map(repr, scene.objects))
+
+
+def _picture_keys(scene: Scene) -> tuple[Hashable, ...]:
     pictures = [scene.image] if scene.images is None else scene.images
     return tuple(str(p) if isinstance(p, str | PathLike) else id(p) for p in pictures)
 

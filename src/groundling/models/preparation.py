@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from functools import partial
 from itertools import compress
 
@@ -12,7 +12,7 @@ from rich.progress import Progress
 
 from groundling.data.kinds import KINDS, input_kind, kind_of
 from groundling.data.schema import Example, Scene
-from groundling.data.splits import for_training
+from groundling.data.splits import for_training, unordered_scene_key
 from groundling.encoders.boxes.wear import worn
 from groundling.encoders.regions.base import Encoder
 from groundling.encoders.regions.specs import CropEncoderSpec
@@ -23,7 +23,7 @@ from groundling.models.building import encoder_of, vocabulary_of
 from groundling.models.card import ModelCard
 from groundling.models.config import Config
 from groundling.models.registry import recipe_of
-from groundling.runtime.batching import Corpus
+from groundling.runtime.batching import Corpus, Indices
 from groundling.runtime.inputs import PreparedScene, prepare, read_inputs
 from groundling.training.encoder_choice import choose_encoder
 from groundling.training.supervision import Supervision
@@ -82,7 +82,8 @@ def prepare_task(
 
     cost = recipe.cost(card, encoder.cell_count)
     inputs = read_inputs(rows, read_scene, recipe.model, cost, bars)
-    sentences = [words for words, used in zip(inputs.sentences, trains, strict=True) if used]
+    listeners = _listeners(training)
+    sentences = compress(compress(inputs.sentences, trains), listeners)
     vocabulary = Vocabulary.fit([*sentences, [answer_token(word) for word in card.answers]])
     corpus = Corpus(inputs, vocabulary)
     if not corpus.region_counts[corpus.scene_of_row[trains]].any():
@@ -100,7 +101,8 @@ def prepare_task(
         words=vocabulary.words, pieces=vocabulary.pieces, variants=vocabulary.variants
     )
     supervision = Supervision.of(rows, corpus.region_counts.max(), card.answers)
-    return Task(corpus, supervision, np.flatnonzero(trains), np.flatnonzero(~trains)), card
+    task = Task(corpus, supervision, np.flatnonzero(trains), np.flatnonzero(~trains), listeners)
+    return task, card
 
 
 def further_task(
@@ -125,6 +127,18 @@ def further_task(
     corpus = Corpus(inputs, vocabulary_of(card))
     supervision = Supervision.of(rows, corpus.region_counts.max(), card.answers)
     return Task(corpus, supervision, np.flatnonzero(trains), np.flatnonzero(~trains)), card
+
+
+def _listeners(training: Sequence[Example]) -> Indices:
+    """[row]: how many rows have its forced choice, with candidates in any order. A repeat has 0."""
+    first: dict[Hashable, int] = {}
+    trials = [
+        first.setdefault((row.text, unordered_scene_key(row.scene)), index)
+        if kind_of(row) == "choice"
+        else index
+        for index, row in enumerate(training)
+    ]
+    return np.bincount(trials, minlength=len(training))
 
 
 def _answer_words(training: Iterable[Example]) -> tuple[str, ...]:

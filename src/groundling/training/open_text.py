@@ -23,8 +23,8 @@ class OpenText:
     @classmethod
     def of(cls, task: Task) -> "OpenText | None":
         """None for a closed vocabulary, such as a template's."""
-        uses = task.word_uses(task.training_rows)[1:]
-        return cls(len(task.training_rows)) if np.mean(uses == 1) >= SHARE_MET_ONCE else None
+        uses = task.word_uses(task.distinct_rows)[1:]
+        return cls(task.message_count) if np.mean(uses == 1) >= SHARE_MET_ONCE else None
 
     def ridge(self, progress: float) -> float:
         """The weight of the word vectors' squared lengths in a batch's loss.

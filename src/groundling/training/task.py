@@ -36,6 +36,20 @@ class Task:
     supervision: Supervision
     training_rows: Indices
     validation_rows: Indices
+    listeners: Indices | None = None
+    """For each training row, how many have the same forced choice, or 0 if an earlier one has."""
+
+    @property
+    def distinct_rows(self) -> Indices:
+        """The training rows, with each message to several listeners only once."""
+        rows = self.training_rows
+        return rows if self.listeners is None else rows[self.listeners > 0]
+
+    @property
+    def message_count(self) -> int:
+        """The training rows for each of a usual message's listeners. Chance repeats all count."""
+        usual = 1 if self.listeners is None else np.median(self.listeners[self.listeners > 0])
+        return int(len(self.training_rows) / usual)
 
     @cached_property
     def training_scenes(self) -> Indices:

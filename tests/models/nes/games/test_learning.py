@@ -6,7 +6,10 @@ import pytest
 import torch
 
 from groundling import Example, Grounder, Scene
+from groundling.models.config import Config
 from groundling.models.nes.games import lexicon, objective
+from groundling.models.preparation import prepare_task
+from groundling.progress import progress_bars
 from tests.training.test_resuming import interrupted_after
 
 KINDS, HUES = ("pear", "fig", "lime"), ("ki", "mo", "zu")
@@ -146,6 +149,29 @@ def test_a_saved_listener_reads_both_forms_of_a_character_alike(tmp_path):
     assert traditional.referent == 1 and not traditional.unknown_words
     assert traditional.candidate_probabilities == simplified.candidate_probabilities
     assert traditional.doubts == simplified.doubts
+
+
+def test_a_game_is_still_peoples_own_when_each_message_has_several_listeners():
+    rounds = list(fruit_rounds(100, 0))
+    again = [
+        Example(Scene(objects=row.scene.objects[::-1]), row.text, target=1 - row.target)
+        for row in rounds
+    ]
+    card = Grounder.train([*rounds, *rounds, *again], config={"steps": 1, "attempts": 1}).info
+    assert card.semantics == "phrases" and card.pieces
+
+
+@pytest.mark.parametrize(("hearings", "expected"), [([3, 3, 3, 3], 4), ([1, 1, 1, 3], 6)])
+def test_priors_count_messages_and_not_their_usual_listeners(hearings, expected):
+    rows = [
+        Example(FRUIT, word, target=0, split="train")
+        for word, count in zip([*HUES, "fig"], hearings, strict=True)
+        for _ in range(count)
+    ]
+    rows.append(Example(FRUIT, "fig", target=1, split="validation"))
+    with progress_bars() as bars:
+        task, _ = prepare_task(rows, "nes", 0, Config(), torch.device("cpu"), bars)
+    assert (len(task.distinct_rows), task.message_count) == (4, expected)
 
 
 def test_a_word_stays_true_where_everything_fits_it(listener):

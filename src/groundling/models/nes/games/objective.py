@@ -45,7 +45,7 @@ class GameObjective(Objective):
     def __init__(self, run: Run, table_size: int, settings: Settings) -> None:
         super().__init__(run.task, open_text=None)
         self._settings = settings
-        self._row_count, self._is_after_a_check = len(run.task.training_rows), False
+        self._row_count, self._is_after_a_check = run.task.message_count, False
         uses = run.task.word_frequencies(table_size) * self._row_count
         # A gate changes a whole phrase, so it would be a rare word's cheapest way to fit its rows.
         self._gate_ridge = _GATE_RIDGE + _RARE_GATE_RIDGE / uses.clamp(min=1)
