@@ -64,3 +64,9 @@ def test_the_pieces_of_a_word_give_it_no_meaning():
     assert grounder.word_scores(boxes(["pog"]), "lun") is None
     table[1 + card.words.index("lun")] = 5
     assert grounder.word_scores(boxes(["pog"]), "lun")
+
+
+@pytest.mark.parametrize("objects", [[], [{"kind": "item", "hue": "lun"}]])
+def test_a_scene_without_holders_is_answered_and_explained(grounder, objects):
+    said = grounder.verify(Scene(objects=objects), "ka zo lun e pog")
+    assert not said.verdict and "holds[=0](~" in said.explanation.logical_form
