@@ -16,6 +16,8 @@ from groundling.runtime.network import Network
 from groundling.runtime.probabilities import RULED_OUT, Calibration
 from groundling.training.supervision import RowMetrics, Supervision
 
+_FEW_MESSAGES = 0.1
+
 
 @dataclass(frozen=True)
 class Scored:
@@ -47,9 +49,14 @@ class Task:
 
     @property
     def message_count(self) -> int:
-        """The training rows for each of a usual message's listeners. Chance repeats all count."""
-        usual = 1 if self.listeners is None else np.median(self.listeners[self.listeners > 0])
-        return int(len(self.training_rows) / usual)
+        """The training rows for each of the listeners that nearly every message has.
+
+        In a small world many messages recur by chance, and each time is more evidence.
+        """
+        if self.listeners is None:
+            return len(self.training_rows)
+        usual = np.quantile(self.listeners[self.listeners > 0], _FEW_MESSAGES, method="lower")
+        return len(self.training_rows) // int(usual)
 
     @cached_property
     def training_scenes(self) -> Indices:

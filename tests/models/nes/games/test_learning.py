@@ -161,7 +161,7 @@ def test_a_game_is_still_peoples_own_when_each_message_has_several_listeners():
     assert card.semantics == "phrases" and card.pieces
 
 
-@pytest.mark.parametrize(("hearings", "expected"), [([3, 3, 3, 3], 4), ([1, 1, 1, 3], 6)])
+@pytest.mark.parametrize(("hearings", "expected"), [([3, 3, 3, 3], 4), ([1, 3, 3, 3], 10)])
 def test_priors_count_messages_and_not_their_usual_listeners(hearings, expected):
     rows = [
         Example(FRUIT, word, target=0, split="train")
