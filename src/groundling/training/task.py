@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from groundling.encoders.text.vocabulary import is_peoples_own
 from groundling.runtime.batching import Corpus, Indices
 from groundling.runtime.holders import NO_PARENT, holders_among
 from groundling.runtime.interface import ModelOutput
@@ -57,6 +58,12 @@ class Task:
             return len(self.training_rows)
         usual = np.quantile(self.listeners[self.listeners > 0], _FEW_MESSAGES, method="lower")
         return len(self.training_rows) // int(usual)
+
+    @cached_property
+    def has_peoples_text(self) -> bool:
+        corpus, rows = self.corpus, self.training_rows
+        spans = zip(corpus.first_word[rows].tolist(), corpus.lengths[rows].tolist(), strict=True)
+        return is_peoples_own(corpus.words[at : at + size].tolist() for at, size in spans)
 
     @cached_property
     def training_scenes(self) -> Indices:

@@ -11,7 +11,6 @@ from groundling.models.card import MOST_NUMERALS, ModelCard
 from groundling.models.nes.conjunctive.training.recipe import NesRecipe
 from groundling.models.nes.games.recipe import GameRecipe, is_game
 from groundling.models.nes.logic.training.recipe import LogicRecipe
-from groundling.models.nes.logic.training.search import is_open
 from groundling.models.recipe import Attempt, Recipe
 from groundling.runtime.cost import Cost
 from groundling.runtime.interface import Model, Sizes
@@ -96,7 +95,7 @@ def _with_logic(
 ) -> Attempt:
     largest = int(run.task.corpus.region_counts[run.task.training_scenes].max())
     numerals = min(max(largest + 1, _FEWEST_NUMERALS), MOST_NUMERALS)
-    exhaustive = card.holders and is_open(run.task)
+    exhaustive = card.holders and run.task.has_peoples_text
     card = card.updated(semantics="logic", numerals=numerals, exhaustive_holders=exhaustive)
     recipe = LogicRecipe(promising)
     return recipe.train(run, card, _rebuilt(recipe, card, run, word_vectors))

@@ -8,7 +8,8 @@ import pytest
 import torch
 
 from groundling import Grounder
-from groundling.models.nes.logic.training import attempts, objective, recipe, search
+from groundling.models.nes.logic.training import attempts, objective, recipe
+from groundling.training.task import Task
 from tests.models.nes.logic.test_learning import rows
 
 
@@ -72,7 +73,7 @@ def test_settling_is_kept_unless_validation_objects(train_scoring, settled, kept
 
 
 def test_peoples_text_is_neither_tried_again_nor_settled(monkeypatch, train_scoring):
-    monkeypatch.setattr(search, "is_peoples_own", lambda _: True)
+    monkeypatch.setattr(Task, "has_peoples_text", True)
     assert train_scoring([0.8], steps=1000) == 1
 
 

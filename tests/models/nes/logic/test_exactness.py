@@ -50,7 +50,7 @@ class Draw(SymbolicScene):
     """A random scene, sentence and reading. Word i is named `i`, and a name adds up its words."""
 
     def __init__(self, seed):
-        random = np.random.default_rng(seed)
+        self.seed, random = seed, np.random.default_rng(seed)
         regions, length = random.integers(1, 7), random.integers(2, 9)
         self.parents = [
             int(random.integers(min(thing, 2))) if thing and random.random() < 0.6 else None
@@ -145,7 +145,7 @@ def is_determined(formula, exact):
 
 def checked_truth(draw, trace):
     (formula, tree), exact = draw.shown(trace), Evaluator(draw)
-    case = to_text(formula)
+    case = f"seed {draw.seed}: {to_text(formula)}"
     truth = exact.truth(formula)
     assert trace.execution.truths.item() == sharply(truth), case
     referents = exact.membership(draw.shown(trace, answer=0)[0].things)

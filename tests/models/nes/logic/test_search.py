@@ -1,5 +1,7 @@
 """How training finds the readings of sentences that are too long to share a pattern."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -156,7 +158,7 @@ def test_a_plain_reading_takes_the_usual_choice_and_teaches_it():
     assert decide.trial_losses[0][1].tolist() == pytest.approx([2 * np.log(2), 0])
 
 
-def test_a_value_costs_more_only_among_many_patterns(monkeypatch):
-    monkeypatch.setattr(search, "is_open", lambda _: False)
-    few, many = (search.search_for(None, np.full(patterns, 20)) for patterns in (500, 3000))
+def test_a_value_costs_more_only_among_many_patterns():
+    task = SimpleNamespace(has_peoples_text=False)
+    few, many = (search.search_for(task, np.full(patterns, 20)) for patterns in (500, 3000))
     assert few.exact and many.exact and few.value_cost < many.value_cost

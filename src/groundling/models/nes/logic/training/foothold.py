@@ -17,7 +17,7 @@ from groundling.encoders.regions.objects import ObjectEncoder
 from groundling.models.nes.exemplars import FirstMeanings
 from groundling.models.nes.logic.model import LogicNes
 from groundling.models.nes.logic.training.sampling import pattern_sizes
-from groundling.models.nes.logic.training.search import is_open, search_for
+from groundling.models.nes.logic.training.search import search_for
 from groundling.models.nes.settings import ramp
 from groundling.runtime.batching import Indices
 from groundling.runtime.interface import ModelInput
@@ -110,7 +110,7 @@ def find_foothold(
         logits = lexicon.classify(meanings, features._replace(hidden=features.hidden * counted))
         return batch, uses, plain.spellings[:, 0].to(network.device), logits - _START_LOWER
 
-    is_peoples, thresholds = is_open(task), lexicon.columns("threshold").to(network.device)
+    thresholds = lexicon.columns("threshold").to(network.device)
     network.train()
     is_late = clock.timer(_SHARE_OF_BUDGET)
     for step in range(steps):
@@ -128,12 +128,14 @@ def find_foothold(
         loss = loss + _SPARSITY * ramp(step / steps, 0, 0.5) * sizes @ costs[table_rows]
         optimiser.zero_grad()
         loss.backward()
-        if is_peoples and step < _TOPIC_FIRST * steps:
-            table.grad = None
-        before = table.data[:, thresholds]
-        optimiser.step()
-        if is_peoples:
+        if task.has_peoples_text:
+            if step < _TOPIC_FIRST * steps:
+                table.grad = None
+            before = table.data[:, thresholds]
+            optimiser.step()
             table.data[:, thresholds] = before.lerp(table.data[:, thresholds], _THRESHOLD_PACE)
+        else:
+            optimiser.step()
         cooling.step()
 
     network.eval()

@@ -16,7 +16,6 @@ from groundling.models.nes.logic.training.search import (
     EXACT_STEPS,
     FEW_PATTERNS,
     STEPS_BETWEEN_RACES,
-    is_open,
     search_for,
 )
 from groundling.models.recipe import Attempt, Recipe, is_solved
@@ -85,7 +84,7 @@ class LogicRecipe(Recipe):
         usual = super().schedule(run, card)
         size = max(3 * usual.batch_size // 4, 1)
         enough = max(_EPOCHS * len(run.task.training_rows) // size, _FEWEST_STEPS)
-        most = _MOST_OPEN_STEPS if is_open(run.task) else self.model.steps
+        most = _MOST_OPEN_STEPS if run.task.has_peoples_text else self.model.steps
         steps = card.config.steps or min(enough, most)
         return replace(usual, steps=steps, batch_size=size, delay=0, patient=True)
 

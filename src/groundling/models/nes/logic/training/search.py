@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 
-from groundling.encoders.text.vocabulary import is_peoples_own
 from groundling.models.nes.logic.router import Router
 from groundling.runtime.batching import Indices
 from groundling.training.task import Task
@@ -68,7 +67,7 @@ _FOR_VARIED_TEXT = Search(drawn=5, proposed=13, trials=3, exact=False, varied=Tr
 
 def search_for(task: Task, pattern_sizes: Indices) -> Search:
     """`pattern_sizes` are the numbers of training rows with each pattern."""
-    if is_open(task):
+    if task.has_peoples_text:
         return _FOR_OPEN_TEXT
     usual, rows = Search(), pattern_sizes.sum()
     if pattern_sizes[pattern_sizes < usual.group_size].sum() < _SHARE_OF_RARE * rows:
@@ -76,9 +75,3 @@ def search_for(task: Task, pattern_sizes: Indices) -> Search:
     # Few rows, each read on its own, are soon learned by heart.
     scarcity = min(max(_AMPLE_ROWS / rows, 1) ** 0.5, _MOST_SCARCITY)
     return replace(_FOR_VARIED_TEXT, sparsity=usual.sparsity * scarcity)
-
-
-def is_open(task: Task) -> bool:
-    corpus, rows = task.corpus, task.training_rows
-    spans = zip(corpus.first_word[rows].tolist(), corpus.lengths[rows].tolist(), strict=True)
-    return is_peoples_own(corpus.words[at : at + size].tolist() for at, size in spans)
