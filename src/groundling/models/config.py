@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
 from groundling.errors import GroundlingError, first_problem
-from groundling.models.nes.settings import Remedy
+from groundling.models.nes.settings import LogicRemedy, Remedy
 from groundling.records import Record
 
 _MOST_WORD_SIZE = 4096
@@ -35,7 +35,7 @@ class Config(Record):
     learning_rate: float | None = Field(default=None, gt=0)
     weight_decay: float | None = Field(default=None, ge=0)
     threads: int = Field(default=1, ge=1, le=1024)
-    ablate: tuple[Remedy, ...] = ()
+    ablate: tuple[Literal[Remedy, LogicRemedy], ...] = ()
     semantics: Literal["auto", "conjunctive", "logic"] = "auto"
     respell: bool = False
     """True for a new model. The card of an earlier one lacks it, and so answers as it did."""

@@ -1,8 +1,9 @@
-"""What each departure from the paper is worth, on the development pairs."""
+"""What each departure from the paper, and each part of the logic's training, is worth."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from groundling.experiments.ablation import logic
 from groundling.experiments.routing import readings
 from groundling.experiments.routing.recipe import percentages
 from groundling.experiments.routing.tasks import (
@@ -70,7 +71,17 @@ ROWS = {
 
 def run(settings: Settings) -> Result:
     seeds = range(settings.seeds or (1 if settings.quick else SEEDS))
-    names = settings.chosen(ROWS)
+    names = settings.chosen([*ROWS, *logic.ROWS])
+    parts = [
+        measure(own, seeds, settings)
+        for measure, rows in ((_departures, ROWS), (logic.run, logic.ROWS))
+        if (own := [name for name in names if name in rows])
+    ]
+    data = {name: runs for part in parts for name, runs in part.data.items()}
+    return Result([table for part in parts for table in part.tables], data)
+
+
+def _departures(names: Sequence[str], seeds: range, settings: Settings) -> Result:
     cases = [(task, name) for task in _TASK_CONFIGS for name in names if task in ROWS[name].tasks]
     runs = {
         f"{name}_{task}_{seed}": {

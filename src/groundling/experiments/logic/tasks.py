@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
@@ -66,7 +66,13 @@ TASKS |= {
 
 
 def train_and_test(
-    task: str, seed: int, fold: int, quick: bool, model: str, files: Mapping[str, str]
+    task: str,
+    seed: int,
+    fold: int,
+    quick: bool,
+    model: str,
+    files: Mapping[str, str],
+    ablate: Sequence[str] = (),
 ) -> dict[str, Any]:
     """The seed draws both the data and the model's start. `fold` picks Task B's held-out pairs."""
     sizes = QUICK_SIZES if quick else {}
@@ -77,7 +83,7 @@ def train_and_test(
     else:
         examples = generated(task, seed, fold, sizes | ({"test_scenes": 0} if files else {}))
     start = time.process_time()
-    config = {"steps": 4, "attempts": 2} if quick else {}
+    config = {"ablate": ablate} | ({"steps": 4, "attempts": 2} if quick else {})
     grounder = Grounder.train(examples, model=model, seed=seed, config=config)
     result: dict[str, Any] = {"cpu_seconds": time.process_time() - start}
     explains = model == "nes"

@@ -1,6 +1,7 @@
 """The default model, `nes`: the simplest semantics that fits the validation rows."""
 
 import math
+from typing import get_args
 
 import torch
 
@@ -11,6 +12,7 @@ from groundling.models.card import MOST_NUMERALS, ModelCard
 from groundling.models.nes.conjunctive.training.recipe import NesRecipe
 from groundling.models.nes.games.recipe import GameRecipe, is_game
 from groundling.models.nes.logic.training.recipe import LogicRecipe
+from groundling.models.nes.settings import Remedy
 from groundling.models.recipe import Attempt, Recipe
 from groundling.runtime.cost import Cost
 from groundling.runtime.interface import Model, Sizes
@@ -42,7 +44,7 @@ class DefaultRecipe(NesRecipe):
                 "some rows have an `answer`, and conjunctions answer no questions; "
                 "leave `semantics` out"
             )
-        shaped = any((config.variables, config.slots, config.ablate))
+        shaped = any((config.variables, config.slots, {*config.ablate} & {*get_args(Remedy)}))
         if config.semantics == "auto" and not shaped and is_game(run, card):
             return self._play(run, card, network)
         word_vectors = network.embedding.table.weight.detach().clone()

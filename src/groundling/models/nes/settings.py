@@ -20,6 +20,10 @@ Remedy = Literal[
     "open-text",
 ]
 """The departures from the paper that can be switched off, to measure what each is worth."""
+LogicRemedy = Literal[
+    "restraints", "frames", "holder-names", "revisions", "races", "speaker", "swaps", "settling"
+]
+"""Likewise, the parts of the logic's training."""
 
 
 class Thresholds(Record):
@@ -45,7 +49,7 @@ class Settings:
     variables: int = 2
     slots: int = 2
     beta: float = 2.0
-    ablate: tuple[Remedy, ...] = ()
+    ablate: tuple[Remedy | LogicRemedy, ...] = ()
     saw_labels: bool = False
     saw_targets: bool = True
     thresholds: Thresholds = field(default_factory=Thresholds)

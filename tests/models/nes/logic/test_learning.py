@@ -16,6 +16,7 @@ from groundling.models.nes.logic.training.choices import CHOICES
 from groundling.models.nes.logic.training.lessons import Lessons
 from groundling.models.nes.logic.training.race import Field, Race
 from groundling.models.nes.logic.training.readings import Readings
+from groundling.models.nes.logic.training.search import Search
 from groundling.models.preparation import further_task
 from groundling.progress import progress_bars
 from groundling.training.optimiser import Schedule
@@ -191,7 +192,7 @@ def test_races_find_new_forms_and_rehearsal_teaches_them_without_a_scene(folder)
     patterns = [task.training_rows[task.training_rows % 4 == form] for form in range(4)]
     optimiser = torch.optim.Adam(network.model.router.parameters(), 0.01)
     for _ in range(12):  # a few rounds nearly always do, but a race is a random search
-        lessons = Lessons(network, task, [*map(random.permutation, patterns)], 1, random)
+        lessons = Lessons(network, task, [*map(random.permutation, patterns)], 1, random, Search())
         for _ in range(25):
             optimiser.zero_grad()
             lessons.loss(network).backward()

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from groundling.models.nes.settings import Remedy, ramp
+from groundling.models.nes.settings import ramp
 
 _IMPRINTING = 0.03
 """The share of training in which the router only learns its start."""
@@ -18,7 +18,7 @@ _TINY = 1e-30
 
 
 def routing_penalty(
-    routing: Tensor, word_mask: Tensor, progress: float, ablate: Collection[Remedy]
+    routing: Tensor, word_mask: Tensor, progress: float, ablate: Collection[str]
 ) -> Tensor | float:
     """For routing [batch, word, slot, variable], with the background last."""
     grounding = 1 - ramp(progress, 0.7, 0.85)

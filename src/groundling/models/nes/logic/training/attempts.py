@@ -63,7 +63,7 @@ class Attempts:
 
         Where answers are still wrong, the false properties are first forgotten.
         """
-        if not self._can_go_on_racing():
+        if not (self._can_go_on_racing() and self.search.has("settling")):
             return kept
         network, task = deepcopy(kept.network), self.run.task
         if not is_solved(kept) and (

@@ -67,9 +67,9 @@ def choose_candidates(
     likeliest = drawn[:, :1]
     edits = gains.edit(likeliest[:, 0], words[first], content, lengths, shares, _EDITS, random)
     proposed = propose(drawn, content, lengths, shares, search.proposed, random)
-    chains = chained(content)
-    chain = np.where(rare[..., None] | search.exact, chains, likeliest)
-    if search.exact:
+    chains, framed = chained(content), search.exact and search.has("frames")
+    chain = np.where(rare[..., None] | framed, chains, likeliest)
+    if framed:
         proposed, chain = (
             with_holding(with_closes(one, content, lengths, random), shares, random)
             for one in (proposed, chain)
@@ -88,7 +88,7 @@ def choose_candidates(
         (likeliest, 1, 0),
         (chain, 1, 0),
     ]
-    if search.exact:
+    if framed:
         sources.append((with_three_places(chains, random), 0, 0))
     moves = np.concatenate([readings for readings, *_ in sources], axis=1)
     chances = np.repeat([one[1:] for one in sources], [one[0].shape[1] for one in sources], axis=0)
@@ -102,7 +102,7 @@ def choose_candidates(
     costs = search.move_cost * move_costs(moves)
     if search.exact:
         costs += unused_name_costs(moves, names[first])
-        if heard.scenes.has_holders:
+        if heard.scenes.has_holders and search.has("holder-names"):
             costs += held_word_costs(moves, content)
     distinct = is_trial | ~np.tril(same, -1).any(-1)
     return Candidates(moves, trials, plain, sides, distinct, costs, edits, rare)

@@ -18,6 +18,7 @@ from groundling.models.nes.logic.training.edits import Numbers
 from groundling.models.nes.logic.training.links import has_links
 from groundling.models.nes.logic.training.race import FINALISTS, Field, Race
 from groundling.models.nes.logic.training.readings import Readings, Sentences, function_words
+from groundling.models.nes.logic.training.search import Search
 from groundling.models.nes.logic.training.speaker import Speaker, parts_of
 from groundling.models.nes.logic.training.swaps import swapped
 from groundling.models.nes.settings import ramp
@@ -63,6 +64,7 @@ class Lessons:
         patterns: Sequence[Indices],
         effort: float,
         random: np.random.Generator,
+        search: Search,
     ) -> None:
         surveyed = _weighed_draw([*map(len, patterns)], random)[: ceil(effort * _MOST_SURVEYED)]
         self._task, self._rows = task, [patterns[one][: _LAPS[-1]] for one in surveyed]
@@ -77,9 +79,11 @@ class Lessons:
         is_mended = np.zeros(len(surveyed), bool)
         if network.model.progress > _SPEAKS_FROM:
             said = function_words(network, task.corpus, np.array([own[0] for own in self._rows]))
-            is_mended = self._swap(network, said > 0, random)
-            right_rows = sizes * (self.errors == 0)
-            self._speaker = Speaker.fitted(said, parts_of(self._best())[:, 0], right_rows)
+            if search.has("swaps"):
+                is_mended = self._swap(network, said > 0, random)
+            if search.has("speaker"):
+                right_rows = sizes * (self.errors == 0)
+                self._speaker = Speaker.fitted(said, parts_of(self._best())[:, 0], right_rows)
         at_first = self._best()
         failing = _weighed_draw(self.errors, random)
         for fewest_rows, most, field in _RETRIES:

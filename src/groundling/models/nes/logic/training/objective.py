@@ -105,8 +105,8 @@ class LogicObjective(Objective):
     @torch.no_grad()
     def _revise(self, network: Network, random: np.random.Generator) -> None:
         """Early enough for training to mend any reading that this spoils."""
-        progress = network.model.progress
-        if self._search.forgets and _FIRST_REVISION < progress < _LAST_FORGETTING:
+        progress, revises = network.model.progress, self._search.has("revisions")
+        if revises and self._search.forgets and _FIRST_REVISION < progress < _LAST_FORGETTING:
             rows = random.permutation(self.task.training_rows)[:_ROWS_BEFORE_FORGETTING]
             usage = Usage(network, self.task, rows, len(rows))
             forget_false_properties(usage, self._footholds)
@@ -116,7 +116,7 @@ class LogicObjective(Objective):
         rows = random.permutation(self.task.training_rows)[:_ROWS_REVIEWED]
         usage = Usage(network, self.task, rows)
         self._naming.choose(*usage.in_holder_phrases())
-        if progress > _FIRST_REVISION:
+        if revises and progress > _FIRST_REVISION:
             hand_over_keys(usage, self._footholds)
             turn_orders(usage)
             turn_relations(usage, self._footholds)
@@ -126,8 +126,8 @@ class LogicObjective(Objective):
         self, network: Network, patterns: Patterns, step: int, random: np.random.Generator
     ) -> Lessons | None:
         """Races take their share of the time, by the steps that the run really has."""
-        progress = network.model.progress
-        if not self._search.exact or progress < _FIRST_RACE:
+        progress, search = network.model.progress, self._search
+        if not (search.exact and search.has("races")) or progress < _FIRST_RACE:
             return None
         effort = min(step / progress / EXACT_STEPS, 1)
         # Until the words have their meanings, a few rows would be got right only by luck.
@@ -135,7 +135,7 @@ class LogicObjective(Objective):
         rows = patterns.rows(_AMPLE_ROWS if is_early else 1, random)
         if not rows or effort < _LEAST_EFFORT:
             return None
-        return Lessons(network, self.task, rows, effort * (0.6 if is_early else 1), random)
+        return Lessons(network, self.task, rows, effort * (0.6 if is_early else 1), random, search)
 
     def loss(self, network: Network, batch: TrainingBatch) -> Loss:
         model, inputs, search = network.model, batch.inputs, self._search
@@ -173,14 +173,15 @@ class LogicObjective(Objective):
             rights = torch.zeros_like(totals).index_put(cell, (-losses).exp(), accumulate=True)
             tries = sizes.sqrt() * like.new_tensor(candidates.distinct[:, EDITED] & candidates.rare)
             self._gains.record(candidates.edits, (rights[:, EDITED] - rights[:, :1]) / sizes, tries)
-        shield(phrases, trust[cell][inputs.scene_index.new_tensor(forest.reading)])
         footholds = self._footholds[batch.table_rows].to(like.device)
         content = footholds | model.is_content(inputs.word_vectors)
-        unordered = [facet.name in network.encoder.unordered for facet in network.encoder.facets]
-        hold_back(model.lexicon, heard.meanings, content, unordered, search, progress)
-        keep_to_things(heard.meanings, footholds, or_values=not search.varied)
-        if search.exact:
-            yield_to_strongest(heard, inputs, self._frequencies[batch.table_rows].to(like))
+        if search.has("restraints"):
+            shield(phrases, trust[cell][inputs.scene_index.new_tensor(forest.reading)])
+            unordered = [one.name in network.encoder.unordered for one in network.encoder.facets]
+            hold_back(model.lexicon, heard.meanings, content, unordered, search, progress)
+            keep_to_things(heard.meanings, footholds, or_values=not search.varied)
+            if search.exact:
+                yield_to_strongest(heard, inputs, self._frequencies[batch.table_rows].to(like))
 
         size, fading = len(heard.group), max(0.1, 1 - progress / 0.7)
         tried = sum((targets[cell][own] * loss).sum() for own, loss in decisions.trial_losses)
@@ -200,7 +201,7 @@ class LogicObjective(Objective):
         if search.exact:
             things = heard.scenes.features, heard.scenes.present
             total = total + _EMPTINESS * emptiness(model.lexicon, heard.meanings, *things).sum()
-        naming = self._naming.weight(progress) / size
+        naming = self._naming.weight(progress) / size * search.has("holder-names")
         # Before any word has a meaning, every word would come to mean a holder.
         if naming and search.exact and heard.scenes.has_holders and content.any():
             misnamed = self._naming.losses(execution, heard, words, rows)

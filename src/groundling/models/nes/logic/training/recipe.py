@@ -60,7 +60,7 @@ class LogicRecipe(Recipe):
         steps = min(_FOOTHOLD_STEPS, usual.steps)
         lifts = find_foothold(network.move(run.device), run.task, steps, random, run.clock)
         sizes = pattern_sizes(run.task, content_words(network, run.task))
-        search = search_for(run.task, sizes)
+        search = replace(search_for(run.task, sizes), ablate=card.config.ablate)
         assert isinstance(network.model, LogicNes)
         network.model.router.prior.copy_(move_prior(holders=card.holders, varied=search.varied))
         network.model.router.word_dropout = search.word_dropout

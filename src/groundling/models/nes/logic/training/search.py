@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from groundling.models.nes.logic.router import Router
+from groundling.models.nes.settings import LogicRemedy
 from groundling.runtime.batching import Indices
 from groundling.training.task import Task
 
@@ -36,6 +37,10 @@ class Search:
     forgets: bool = False  # whether false properties and idle words are learned afresh
     exact: bool = True  # whether to race readings, for the true one where a stand-in nearly does
     varied: bool = False  # whether most rows have too rare a pattern to make up a group
+    ablate: tuple[str, ...] = ()
+
+    def has(self, remedy: LogicRemedy) -> bool:
+        return remedy not in self.ablate
 
 
 _FOR_MANY_PATTERNS = Search(value_cost=1.5)
