@@ -101,8 +101,8 @@ def prepare_task(
         words=vocabulary.words, pieces=vocabulary.pieces, variants=vocabulary.variants
     )
     supervision = Supervision.of(rows, corpus.region_counts.max(), card.answers)
-    task = Task(corpus, supervision, np.flatnonzero(trains), np.flatnonzero(~trains), listeners)
-    return task, card
+    splits = np.flatnonzero(trains), np.flatnonzero(~trains)
+    return Task(corpus, supervision, *splits, listeners, _groups(rows)), card
 
 
 def further_task(
@@ -139,6 +139,17 @@ def _listeners(training: Sequence[Example]) -> Indices:
         for index, row in enumerate(training)
     ]
     return np.bincount(trials, minlength=len(training))
+
+
+def _groups(rows: Sequence[Example]) -> Indices:
+    """[row]: the first row of its group."""
+    first: dict[str, int] = {}
+    return np.array(
+        [
+            index if row.group is None else first.setdefault(str(row.group), index)
+            for index, row in enumerate(rows)
+        ]
+    )
 
 
 def _answer_words(training: Iterable[Example]) -> tuple[str, ...]:

@@ -41,6 +41,8 @@ class Task:
     validation_rows: Indices
     listeners: Indices | None = None
     """For each training row, how many have the same forced choice, or 0 if an earlier one has."""
+    groups: Indices | None = None
+    """For each row, a number for its `group`. A row without one has a number of its own."""
 
     @property
     def distinct_rows(self) -> Indices:
@@ -85,11 +87,14 @@ class Task:
 
     def word_frequencies(self, table_size: int) -> Tensor:
         """For each row of the embedding table, its uses per training sentence, up to 1."""
-        spellings = self.corpus.spellings
-        of_words = self.word_uses(self.training_rows, table_size)[spellings[:, 0]]
-        uses = np.zeros(table_size)
-        np.add.at(uses, spellings, of_words[:, None])  # a piece is used by all of its words
-        return torch.from_numpy(uses / len(self.training_rows)).float().clamp(max=1)
+        uses = self.with_pieces(self.word_uses(self.training_rows, table_size))
+        return (uses / len(self.training_rows)).float().clamp(max=1)
+
+    def with_pieces(self, word_uses: np.ndarray) -> Tensor:
+        """Both are by row of the embedding table. A piece is used by all of its words."""
+        spellings, uses = self.corpus.spellings, np.zeros(len(word_uses))
+        np.add.at(uses, spellings, word_uses[spellings[:, :1]])
+        return torch.from_numpy(uses)
 
     def checksum(self) -> int:
         value = self.corpus.checksum()

@@ -8,6 +8,7 @@ import torch
 from groundling import Example, Grounder, Scene
 from groundling.models.config import Config
 from groundling.models.nes.games import lexicon, objective
+from groundling.models.nes.games.evidence import independent_uses
 from groundling.models.preparation import prepare_task
 from groundling.progress import progress_bars
 from tests.training.test_resuming import interrupted_after
@@ -172,6 +173,21 @@ def test_priors_count_messages_and_not_their_usual_listeners(hearings, expected)
     with progress_bars() as bars:
         task, _ = prepare_task(rows, "nes", 0, Config(), torch.device("cpu"), bars)
     assert (len(task.distinct_rows), task.message_count) == (4, expected)
+
+
+@pytest.mark.parametrize(("pairs", "expected"), [(10, [8**0.3, 9]), (3, [8, 9])])
+def test_one_pairs_pet_word_counts_for_less_than_a_word_of_many(pairs, expected):
+    def row(word, number, group, split="train"):
+        scene = Scene(objects=[{"size": number}, {"size": -1}])
+        return Example(scene, word, target=0, group=group, split=split)
+
+    rows = [row("pet", number, "first") for number in range(8)]
+    rows += [row("common", number, number % (pairs - 1)) for number in range(9)]
+    rows.append(row("pet common", 0, "held out", "validation"))
+    with progress_bars() as bars:
+        task, card = prepare_task(rows, "nes", 0, Config(), torch.device("cpu"), bars)
+    uses = dict(zip(card.words, independent_uses(task, card.table_size)[1:].tolist(), strict=False))
+    assert [uses["pet"], uses["common"]] == pytest.approx(expected)
 
 
 def test_a_word_stays_true_where_everything_fits_it(listener):

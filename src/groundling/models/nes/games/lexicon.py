@@ -10,14 +10,13 @@ from torch.nn import functional
 from groundling.encoders.regions.base import Facet
 from groundling.models.nes.layers import region_layer, squared_distances
 
-_HIDDEN_SIZE = 32
+_FIRST_SIZE, _HIDDEN_SIZE = 32, 128
 # Under a ridge, a feature's scale is how far it is believed to matter.
-_HIDDEN_SCALE, _PLAIN_SCALE = 2.0, 0.3
+_HIDDEN_SCALE, _PLAIN_SCALE, _APARTNESS_SCALE = 1.45, 0.3, 1.3
 _DISTANCES, _FAR = 3, 3.0
 _GATE_SCALES = (3.0, 3.0, 3.0, 6.0, 3.0)
-_THRESHOLD_PRIOR, _RELATIVITY_PRIOR, _DENIAL_PRIOR, _CARRY_PRIOR = 0.5, 1.0, -4.0, -3.0
+_RELATIVITY_PRIOR, _DENIAL_PRIOR, _CARRY_PRIOR = 1.5, -4.0, -3.0
 _MOST_SCALE = 4.0
-_NOISE = 0.15
 GATES = len(_GATE_SCALES)
 _SURE_CUT, _NO_CUT, _SURE_DENIAL = 4.0, -2.0, 3.0
 
@@ -38,26 +37,44 @@ def meaning_size(facets: tuple[Facet, ...]) -> int:
     return sum(_width(facet.size) for facet in facets) + 1 + GATES
 
 
+class _Likeness(nn.Module):
+    """A facet's hidden features. Things come to lie close in them if speakers treat them alike."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.first = region_layer(size, _FIRST_SIZE)
+        self.second = nn.Linear(_FIRST_SIZE + size, _HIDDEN_SIZE)
+
+    def forward(self, facet: Tensor) -> Tensor:
+        both = torch.cat([functional.gelu(self.first(facet)), facet], dim=-1)
+        return functional.layer_norm(functional.gelu(self.second(both)), [_HIDDEN_SIZE])
+
+
 class Lexicon(nn.Module):
     """With `pretrained` vectors, a meaning is partly a map of those, which like words share."""
 
     scales: Tensor  # [event_feature]
+    graded: Tensor  # [weight]: whether its facet has degrees, as a category has not
 
     def __init__(self, facets: tuple[Facet, ...], word_size: int, *, pretrained: bool) -> None:
         super().__init__()
         self.facet_sizes = [facet.size for facet in facets]
-        self.layers = nn.ModuleList(region_layer(size, _HIDDEN_SIZE) for size in self.facet_sizes)
+        self.layers = nn.ModuleList(map(_Likeness, self.facet_sizes))
         own = meaning_size(facets)
         self.sizes = [word_size - own, own]
         self.shared = nn.Parameter(torch.zeros(self.sizes)) if pretrained else None
         self.register_buffer("scales", torch.ones(sum(self.facet_sizes)))
+        self.register_buffer("graded", torch.ones(own - 1 - GATES))
 
     def adapt(self, events: Tensor, unordered: Sequence[bool]) -> None:
         """People name slight differences too, such as dullness beside hue, so each gets its due."""
         spreads = events.std(0, correction=0)
-        is_category = torch.tensor(unordered).repeat_interleave(torch.tensor(self.facet_sizes))
+        categories, sizes = torch.tensor(unordered), torch.tensor(self.facet_sizes)
+        is_category = categories.repeat_interleave(sizes)
         scales = (1 / spreads).clamp(max=_MOST_SCALE)
         self.scales.copy_(scales.where(~is_category & (spreads > 1e-6), 1))
+        widths = torch.tensor([*map(_width, self.facet_sizes)])
+        self.graded.copy_(~categories.repeat_interleave(widths))
 
     def meanings(self, word_vectors: Tensor) -> Meanings:
         own = self._weights(word_vectors)
@@ -66,7 +83,7 @@ class Lexicon(nn.Module):
         relativity, before, after, denial, carry = gates.unbind(-1)
         return Meanings(
             classifier=classifier,
-            threshold=threshold[..., 0] + _THRESHOLD_PRIOR,
+            threshold=threshold[..., 0],
             relativity=relativity + _RELATIVITY_PRIOR,
             cut_before=before,
             cut_after=after,
@@ -93,17 +110,28 @@ class Lexicon(nn.Module):
         `present` [..., region] marks each scene's things. Without it, each is taken alone.
         """
         events, parts = events * self.scales, []
-        if self.training:
-            events = events + _NOISE * torch.randn_like(events)
         for layer, facet in zip(self.layers, events.split(self.facet_sizes, -1), strict=True):
-            hidden = functional.layer_norm(layer(facet).relu(), [_HIDDEN_SIZE])
+            hidden = layer(facet)
             parts += [hidden * _HIDDEN_SCALE / _HIDDEN_SIZE**0.5, facet * _PLAIN_SCALE]
-            parts.append(apartness(facet, present))
+            parts.append(_APARTNESS_SCALE * apartness(hidden, present))
         return torch.cat(parts, dim=-1)
+
+    def roughness(self) -> Tensor:
+        """The sum of the squared weights that make the hidden features."""
+        layers = (one for one in self.layers.modules() if isinstance(one, nn.Linear))
+        return torch.stack([layer.weight.square().sum() for layer in layers]).sum()
 
     def classify(self, meanings: Meanings, features: Tensor) -> Tensor:
         """[..., region, weight] -> [..., word, region]: logits, before any standard moves."""
         return meanings.classifier @ features.transpose(-1, -2) + meanings.threshold[..., None]
+
+    def shifts(self, meanings: Meanings, usual: Tensor) -> Tensor:
+        """[batch, word]: how far its standard moves, for the scene's `usual` [batch, weight].
+
+        An apple among apples is no less of one, so it moves only in what has degrees.
+        """
+        whole_way = (meanings.classifier @ (usual * self.graded)[..., None])[..., 0]
+        return whole_way * meanings.relativity.sigmoid()
 
     def facet_norms(self, meanings: Meanings) -> Tensor:
         """[word, facet]"""

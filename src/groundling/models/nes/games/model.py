@@ -53,11 +53,10 @@ class Listener(ExplainingModel):
         """`meanings` are by spelling, and `features` by scene."""
         words, mask = Meanings(*map(batch.at_words, meanings)), batch.word_mask
         candidates = Candidates.of(batch, self.progress)
-        logits = self.lexicon.classify(words, features.index_select(0, batch.scene_index))
-        things = functional.normalize(candidates.things.to(logits), p=1, dim=1)
-        # A word's standard moves towards what is usual in the scene.
-        usual = (logits * things[:, None]).sum(-1) - words.threshold
-        logits = logits - (usual * words.relativity.sigmoid())[..., None]
+        features = features.index_select(0, batch.scene_index)
+        things = functional.normalize(candidates.things.to(features), p=1, dim=1)
+        shifts = self.lexicon.shifts(words, (things[:, None] @ features)[:, 0])
+        logits = self.lexicon.classify(words, features) - shifts[..., None]
         reads = mask if self.training else mask & batch.at_words(self._reads(meanings))
         cuts = _CUT_PRIOR + words.cut_after + words.cut_before.roll(-1, 1)
         goes_on = functional.pad(mask[:, 1:], (0, 1))

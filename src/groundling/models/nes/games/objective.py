@@ -14,9 +14,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from groundling.models.card import ModelCard
 from groundling.models.nes.games.candidates import Candidates
 from groundling.models.nes.games.chart import Chart
 from groundling.models.nes.games.deniers import find_deniers
+from groundling.models.nes.games.evidence import independent_uses
 from groundling.models.nes.games.lexicon import GATES, Lexicon, Meanings
 from groundling.models.nes.games.model import Listener
 from groundling.models.nes.games.readings import Heard
@@ -31,10 +33,14 @@ from groundling.training.objective import Loss, Objective
 _SPARSITY = 0.01
 _SLIPS = 0.02
 """How often a word is said of what it does not fit, beside what it does."""
-_GATE_RIDGE, _RARE_GATE_RIDGE = 0.07, 7.0
+_GATE_RIDGE, _RARE_GATE_RIDGE = 0.1, 11.0
+_PIECE_RIDGE = 0.5  # as a share of a whole word's
+_FEATURE_RIDGE = 1.2
 _CERTAINTY_OF_A_USE = 0.3
+_NOISE_OF_A_THING, _NOISE_OF_A_SCENE = 0.17, 0.15
+_ROWS_AT_MOST_NOISE = 1200
 _DENIERS_FROM, _DENIERS_UNTIL = 0.45, 0.55
-_APART_UNTIL = 0.4
+_APART_UNTIL = 0.3
 """For this share of training, gates learn from one half of the rows and classifiers from the other.
 
 Otherwise the classifiers learn the few rows with a negation by heart before any word negates.
@@ -42,14 +48,18 @@ Otherwise the classifiers learn the few rows with a negation by heart before any
 
 
 class GameObjective(Objective):
-    def __init__(self, run: Run, table_size: int, settings: Settings) -> None:
+    def __init__(self, run: Run, card: ModelCard, settings: Settings) -> None:
         super().__init__(run.task, open_text=None)
         self._settings = settings
         self._row_count, self._is_after_a_check = run.task.message_count, False
-        uses = run.task.word_frequencies(table_size) * self._row_count
+        uses = independent_uses(run.task, card.table_size)
+        self._own_ridge = torch.full_like(uses, settings.ridge)
+        self._own_ridge[1 + len(card.words) :] *= _PIECE_RIDGE
         # A gate changes a whole phrase, so it would be a rare word's cheapest way to fit its rows.
         self._gate_ridge = _GATE_RIDGE + _RARE_GATE_RIDGE / uses.clamp(min=1)
-        self._spreads = settings.doubt * (1 + _CERTAINTY_OF_A_USE * uses.clamp(min=1)).rsqrt()
+        self._noise = min(_ROWS_AT_MOST_NOISE / self._row_count, 1) ** 0.25
+        certainty = 1 + _CERTAINTY_OF_A_USE * uses.clamp(min=1)
+        self._spreads = self._noise * settings.doubt * certainty.rsqrt()
 
     def after_check(self) -> None:
         self._is_after_a_check = True
@@ -73,7 +83,7 @@ class GameObjective(Objective):
         meanings = _in_doubt(
             lexicon.meanings(batch.word_vectors), self._spreads[plain.spellings[:, 0]].to(device)
         )
-        features = model.features(batch)
+        features = model.features(_jittered(batch, self._noise / lexicon.scales))
         heard = model.hear(batch, meanings, features)
         of_gates = torch.as_tensor(rows % 2 == 0, device=device)[:, None]
         is_apart = model.progress < _APART_UNTIL
@@ -94,12 +104,13 @@ class GameObjective(Objective):
     def _ridge(self, network: Network, lexicon: Lexicon) -> Tensor:
         own = self._ridge_of_words(network.embedding.table.weight[:, lexicon.sizes[0] :])
         shared = 0 if lexicon.shared is None else lexicon.shared.square().sum()
-        return (own + self._settings.ridge * shared) / self._row_count
+        features = _FEATURE_RIDGE * lexicon.roughness()
+        return (own + self._settings.ridge * shared + features) / self._row_count
 
     def _ridge_of_words(self, weights: Tensor, table_rows: list[int] | None = None) -> Tensor:
-        squares, of_gates = weights.square(), self._gate_ridge[table_rows or slice(None)]
-        gates = of_gates.to(squares) @ squares[:, -GATES:].sum(1)
-        return self._settings.ridge * squares[:, :-GATES].sum() + gates
+        squares, rows = weights.square(), table_rows or slice(None)
+        gates = self._gate_ridge[rows].to(squares) @ squares[:, -GATES:].sum(1)
+        return self._own_ridge[rows].to(squares) @ squares[:, :-GATES].sum(1) + gates
 
 
 def omission_loss(own: Tensor, usual: Tensor) -> Tensor:
@@ -119,6 +130,13 @@ def _in_doubt(meanings: Meanings, spreads: Tensor) -> Meanings:
         classifier=classifier + spreads[:, None] * torch.randn_like(classifier),
         threshold=threshold + spreads * torch.randn_like(threshold),
     )
+
+
+def _jittered(batch: ModelInput, units: Tensor) -> ModelInput:
+    """A scene's things also move together, as people differ in where a word begins to apply."""
+    of_scene = _NOISE_OF_A_SCENE * torch.randn_like(batch.events[:, :1])
+    of_thing = _NOISE_OF_A_THING * torch.randn_like(batch.events)
+    return replace(batch, events=batch.events + units * (of_scene + of_thing))
 
 
 def _kept_apart(heard: Heard, of_gates: Tensor) -> Heard:

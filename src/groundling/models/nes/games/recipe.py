@@ -30,7 +30,7 @@ def is_game(run: Run, card: ModelCard) -> bool:
 
 
 class GameRecipe(Recipe):
-    epochs, fewest_steps = 12, 320
+    epochs, fewest_steps = 18, 320
 
     def __init__(self) -> None:
         super().__init__(Listener)
@@ -56,7 +56,7 @@ class GameRecipe(Recipe):
     def train(self, run: Run, card: ModelCard, network: Network) -> Attempt:
         logger.info(f"Attempt {len(run.fits) + 1}, with phrases")
         settings = FOR_HOLDERS if card.only_holders else FOR_THINGS
-        objective = GameObjective(run, card.table_size, settings)
+        objective = GameObjective(run, card, settings)
         words = [*network.move(run.device).embedding.parameters()]
         groups = [ParameterGroup(words, rate_factor=settings.word_rate)]
         return self.attempt(run, card, network, objective=objective, groups=groups)

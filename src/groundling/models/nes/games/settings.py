@@ -6,14 +6,14 @@ from typing import NamedTuple
 class Settings(NamedTuple):
     omission: float  # the weight of the words that speakers left out
     target_fits: float  # and of a word's fit to its own target
-    relativity: float  # a word pays for a standard that moves, or "apple" is false among apples
+    relativity: float  # a word pays for a standard that moves, or "red" is false among reds
     ridge: float
     doubt: float  # the spread of the noise on a new word's weights
     word_rate: float  # as a multiple of the learning rate
 
 
 FOR_THINGS = Settings(
-    omission=0.2, target_fits=0.1, relativity=0.02, ridge=0.35, doubt=0.7, word_rate=10.0
+    omission=0.18, target_fits=0.07, relativity=0.006, ridge=0.42, doubt=1.1, word_rate=10.0
 )
 FOR_HOLDERS = Settings(
     omission=0.3, target_fits=0.03, relativity=0.01, ridge=0.25, doubt=0.0, word_rate=7.0
