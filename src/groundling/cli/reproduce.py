@@ -22,7 +22,7 @@ RECIPES = {
     "routing": "Unseen combinations, negation, richer relations and SQOOP, on every seed",
     "logic": "Counts, quantifiers, superlatives and questions, beside MAC (--data for two rows)",
     "clevr": "CLEVR's questions, learned without programs, beside MAC (--data)",
-    "ablation": "What each departure from the paper, and each part of the logic's training, is worth",
+    "ablation": "What each departure from the paper, and each part of the logic, is worth",
     "shapeworld": "Trained on our generator, scored on the original ShapeWorld's files (--data)",
     "figure-4": "Each word's score under each assignment",
     "figure-5": "With the true syntax: NES against module networks",

@@ -42,10 +42,14 @@ def prepare_task(
     config: Config,
     device: torch.device,
     bars: Progress,
+    *,
+    holds_out: bool = True,
 ) -> tuple[Task, ModelCard]:
+    """Unless it `holds_out` the validation rows, they are training rows as well."""
     rows = _with_negatives(for_training(examples, seed), seed)
-    trains = np.array([row.split == "train" for row in rows])
-    training = [row for row in rows if row.split == "train"]
+    validates = np.array([row.split != "train" for row in rows])
+    trains = ~(validates & holds_out)
+    training = list(compress(rows, trains))
     recipe, kinds = recipe_of(model), {kind_of(row) for row in training}
     if "answer" not in kinds and any(row.answer is not None for row in rows):
         raise GroundlingError(
@@ -89,7 +93,7 @@ def prepare_task(
     if not corpus.region_counts[corpus.scene_of_row[trains]].any():
         raise GroundlingError("every training scene is empty, so there is nothing to learn from")
     logger.info(
-        f"{len(training):,} rows to train on and {len(rows) - len(training):,} to validate, "
+        f"{len(training):,} rows to train on and {validates.sum():,} to validate, "
         f"about {len(inputs.region_counts):,} scenes, with {len(vocabulary.words):,} words"
     )
     if "set" not in kinds and len({row.label for row in training} - {None}) == 1:
@@ -101,7 +105,7 @@ def prepare_task(
         words=vocabulary.words, pieces=vocabulary.pieces, variants=vocabulary.variants
     )
     supervision = Supervision.of(rows, corpus.region_counts.max(), card.answers)
-    splits = np.flatnonzero(trains), np.flatnonzero(~trains)
+    splits = np.flatnonzero(trains), np.flatnonzero(validates)
     return Task(corpus, supervision, *splits, listeners, _groups(rows)), card
 
 

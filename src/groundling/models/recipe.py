@@ -76,6 +76,10 @@ class Recipe:
         """Make one or more attempts, and return the one to keep."""
         return self.attempt(run, card, network)
 
+    def for_every_row(self, run: Run, kept: ModelCard) -> "Recipe | None":
+        """A recipe to learn the model again, with the rows that were carved off to validate."""
+        return None
+
     def attempt(
         self,
         run: Run,

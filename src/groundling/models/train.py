@@ -1,12 +1,15 @@
 """A whole training run: the task, the attempts that the model's recipe makes, calibration."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from groundling.data.schema import Example
 from groundling.errors import GroundlingError
@@ -15,7 +18,7 @@ from groundling.models.card import ModelCard
 from groundling.models.config import Config
 from groundling.models.familiarity.learning import learn_familiarity
 from groundling.models.preparation import prepare_task
-from groundling.models.recipe import Attempt
+from groundling.models.recipe import Attempt, Recipe
 from groundling.models.registry import recipe_of
 from groundling.progress import progress_bars
 from groundling.runtime.devices import seeded
@@ -25,10 +28,15 @@ from groundling.training.checkpoints import Checkpoint
 from groundling.training.clock import Clock
 from groundling.training.loop import Run
 from groundling.training.open_text import OpenText
+from groundling.training.task import Task
 from groundling.training.validation import validate, warn_if_near_chance
 from groundling.training.word_vectors import pretrained_vectors
 
 logger = logging.getLogger(__name__)
+
+_Vectors = Mapping[int, NDArray[np.float32]]
+_SORT_OF_TASK = ("supervision", "holders", "plain_holders", "only_holders")
+_KEPT = ("semantics", "calibration", "validation", "history", "familiarity")
 
 
 def train(
@@ -50,22 +58,48 @@ def train(
         )
     config = config.updated(passes=config.passes or group.size)
     with progress_bars() as bars, torch.random.fork_rng(devices=[]), torch.enable_grad():
-        task, card = prepare_task(examples, model, seed, config, device, bars)
-        vectors, borrowed = pretrained_vectors(config.word_vectors, card.words, task)
-        if vectors:
-            width = len(next(iter(vectors.values())))
-            card = card.updated(config=config.updated(word_size=width), borrowed=borrowed)
+        prepare = partial(prepare_task, examples, model, seed, config, device, bars)
+        task, card = prepare()
+        card, vectors = _with_vectors(card, task)
         identity = f"{card.model_dump_json()} {task.checksum()}" if checkpoint_path else ""
         checkpoint = Checkpoint(checkpoint_path, identity, group)
         open_text = None if "open-text" in config.ablate else OpenText.of(task)
         random = np.random.default_rng(seed)
         run = Run(task, open_text, device, random, checkpoint, bars, clock=clock or Clock())
         with seeded(seed, device), fixed_threads(config.threads):
-            network = build_network(card)
-            network.embedding.start_from(vectors)
-            recipe.prepare(network, task)
-            kept = recipe.train(run, card, network)
-            return _final_card(run, kept), kept.network
+            kept = _from_scratch(recipe, run, card, vectors)
+            card, again = _final_card(run, kept), recipe.for_every_row(run, kept.card)
+            if again is None or any(row.split == "validation" for row in examples):
+                return card, kept.network
+            logger.info("Learning again with the held-out rows too, so these checks flatter it")
+            task, whole = prepare(holds_out=False)
+            return _relearned(again, run, card, task, whole) or (card, kept.network)
+
+
+def _with_vectors(card: ModelCard, task: Task) -> tuple[ModelCard, _Vectors]:
+    vectors, borrowed = pretrained_vectors(card.config.word_vectors, card.words, task)
+    if vectors:
+        width = len(next(iter(vectors.values())))
+        card = card.updated(config=card.config.updated(word_size=width), borrowed=borrowed)
+    return card, vectors
+
+
+def _from_scratch(recipe: Recipe, run: Run, card: ModelCard, vectors: _Vectors) -> Attempt:
+    network = build_network(card)
+    network.embedding.start_from(vectors)
+    recipe.prepare(network, run.task)
+    return recipe.train(run, card, network)
+
+
+def _relearned(
+    recipe: Recipe, run: Run, first: ModelCard, task: Task, whole: ModelCard
+) -> tuple[ModelCard, Network] | None:
+    """What only unseen rows can measure stays the `first` model's. None if the task has changed."""
+    if any(getattr(first, name) != getattr(whole, name) for name in _SORT_OF_TASK):
+        return None
+    card, vectors = _with_vectors(whole.updated(**{k: getattr(first, k) for k in _KEPT}), task)
+    run = replace(run, task=task, open_text=OpenText(task.message_count))
+    return card, _from_scratch(recipe, run, card, vectors).network
 
 
 def _final_card(run: Run, kept: Attempt) -> ModelCard:

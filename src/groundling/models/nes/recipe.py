@@ -23,6 +23,7 @@ _NEARLY_SOLVED = 0.97
 _FAIR = 0.85
 """Where conjunctions do this well, the logic must match them in its short attempt."""
 _FEWEST_NUMERALS = 7
+_AMPLE_MESSAGES = 5000
 
 
 class DefaultRecipe(NesRecipe):
@@ -63,6 +64,12 @@ class DefaultRecipe(NesRecipe):
             return best
         logic = _with_logic(run, card, word_vectors, accuracy if accuracy > _FAIR else 0)
         return min(best, logic, key=lambda attempt: attempt.fit.best.validation_loss)
+
+    def for_every_row(self, run: Run, kept: ModelCard) -> Recipe | None:
+        """A listener keeps its last weights, and so needs no validation to choose among them."""
+        is_small_game = kept.semantics == "phrases" and run.task.message_count < _AMPLE_MESSAGES
+        may_go_on = kept.config.attempts != 1 and run.clock.allows_another_attempt(1.2)
+        return GameRecipe() if is_small_game and may_go_on else None
 
     def _play(self, run: Run, card: ModelCard, network: Network) -> Attempt:
         """Phrases relate nothing to anything else, so conjunctions also get a turn."""

@@ -6,6 +6,7 @@ import pytest
 import torch
 
 from groundling import Example, Grounder, Scene
+from groundling.data import splits
 from groundling.models.config import Config
 from groundling.models.nes.games import lexicon, objective
 from groundling.models.nes.games.evidence import independent_uses
@@ -114,6 +115,46 @@ def test_a_resumed_run_looks_for_negations_as_an_unbroken_one_does(steps, tmp_pa
     resumed = Grounder.train(rows, checkpoint=tmp_path / "checkpoint", **options)
     tables = [one._predictor.network.embedding.table.weight for one in (unbroken, resumed)]
     assert tables[0].equal(tables[1]) and tables[0][1].mean().round() == 1
+
+
+def with_own_words(count):
+    """Each round has a word that no other has."""
+    for number, row in enumerate(fruit_rounds(count, 0)):
+        yield Example(row.scene, f"{row.text} own{number}", target=row.target, group=number)
+
+
+def test_a_small_game_is_learned_again_with_its_held_out_rows(tmp_path):
+    rows, config = list(with_own_words(60)), {"steps": 24}
+    first = Grounder.train(rows, config=config | {"attempts": 1}).info
+    Grounder.train(rows, config=config).save(tmp_path)
+    whole = Grounder.load(tmp_path)
+    assert len(set(whole.info.words) - set(first.words)) >= first.validation.n == 6
+    assert all(whole.word_scores(FRUIT, f"own{number}") for number in range(60))
+    assert (whole.info.validation, whole.info.calibration) == (first.validation, first.calibration)
+
+
+def test_a_validation_split_of_the_users_own_is_never_learned_from():
+    rows = [*with_own_words(60), Example(FRUIT, "fig secret", target=1, split="validation")]
+    info = Grounder.train(rows, config={"steps": 2}).info
+    assert info.semantics == "phrases" and "secret" not in info.words
+
+
+def test_held_out_rows_of_another_kind_stay_held_out(monkeypatch):
+    rows = [*with_own_words(60), Example(FRUIT, "fig secret", label=True)]
+    monkeypatch.setattr(splits, "_carve", lambda *_: ["train"] * 55 + ["validation"] * 6)
+    info = Grounder.train(rows, config={"steps": 2}).info
+    assert info.semantics == "phrases" and "secret" not in info.words
+
+
+def test_a_run_that_is_resumed_while_it_learns_again_ends_alike(tmp_path):
+    rows, options = list(with_own_words(60)), {"config": {"steps": 24, "batch_size": 16}}
+    with interrupted_after(10**6) as steps:
+        unbroken = Grounder.train(rows, **options)
+    with interrupted_after(len(steps) - 9), pytest.raises(KeyboardInterrupt):
+        Grounder.train(rows, checkpoint=tmp_path / "checkpoint", **options)
+    resumed = Grounder.train(rows, checkpoint=tmp_path / "checkpoint", **options)
+    weights = (one._predictor.network.state_dict() for one in (resumed, unbroken))
+    torch.testing.assert_close(*weights, atol=0, rtol=0)
 
 
 def test_the_middle_one_is_found_wherever_the_three_lie():

@@ -68,7 +68,11 @@ class GameObjective(Objective):
         self, network: Network, batch_size: int, random: np.random.Generator, start: int
     ) -> Iterator[Indices]:
         self._is_after_a_check = start > 0
-        for rows in super().batches(network, batch_size, random, start):
+        # Not a generator itself: an attempt that had ended must still use up its random numbers.
+        return self._with_deniers(network, super().batches(network, batch_size, random, start))
+
+    def _with_deniers(self, network: Network, batches: Iterator[Indices]) -> Iterator[Indices]:
+        for rows in batches:
             if self._is_after_a_check and _DENIERS_FROM < network.model.progress < _DENIERS_UNTIL:
                 find_deniers(network, self.task, self._ridge_of_words)
                 network.train()
