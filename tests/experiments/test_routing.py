@@ -1,8 +1,10 @@
 import json
+from typing import get_args
 
 from groundling import Example, Scene
 from groundling.experiments.routing.readings import one_word_changes
 from groundling.experiments.routing.tasks import DEVELOPMENT_FOLD
+from groundling.models.nes.settings import LogicRemedy
 from groundling.worlds.shapeworld import ShapeWorldOptions
 
 
@@ -32,7 +34,8 @@ def test_every_task_runs_and_finished_runs_are_reused(cli, tmp_path):
 
 def test_every_ablation_runs(cli, tmp_path):
     done = cli("reproduce", "ablation", "--quick", "--out", tmp_path, "--jobs", 1)
-    assert done.code == 0 and "without sparsity" in done.out
+    assert done.code == 0
+    assert all(f"without {name}" in done.out for name in ("sparsity", *get_args(LogicRemedy)))
     configs = {
         name: json.loads(next(tmp_path.rglob(f"{name}_relations_0.json")).read_text())["arguments"]
         for name in ("plasticity", "plasticity-restarts")

@@ -1,32 +1,48 @@
-"""The logic on all kinds of sentence at once, without each part of its training in turn."""
+"""The logic without each part of its training: on all kinds at once, and on one that it is for."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, get_args
+from typing import Any
 
 from groundling.experiments.logic.tasks import train_and_test
 from groundling.experiments.routing.recipe import percentages
 from groundling.experiments.routing.tasks import DEVELOPMENT_FOLD
 from groundling.experiments.runs import Result, Settings, Table, run_all
-from groundling.models.nes.settings import LogicRemedy
 
-ROWS: dict[str, list[str]] = {"full-logic": [], **{name: [name] for name in get_args(LogicRemedy)}}
+_FULL, _ALL = "full-logic", "all"
+_TASKS = (_ALL, "ordinal", "holder", "ratio")
+ROWS = {
+    _FULL: _TASKS,
+    "races": (_ALL,),
+    "restraints": (_ALL,),
+    "revisions": (_ALL, "ordinal"),
+    "frames": (_ALL, "holder"),
+    "holder-names": (_ALL, "holder"),
+    "speaker": (_ALL, "ratio"),
+    "swaps": (_ALL, "ratio"),
+    "settling": (_ALL, "ratio"),
+}
 
 
 def run(names: Sequence[str], seeds: range, settings: Settings) -> Result:
-    shared = {"task": "all", "fold": DEVELOPMENT_FOLD, "quick": settings.quick, "model": "nes"}
+    cases = [(task, name) for task in _TASKS for name in names if task in ROWS[name]]
+    shared = {"fold": DEVELOPMENT_FOLD, "quick": settings.quick, "model": "nes", "files": {}}
     runs = {
-        f"{name}_all_{seed}": shared | {"seed": seed, "files": {}, "ablate": ROWS[name]}
+        f"{name}_{task}_{seed}": shared
+        | {"task": task, "seed": seed, "ablate": [name] * (name != _FULL)}
         for seed in seeds
-        for name in names
+        for task, name in cases
     }
     finished = run_all(train_and_test, runs, settings)
-    results = {f"{name}_all": [finished[f"{name}_all_{seed}"] for seed in seeds] for name in names}
+    results = {
+        f"{name}_{task}": [finished[f"{name}_{task}_{seed}"] for seed in seeds]
+        for task, name in cases
+    }
     rows = [
-        [f"without {name}" if ROWS[name] else "nes", *_cells(its)]
-        for name, its in zip(names, results.values(), strict=True)
+        [task, "nes" if name == _FULL else f"without {name}", *_cells(its)]
+        for (task, name), its in zip(cases, results.values(), strict=True)
     ]
-    columns = ["Model", "Test accuracy", "Worst kind", "True formula", "CPU seconds"]
-    return Result([Table("The logic on all kinds, every seed, %", columns, rows)], results)
+    columns = ["Task", "Model", "Test accuracy", "Worst kind", "True formula", "CPU seconds"]
+    return Result([Table("The logic, every seed, %", columns, rows)], results)
 
 
 def _cells(results: Sequence[Mapping[str, Any]]) -> list[str]:
