@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from groundling.experiments.ablation.seeds import run_with_seeds
 from groundling.experiments.logic.tasks import train_and_test
 from groundling.experiments.routing.recipe import percentages
 from groundling.experiments.routing.tasks import DEVELOPMENT_FOLD
-from groundling.experiments.runs import Result, Settings, Table, run_all
+from groundling.experiments.runs import Result, Settings, Table
 
 _FULL, _ALL = "full-logic", "all"
 _TASKS = (_ALL, "ordinal", "holder", "ratio")
@@ -26,17 +27,11 @@ ROWS = {
 def run(names: Sequence[str], seeds: range, settings: Settings) -> Result:
     cases = [(task, name) for task in _TASKS for name in names if task in ROWS[name]]
     shared = {"fold": DEVELOPMENT_FOLD, "quick": settings.quick, "model": "nes", "files": {}}
-    runs = {
-        f"{name}_{task}_{seed}": shared
-        | {"task": task, "seed": seed, "ablate": [name] * (name != _FULL)}
-        for seed in seeds
+    arguments = {
+        f"{name}_{task}": shared | {"task": task, "ablate": [] if name == _FULL else [name]}
         for task, name in cases
     }
-    finished = run_all(train_and_test, runs, settings)
-    results = {
-        f"{name}_{task}": [finished[f"{name}_{task}_{seed}"] for seed in seeds]
-        for task, name in cases
-    }
+    results = run_with_seeds(train_and_test, arguments, seeds, settings)
     rows = [
         [task, "nes" if name == _FULL else f"without {name}", *_cells(its)]
         for (task, name), its in zip(cases, results.values(), strict=True)

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from groundling.experiments.ablation import logic
+from groundling.experiments.ablation.seeds import run_with_seeds
 from groundling.experiments.routing import readings
 from groundling.experiments.routing.recipe import percentages
 from groundling.experiments.routing.tasks import (
@@ -13,7 +14,7 @@ from groundling.experiments.routing.tasks import (
     run_examples,
     scores_of,
 )
-from groundling.experiments.runs import CONJUNCTIVE, Result, Settings, Table, run_all
+from groundling.experiments.runs import CONJUNCTIVE, Result, Settings, Table
 from groundling.grounder import Grounder
 
 SEEDS = 3
@@ -83,22 +84,16 @@ def run(settings: Settings) -> Result:
 
 def _departures(names: Sequence[str], seeds: range, settings: Settings) -> Result:
     cases = [(task, name) for task in _TASK_CONFIGS for name in names if task in ROWS[name].tasks]
-    runs = {
-        f"{name}_{task}_{seed}": {
+    arguments = {
+        f"{name}_{task}": {
             "task": task,
-            "seed": seed,
             "quick": settings.quick,
             "model": ROWS[name].model,
             "config": ROWS[name].config(task),
         }
-        for seed in seeds
         for task, name in cases
     }
-    finished = run_all(_measure, runs, settings)
-    results = {
-        f"{name}_{task}": [finished[f"{name}_{task}_{seed}"] for seed in seeds]
-        for task, name in cases
-    }
+    results = run_with_seeds(_measure, arguments, seeds, settings)
     rows = [
         [*ROWS[name].labels(name, task), *_cells(its)]
         for (task, name), its in zip(cases, results.values(), strict=True)
