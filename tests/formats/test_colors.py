@@ -5,6 +5,7 @@ import pytest
 
 from groundling.data.reading import read_examples
 from groundling.errors import GroundlingError
+from groundling.formats.corpora.color_features import perceptual_features
 from groundling.formats.corpora.colors import read_colors
 
 RED, GREEN, BLUE = [1, 0, 0], [0, 1, 0], [0, 0, 1]
@@ -113,6 +114,15 @@ def test_the_command(cli, corpus, tmp_path):
     assert cli("import", "colors", tmp_path, "--out", tmp_path / "d").code == 0
     assert [e.target for e in read_examples(tmp_path / "d")] == [1]
     assert "--force" in cli("import", "colors", tmp_path, "--out", tmp_path / "d").err
+
+
+def test_perceptual_colours_change_nothing_else(cli, corpus, tmp_path):
+    (plain,) = read_colors(source := corpus([row()]))
+    assert cli("import", "colors", source, "--out", tmp_path / "d", "--perceptual").code == 0
+    (seen,) = read_examples(tmp_path / "d")
+    assert (seen.text, seen.target, seen.group) == (plain.text, plain.target, plain.group)
+    colors = [list(chip["color"]) for chip in seen.scene.objects]
+    assert colors == [perceptual_features(hue, 1, 0.5) for hue in (0, 120, 240)]
 
 
 def test_the_published_figures(shared_data):

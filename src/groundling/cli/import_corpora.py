@@ -20,11 +20,20 @@ def colors(
     source: Annotated[Path, typer.Argument(help="filteredCorpus.csv, or its folder.")],
     out: Out,
     force: Force = False,
+    perceptual: Annotated[
+        bool,
+        typer.Option(
+            "--perceptual",
+            help="Describe each colour as people see it, which helps most with few rounds.",
+        ),
+    ] = False,
 ) -> None:
     """Colors in Context: people's descriptions of one colour among three, English or Chinese."""
+    from groundling.formats.corpora.color_features import perceptual_features, plain_features
     from groundling.formats.corpora.colors import read_colors
 
-    _convert("colors", lambda: read_colors(source), out, force=force)
+    features = perceptual_features if perceptual else plain_features
+    _convert("colors", lambda: read_colors(source, features), out, force=force)
 
 
 @commands.command()

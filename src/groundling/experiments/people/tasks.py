@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from random import Random
 from statistics import fmean
@@ -14,6 +15,7 @@ from groundling.errors import GroundlingError
 from groundling.evaluation.report import Outcome
 from groundling.experiments.people.lexicon import judge_words, one_place_share
 from groundling.experiments.routing.tasks import examples_of, reported_fold
+from groundling.formats.corpora.color_features import perceptual_features
 from groundling.formats.corpora.color_grids import read_color_grids
 from groundling.formats.corpora.colors import read_colors
 from groundling.grounder import Grounder
@@ -47,6 +49,12 @@ TASKS = {
         "Colors in Context, English dev", 0.90, "colors_in_context/en", read_colors, negation="not"
     ),
     "chinese": Task("Colors in Context, Chinese", 0.83, "colors_in_context/zh", read_colors),
+    "chinese-perceptual": Task(
+        "Colors in Context, Chinese, imported with --perceptual",
+        0.83,
+        "colors_in_context/zh",
+        partial(read_colors, features=perceptual_features),
+    ),
     "grids": Task("Colour grids, dev", 0.86, "color_grids", read_color_grids),
 }
 

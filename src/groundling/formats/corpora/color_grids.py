@@ -13,8 +13,8 @@ from groundling.data.checks import check_examples
 from groundling.data.schema import Attributes, Example, Scene
 from groundling.errors import GroundlingError
 from groundling.files.reading import located, read_json_lines
+from groundling.formats.corpora.color_features import plain_features
 from groundling.formats.corpora.color_grid_logs import find_logs, logged_rounds
-from groundling.formats.corpora.colors import color_features
 from groundling.formats.documents import Identifier, Record, validated
 
 logger = logging.getLogger(__name__)
@@ -109,7 +109,7 @@ def _scene(grids: list[list[_Cell]]) -> Scene:
         side = isqrt(len(cells))
         for place, (hue, saturation, lightness) in enumerate(cells):
             y, x = (round((steps + 0.5) / side, 4) for steps in divmod(place, side))
-            color = color_features(hue, saturation / 100, lightness / 100)
+            color = plain_features(hue, saturation / 100, lightness / 100)
             objects.append({"kind": "cell", "color": color, "x": x, "y": y})
         parents += [index] * len(cells)
     return Scene(objects=objects, parents=parents)

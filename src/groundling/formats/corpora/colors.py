@@ -1,6 +1,5 @@
 """Colors in Context (Monroe, Hawkins, Goodman and Potts 2017; in Chinese, Monroe et al. 2018)."""
 
-import colorsys
 import logging
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,6 +11,7 @@ from groundling.data.columns import key_in
 from groundling.data.schema import Example, Scene
 from groundling.data.tables import read_table
 from groundling.errors import GroundlingError
+from groundling.formats.corpora.color_features import ColorFeatures, plain_features
 
 logger = logging.getLogger(__name__)
 
@@ -29,7 +29,6 @@ _SPEAKERS = ("speaker", _CHINESE_ROLES[0])
 _ROLES = ("speaker", "listener", *_CHINESE_ROLES)
 _FIRST_TRAINING_GAME = "1124-1"
 _FIRST_HELD_OUT_GAMES = ("2641-2", "5913-4")
-_HUE_HARMONICS = (1, 2, 3)
 _MESSAGE_SEPARATOR = " ~ "
 
 
@@ -46,7 +45,7 @@ class _Trial:
     said: list[str] = field(default_factory=list)
 
 
-def read_colors(path: Path) -> list[Example]:
+def read_colors(path: Path, features: ColorFeatures = plain_features) -> list[Example]:
     """A forced choice for each round, from `filteredCorpus.csv` or the folder that holds it.
 
     The published training games are `train` and the last published part is `test`. A part in
@@ -64,7 +63,7 @@ def read_colors(path: Path) -> list[Example]:
     chinese = any(trial.first.role in _CHINESE_ROLES for trial in trials.values())
     splits = _splits(games, chinese=chinese)
     kept = [trial for (game, _), trial in trials.items() if game in splits]
-    examples = [_example(t, splits[t.first.cells["gameid"]]) for t in kept if t.said]
+    examples = [_example(t, splits[t.first.cells["gameid"]], features) for t in kept if t.said]
     if not examples:
         raise GroundlingError(f"{path} has no round in which the speaker said anything")
     if len(kept) < len(trials):
@@ -72,14 +71,6 @@ def read_colors(path: Path) -> list[Example]:
     if len(examples) < len(kept):
         logger.info("Dropped %d rounds without a speaker's message.", len(kept) - len(examples))
     return examples
-
-
-def color_features(hue_degrees: float, saturation: float, lightness: float) -> list[float]:
-    """Red, green, blue, saturation, lightness, then the cosine and sine of each hue harmonic."""
-    rgb = colorsys.hls_to_rgb(hue_degrees / 360 % 1, lightness, saturation)
-    angle = math.radians(hue_degrees)
-    harmonics = [wave(k * angle) for k in _HUE_HARMONICS for wave in (math.cos, math.sin)]
-    return [round(value, 4) for value in (*rgb, saturation, lightness, *harmonics)]
 
 
 def _find_file(path: Path) -> Path:
@@ -139,7 +130,7 @@ def _splits(games: Sequence[str], *, chinese: bool) -> dict[str, str | None]:
     return dict.fromkeys(games)
 
 
-def _example(trial: _Trial, split: str | None) -> Example:
+def _example(trial: _Trial, split: str | None, features: ColorFeatures) -> Example:
     source, cells = trial.first.source, trial.first.cells
 
     def number(column: str, most: float) -> float:
@@ -162,7 +153,7 @@ def _example(trial: _Trial, split: str | None) -> Example:
     if statuses.count("target") != 1:
         raise GroundlingError(f"{source}: exactly one `Status` must be target, not {statuses}")
     colors = [
-        color_features(
+        features(
             number(chip + "ColH", 360),
             number(chip + "ColS", 100) / 100,
             number(chip + "ColL", 100) / 100,
