@@ -35,9 +35,9 @@ _SLIPS = 0.02
 """How often a word is said of what it does not fit, beside what it does."""
 _GATE_RIDGE, _RARE_GATE_RIDGE = 0.1, 11.0
 _PIECE_RIDGE = 0.5  # as a share of a whole word's
-_FEATURE_RIDGE = 1.2
+_FEATURE_RIDGE = 2.0
 _CERTAINTY_OF_A_USE = 0.3
-_NOISE_OF_A_THING, _NOISE_OF_A_SCENE = 0.17, 0.15
+_NOISE_OF_A_THING, _NOISE_OF_A_SCENE = 0.22, 0.2
 _ROWS_AT_MOST_NOISE = 1200
 _DENIERS_FROM, _DENIERS_UNTIL = 0.45, 0.55
 _APART_UNTIL = 0.3

@@ -13,7 +13,7 @@ class Settings(NamedTuple):
 
 
 FOR_THINGS = Settings(
-    omission=0.18, target_fits=0.07, relativity=0.006, ridge=0.42, doubt=1.1, word_rate=10.0
+    omission=0.3, target_fits=0.07, relativity=0.006, ridge=0.28, doubt=1.1, word_rate=10.0
 )
 FOR_HOLDERS = Settings(
     omission=0.3, target_fits=0.03, relativity=0.01, ridge=0.25, doubt=0.0, word_rate=7.0
