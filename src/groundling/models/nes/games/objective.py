@@ -30,7 +30,7 @@ from groundling.runtime.network import Network
 from groundling.training.loop import Run
 from groundling.training.objective import Loss, Objective
 
-_SPARSITY = 0.01
+_OMISSION, _SPARSITY = 0.3, 0.01
 _SLIPS = 0.02
 """How often a word is said of what it does not fit, beside what it does."""
 _GATE_RIDGE, _RARE_GATE_RIDGE = 0.1, 11.0
@@ -169,4 +169,4 @@ def _said_of_targets(fits: Tensor, texts: Tensor, batch: ModelInput, settings: S
     each = fits.T.gather(1, batch.word_index[texts])  # [thing, word]
     best = torch.zeros_like(unsaid).scatter_reduce(0, texts[:, None].expand_as(each), each, "amax")
     # A choice fixes only the ratios of scores, which could otherwise all sink to 0.
-    return settings.omission * unsaid - settings.target_fits * (_SLIPS + best).log()
+    return _OMISSION * unsaid - settings.target_fits * (_SLIPS + best).log()
